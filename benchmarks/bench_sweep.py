@@ -9,7 +9,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from qsb_baselines.run_folder import RunFolder
+from qsb_baselines.storage.run_folder import RunFolder
 from timing import check, finish
 
 

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.train import train
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.training.loop import train
 from timing import check, finish
 
 

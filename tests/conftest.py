@@ -17,7 +17,7 @@ def no_pauses(monkeypatch):
 @pytest.fixture
 def command(capsys, tmp_path, monkeypatch):
     """Run a command line in a scratch folder, check its status, and return what it printed."""
-    from qsb_baselines.main import main as qsb_baselines
+    from qsb_baselines.commands.main import main as qsb_baselines
     from qsb_pettingzoo.cli.main import main as qsb
 
     monkeypatch.chdir(tmp_path)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from qsb_baselines.main import COMMANDS
+from qsb_baselines.commands.main import COMMANDS
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.cli.command import _parse
+from qsb_pettingzoo.settings.command import _parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -33,7 +33,7 @@ def test_the_public_names_exist_and_are_in_the_reference(module):
 
 def test_importing_and_playing_load_nothing_heavy():
     script = """if True:
-        import sys, qsb_pettingzoo, qsb_pettingzoo.scenarios, qsb_baselines.main
+        import sys, qsb_pettingzoo, qsb_pettingzoo.scenarios, qsb_baselines.commands.main
         env = qsb_pettingzoo.env("ansi")
         env.reset(), env.step(0), env.render()
         print(*{"numba", "torch", "matplotlib", "pygame", "PIL", "scipy"} & set(sys.modules))"""

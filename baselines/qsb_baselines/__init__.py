@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 from qsb_baselines.extra import require_baselines as _require_baselines
 
 if TYPE_CHECKING:
-    from qsb_baselines.native_env import native_vec_env
-    from qsb_baselines.policy import load_policy
-    from qsb_baselines.supersuit_env import supersuit_vec_env
+    from qsb_baselines.adapters.native_env import native_vec_env
+    from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
+    from qsb_baselines.training.policy import load_policy
 
 __all__ = ["load_policy", "native_vec_env", "supersuit_vec_env"]
 _HOMES = {
-    "load_policy": "policy",
-    "native_vec_env": "native_env",
-    "supersuit_vec_env": "supersuit_env",
+    "load_policy": "training.policy",
+    "native_vec_env": "adapters.native_env",
+    "supersuit_vec_env": "adapters.supersuit_env",
 }
 
 

@@ -1,6 +1,6 @@
 """The check for this package's extra."""
 
-from qsb_pettingzoo.game.extras import require_extra
+from qsb_pettingzoo.support.extras import require_extra
 
 _MODULES = "torch stable_baselines3 sb3_contrib supersuit safetensors matplotlib tomli_w filelock"
 

@@ -11,12 +11,12 @@ from qsb_pettingzoo.batch.observe import writer
 from qsb_pettingzoo.game.actions import batch_bits
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits
 from qsb_pettingzoo.game.boxes import disagreement
-from qsb_pettingzoo.game.checks import fits_memory, whole
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
 from qsb_pettingzoo.game.rewards import checked_rewards, positions
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
+from qsb_pettingzoo.support.checks import fits_memory, whole
 
 _INT64 = np.dtype(np.int64)
 

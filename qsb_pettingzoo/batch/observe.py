@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.scenarios.jit import kernel
+from qsb_pettingzoo.support.jit import kernel
 
 Array = NDArray[Any]
 U64 = np.uint64

@@ -1,1 +1,1 @@
-"""The `qsb` command, and the parts that `qsb-baselines` shares with it."""
+"""The subcommands of `qsb`."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from qsb_pettingzoo.cli.flags import GameSettings
+from qsb_pettingzoo.settings.flags import GameSettings
 
 
 @dataclass(frozen=True, kw_only=True)

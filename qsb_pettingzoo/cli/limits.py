@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 
 from qsb_pettingzoo.cli.game_command import GameCommand
-from qsb_pettingzoo.cli.output import describe_game, print_json, print_table
-from qsb_pettingzoo.cli.plots import LIMIT_STYLES, new_figure, save_figure
 from qsb_pettingzoo.game.boxes import TSIRELSON_P_HIGH
-from qsb_pettingzoo.game.checks import real
+from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game, limit_rows
+from qsb_pettingzoo.support.checks import real
+from qsb_pettingzoo.support.figures import new_figure, save_figure
+from qsb_pettingzoo.support.terminal import print_json, print_table
 from qsb_pettingzoo.theory.assisted import hybrid_win_rate, pyramid_win_rate
 from qsb_pettingzoo.theory.limits import Limits, limits
 
@@ -20,27 +21,6 @@ _AXES = {
     "field-size": ("field_size", [1, 2, 3, 4, 6, 8, 12, 16, 24, 32]),
     "p-high": ("p_high", np.linspace(0.5, 1, 51).tolist()),
 }
-
-
-def limit_rows(known: Limits) -> dict[str, tuple[str, float | None, str]]:
-    """Each limit's label, value and standing, by its name in `Limits`."""
-    best = (
-        ("classical optimum", "proven")
-        if known.proven
-        else ("best stored code", "not proven optimal")
-    )
-    return {
-        "no_message": ("no message", known.no_message, "proven best without a message"),
-        "majority": ("majority", known.majority, "exact score"),
-        "classical_best": (best[0], known.classical_best, best[1]),
-        "classical_bound": ("classical bound", known.classical_bound, "proven ceiling"),
-        "quantum_bound": ("quantum bound", known.quantum_bound, "proven ceiling"),
-        "information_causality": (
-            "information causality",
-            known.information_causality,
-            "proven ceiling, classical and quantum",
-        ),
-    }
 
 
 @dataclass(frozen=True, kw_only=True)

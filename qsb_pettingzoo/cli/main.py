@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from qsb_pettingzoo.cli.command import run_command
 from qsb_pettingzoo.cli.limits import LimitsCommand
 from qsb_pettingzoo.cli.play import PlayCommand
 from qsb_pettingzoo.cli.render import RenderCommand
 from qsb_pettingzoo.cli.tournament import TournamentCommand
+from qsb_pettingzoo.settings.command import run_command
 
 COMMANDS = {
     "limits": LimitsCommand,

@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 
 from qsb_pettingzoo.cli.game_command import GameCommand
-from qsb_pettingzoo.cli.output import describe_game
 from qsb_pettingzoo.envs.views import Seats
-from qsb_pettingzoo.game.checks import checked_seed, whole
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.render import text
+from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.render.scene import scene_of
 from qsb_pettingzoo.strategies.catalog import STRATEGIES
+from qsb_pettingzoo.support.checks import checked_seed, whole
 
 _QUESTIONS = {
     "measure": "Box settings",

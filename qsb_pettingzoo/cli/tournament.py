@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.cli.files import replacing
 from qsb_pettingzoo.cli.game_command import GameCommand
-from qsb_pettingzoo.cli.output import describe_game, print_json, print_table, progress_bar
 from qsb_pettingzoo.game.bits import Bits
-from qsb_pettingzoo.game.checks import checked_seed, whole
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.strategies.catalog import STRATEGIES, strategy
+from qsb_pettingzoo.support.checks import checked_seed, whole
+from qsb_pettingzoo.support.files import replacing
+from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from qsb_pettingzoo.batch.games import Games

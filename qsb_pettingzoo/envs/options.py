@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from qsb_pettingzoo.game.bits import Bits
-from qsb_pettingzoo.game.checks import nearest
 from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.scenarios.board import read_board
+from qsb_pettingzoo.support.checks import nearest
 
 _OPTIONS = ("field", "gun", "board")
 

@@ -11,11 +11,11 @@ from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.options import chosen_position
 from qsb_pettingzoo.envs.views import Seats
-from qsb_pettingzoo.game.checks import one_of
 from qsb_pettingzoo.game.config import GameConfig, action_width, as_observed
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import stream_from
 from qsb_pettingzoo.game.turns import BOB
+from qsb_pettingzoo.support.checks import one_of
 
 Flags = NDArray[np.bool_]
 

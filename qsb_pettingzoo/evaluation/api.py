@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from qsb_pettingzoo.evaluation.reports import Communication, Evaluation
-from qsb_pettingzoo.game.checks import checked_seed, whole
 from qsb_pettingzoo.game.policy import Policy, game_of
+from qsb_pettingzoo.support.checks import checked_seed, whole
 
 if TYPE_CHECKING:
     from qsb_pettingzoo.evaluation.examiner import Examiner

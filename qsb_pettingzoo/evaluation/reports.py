@@ -61,3 +61,8 @@ class Communication:
     def heat_map(self, axes: "Axes | None" = None) -> "Axes":
         """Draw `cell_information` on matplotlib axes, new ones by default; needs the plot extra."""
         return draw_heat_map(self.cell_information, axes)
+
+
+def describe_precision(score: Evaluation) -> str:
+    """How far a win rate can be trusted."""
+    return "exact" if score.exact else f"95% interval {score.low:.6f} to {score.high:.6f}"

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qsb_pettingzoo.game.checks import positives, real, whole
+from qsb_pettingzoo.support.checks import positives, real, whole
 
 MAX_BOXES = 2**20
 TSIRELSON_P_HIGH = (1 + math.sqrt(0.5)) / 2

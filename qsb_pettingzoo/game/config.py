@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
-from qsb_pettingzoo.game.checks import one_of, unknown, whole
 from qsb_pettingzoo.game.fields import FieldGenerator
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.game.turns import Schedule
+from qsb_pettingzoo.support.checks import one_of, unknown, whole
 
 MAX_DISCRETE_BITS = 16
 _DEFAULTS: dict[str, Any] = {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qsb_pettingzoo.game.bits import Bits, are_bits
-from qsb_pettingzoo.game.checks import whole
+from qsb_pettingzoo.support.checks import whole
 
 FieldGenerator = Callable[[np.random.Generator, int, tuple[int, int]], ArrayLike]
 

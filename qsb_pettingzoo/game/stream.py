@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from qsb_pettingzoo.game.checks import checked_seed
+from qsb_pettingzoo.support.checks import checked_seed
 
 
 def stream_from(seed: Any) -> np.random.Generator | None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.extras import require_extra
+from qsb_pettingzoo.support.extras import require_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

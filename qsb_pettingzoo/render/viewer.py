@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.checks import one_of
-from qsb_pettingzoo.game.extras import require_extra
 from qsb_pettingzoo.render.scene import Scene
 from qsb_pettingzoo.render.text import draw_text
+from qsb_pettingzoo.support.checks import one_of
+from qsb_pettingzoo.support.extras import require_extra
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 FRAMES_PER_SECOND = 2

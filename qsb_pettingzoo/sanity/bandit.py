@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.game.checks import real, whole
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.sanity.probe import FlatProbe, Probe
+from qsb_pettingzoo.support.checks import real, whole
 
 
 def make_bandit(

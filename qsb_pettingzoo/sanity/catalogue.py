@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from qsb_pettingzoo.game.checks import unknown
 from qsb_pettingzoo.sanity.bandit import make_bandit
 from qsb_pettingzoo.sanity.memory import make_memory
 from qsb_pettingzoo.sanity.multiagent import make_multiagent
@@ -11,6 +10,7 @@ from qsb_pettingzoo.sanity.password import make_password
 from qsb_pettingzoo.sanity.probe import Probe
 from qsb_pettingzoo.sanity.squared import make_squared
 from qsb_pettingzoo.sanity.stochastic import make_stochastic
+from qsb_pettingzoo.support.checks import unknown
 
 FACTORIES: dict[str, Callable[..., Probe]] = {
     "bandit": make_bandit,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from qsb_pettingzoo.game.checks import whole
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.sanity.probe import FlatProbe, Ones, Probe
+from qsb_pettingzoo.support.checks import whole
 
 
 def make_memory(mem_length: int = 2, mem_delay: int = 2) -> Probe:

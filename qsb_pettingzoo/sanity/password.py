@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.game.checks import whole
 from qsb_pettingzoo.game.turns import ALICE
 from qsb_pettingzoo.sanity.probe import FlatProbe, Ones, Probe
+from qsb_pettingzoo.support.checks import whole
 
 
 def make_password(password_length: int = 5, hard_fixed_seed: int = 42) -> Probe:

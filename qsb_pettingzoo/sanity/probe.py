@@ -10,9 +10,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from qsb_pettingzoo.game.checks import checked_seed, unknown
 from qsb_pettingzoo.game.stream import FreshStreamOnUnpickle
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.support.checks import checked_seed, unknown
 
 AGENTS = (ALICE, BOB)
 Infos = dict[str, dict[str, Any]]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from qsb_pettingzoo.game.checks import whole
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.sanity.probe import FlatProbe, Ones, Probe
 from qsb_pettingzoo.scenarios import Entity, Gridworld, Gun, Ship, Water
+from qsb_pettingzoo.support.checks import whole
 
 # The step (rows, columns) of each action. Given straight moves as well, a sound trainer often
 # settles on one that ends halfway between two corners.

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from qsb_pettingzoo.game.checks import real, whole
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.sanity.probe import FlatProbe, Probe
+from qsb_pettingzoo.support.checks import real, whole
 
 
 def make_stochastic(p: float = 0.7, horizon: int = 1000) -> Probe:

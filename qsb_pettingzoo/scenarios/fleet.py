@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import Bits
-from qsb_pettingzoo.game.checks import positives
+from qsb_pettingzoo.support.checks import positives
 
 Shape = tuple[int, int]
 Distribution = tuple[Bits, NDArray[np.float64]]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.scenarios.jit import kernel
+from qsb_pettingzoo.support.jit import kernel
 
 
 @kernel

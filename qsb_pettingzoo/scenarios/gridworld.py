@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.checks import fits_memory, whole
+from qsb_pettingzoo.support.checks import fits_memory, whole
 
 Location = tuple[int, int, int]
 

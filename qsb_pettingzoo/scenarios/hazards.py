@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.checks import real, whole
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.scenarios.board import Hazard, places
 from qsb_pettingzoo.scenarios.gridworld import Gridworld
+from qsb_pettingzoo.support.checks import real, whole
 
 Zones = Sequence[tuple[int, int]] | Gridworld
 

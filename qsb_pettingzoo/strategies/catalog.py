@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from qsb_pettingzoo.game.checks import unknown
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.strategies import assisted, classical, scripted
+from qsb_pettingzoo.support.checks import unknown
 
 STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
     "random": scripted.Random,

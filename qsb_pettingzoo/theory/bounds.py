@@ -37,12 +37,16 @@ def information_causality(layout: GameLayout) -> float:
     from scipy.optimize import brentq
 
     rarer = min(layout.enemy_probability, 1 - layout.enemy_probability)
-    carried = layout.comms_size * max(0.0, 1 - _entropy(layout.channel_noise)) / layout.cells
-    left = _entropy(rarer) - carried
-    if left <= 0:
+    carried = layout.comms_size * _capacity(channel_strength(layout.channel_noise)) / layout.cells
+    prior = 1 - 2 * rarer
+    known = _capacity(prior) + carried
+    if known >= 1:
         return 1.0
-    return 1 - float(brentq(lambda error: _entropy(error) - left, 0, rarer, xtol=1e-15))
+    return (1 + float(brentq(lambda edge: _capacity(edge) - known, prior, 1, xtol=1e-17))) / 2
 
 
-def _entropy(chance: float) -> float:
-    return -sum(share * math.log2(share) for share in (chance, 1 - chance) if share > 0)
+def _capacity(strength: float) -> float:
+    """1 − h((1 − strength) / 2), in a form that keeps its digits when the strength is tiny."""
+    if strength >= 1:
+        return 1.0
+    return (strength * math.atanh(strength) + math.log1p(-(strength**2)) / 2) / math.log(2)

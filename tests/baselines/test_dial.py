@@ -4,10 +4,10 @@ import pytest
 import qsb_pettingzoo as qsb
 from qsb_baselines import load_policy
 from qsb_baselines.learners.dial import Dial, split_message
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.train import build_learner, train
-from qsb_pettingzoo.cli.flags import HazardSettings
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.training.loop import build_learner, train
 from qsb_pettingzoo.scenarios import RewardModel
+from qsb_pettingzoo.settings.flags import HazardSettings
 
 
 def dial(folder, **settings):

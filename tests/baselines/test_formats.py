@@ -7,7 +7,7 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_baselines import load_policy
-from qsb_baselines.run_folder import RunFolder
+from qsb_baselines.storage.run_folder import RunFolder
 
 STORED = Path(__file__).with_name("format_1")
 

@@ -5,9 +5,9 @@ import torch
 import qsb_pettingzoo as qsb
 from qsb_baselines.learners import imitate
 from qsb_baselines.learners.networks import Networks
-from qsb_baselines.policy import TeamPolicy
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.train import build_learner, train
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.training.loop import build_learner, train
+from qsb_baselines.training.policy import TeamPolicy
 
 
 def test_reinforce_starts_from_the_pyramid_and_keeps_it(tmp_path):

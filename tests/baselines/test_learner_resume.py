@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from qsb_baselines.learners import imitate
-from qsb_baselines.run_folder import RunFolder
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.tensors import load_tensors
-from qsb_baselines.train import train
+from qsb_baselines.storage.run_folder import RunFolder
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.storage.tensors import load_tensors
+from qsb_baselines.training.loop import train
 
 
 def interrupt(metrics, stages):

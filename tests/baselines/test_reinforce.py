@@ -7,9 +7,9 @@ import qsb_pettingzoo as qsb
 from qsb_baselines import load_policy
 from qsb_baselines.learners.networks import Networks
 from qsb_baselines.learners.reinforce import Reinforce
-from qsb_baselines.policy import TeamPolicy
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.train import build_learner, train
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.training.loop import build_learner, train
+from qsb_baselines.training.policy import TeamPolicy
 
 TWO_CELLS = {"algo": "reinforce", "field_size": 1, "field_width": 2, "boxes": (1,)}
 TSIRELSON = (1 + math.sqrt(0.5)) / 2

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from qsb_baselines.experiments.summary import interquartile_mean
-from qsb_baselines.run_folder import RunFolder
+from qsb_baselines.storage.run_folder import RunFolder
 
 SAMPLE = RunFolder(Path(__file__).with_name("format_1") / "ppo")
 

@@ -7,9 +7,9 @@ import torch
 import qsb_pettingzoo as qsb
 from qsb_baselines import load_policy
 from qsb_baselines.learners.seesaw import Seesaw
-from qsb_baselines.policy import TeamPolicy
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.train import build_learner, train
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.training.loop import build_learner, train
+from qsb_baselines.training.policy import TeamPolicy
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet
 
 UNEVEN = [[0.9, -0.2], [0.1, 0.7], [-0.6, 0.5]]

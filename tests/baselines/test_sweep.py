@@ -9,8 +9,8 @@ import pytest
 
 from qsb_baselines.experiments import workers
 from qsb_baselines.experiments.grid import read_grid
-from qsb_baselines.run_folder import sole_use
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.storage.run_folder import sole_use
+from qsb_baselines.storage.settings import TrainSettings
 from support import sweep_outputs
 
 FIXED = 'algo = "a2c"\nvec = "native"\nfield_size = 2\nsteps = 8192\n'

@@ -13,10 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import qsb_pettingzoo as qsb
 from qsb_baselines import load_policy
-from qsb_baselines.code_picture import codewords
-from qsb_baselines.run_folder import RunFolder
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.train import build_learner, train
+from qsb_baselines.plots.code_picture import codewords
+from qsb_baselines.storage.run_folder import RunFolder
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.training.loop import build_learner, train
 from support import near, outputs, play
 
 TRAIN = "qsb-baselines train --field-size 2"

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.storage.settings import TrainSettings
 from qsb_pettingzoo import GameConfig, SharedBoxes
-from qsb_pettingzoo.cli.config_file import read_settings
 from qsb_pettingzoo.scenarios import DistanceDecayedHazard, Fleet
+from qsb_pettingzoo.settings.config_file import read_settings
 
 CLEAN = """\
 # Café

@@ -123,6 +123,16 @@ def test_the_order_of_the_limits(cells, bits):
         )
 
 
+@pytest.mark.parametrize("strength", [2e-8, 1e-6, 1e-12, 1e-3])
+def test_information_causality_on_an_almost_dead_channel(strength):
+    # 1 − h((1 − s) / 2) tends to s² / ln 4, so the bound tends to ½ + s / (2 √N).
+    known = qsb.limits(channel_noise=(1 - strength) / 2)
+    assert known.information_causality == pytest.approx(
+        0.5 + strength / 8, abs=1e-6 * strength + 3e-16
+    )
+    assert known.classical_best <= known.quantum_bound <= known.information_causality
+
+
 def test_none_where_a_formula_does_not_hold():
     assert set(vars(qsb.limits(fields=Fleet())).values()) == {None, False}
     assert qsb.limits(enemy_probability=0.4).quantum_bound is None

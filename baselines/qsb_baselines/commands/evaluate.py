@@ -9,9 +9,9 @@ import tyro
 
 from qsb_baselines.extra import require_baselines
 from qsb_pettingzoo import GameConfig, communication, evaluate, limits
-from qsb_pettingzoo.cli.limits import limit_rows
-from qsb_pettingzoo.cli.output import describe_game, describe_precision, print_json, print_table
-from qsb_pettingzoo.evaluation.reports import Communication, Evaluation
+from qsb_pettingzoo.evaluation.reports import Communication, Evaluation, describe_precision
+from qsb_pettingzoo.render.labels import describe_game, limit_rows
+from qsb_pettingzoo.support.terminal import print_json, print_table
 
 _METRICS = {
     "entropy": "message entropy (bits)",
@@ -43,9 +43,9 @@ class EvaluateCommand:
 
     def run(self) -> int:
         require_baselines()
-        from qsb_baselines.code_picture import save_code_picture
-        from qsb_baselines.policy import load_policy
-        from qsb_baselines.run_folder import RunFolder
+        from qsb_baselines.plots.code_picture import save_code_picture
+        from qsb_baselines.storage.run_folder import RunFolder
+        from qsb_baselines.training.policy import load_policy
 
         folder = RunFolder(self.folder)
         changes: dict[str, Any] = {"channel_noise": self.channel_noise, "p_high": self.p_high}

@@ -9,8 +9,8 @@ from typing import Annotated
 import tyro
 
 from qsb_baselines.extra import require_baselines
-from qsb_pettingzoo.cli.files import write_file
-from qsb_pettingzoo.cli.output import print_json, print_table
+from qsb_pettingzoo.support.files import write_file
+from qsb_pettingzoo.support.terminal import print_json, print_table
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ from typing import Any
 from rich.progress import Progress
 
 from qsb_baselines.extra import require_baselines
-from qsb_pettingzoo.cli.output import print_json, print_table, progress_bar
-from qsb_pettingzoo.game.checks import whole
 from qsb_pettingzoo.sanity.catalogue import FACTORIES, env_creator
+from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
 
 PASS_SCORE = 0.9
 
@@ -60,7 +60,7 @@ class SanityCommand:
         return 0 if passed else 1
 
     def _train(self, name: str, progress: Progress) -> dict[str, Any]:
-        from qsb_baselines.sanity_training import learn
+        from qsb_baselines.sanity.training import learn
 
         task = progress.add_task(name, total=1)
         start = time.perf_counter()

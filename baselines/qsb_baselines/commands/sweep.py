@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 import tyro
 
 from qsb_baselines.extra import require_baselines
-from qsb_baselines.settings import TrainSettings
-from qsb_pettingzoo.cli.output import print_json, progress_bar
-from qsb_pettingzoo.game.checks import whole
-from qsb_pettingzoo.game.extras import require_extra
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.terminal import print_json, progress_bar
 
 if TYPE_CHECKING:
-    from qsb_baselines.experiments.sweep_folder import SweepFolder
+    from qsb_baselines.storage.sweep_folder import SweepFolder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +40,8 @@ class SweepCommand:
         if self.ray is not None:
             require_extra("ray", "ray")
         from qsb_baselines.experiments.grid import read_grid
-        from qsb_baselines.experiments.sweep_folder import SweepFolder
-        from qsb_baselines.run_folder import sole_use
+        from qsb_baselines.storage.run_folder import sole_use
+        from qsb_baselines.storage.sweep_folder import SweepFolder
 
         workers = whole("workers", _cores() if self.workers is None else self.workers, 1)
         grid, sweep = read_grid(self.file), SweepFolder(self.out)
@@ -66,8 +66,8 @@ class SweepCommand:
         self, sweep: "SweepFolder", jobs: list[TrainSettings], workers: int, total: int
     ) -> dict[str, str]:
         """Store each job's run as it arrives, and return the errors by run name."""
-        from qsb_baselines.experiments.sweep_folder import run_name
         from qsb_baselines.experiments.workers import run_locally, run_on_ray
+        from qsb_baselines.storage.sweep_folder import run_name
 
         shutil.rmtree(sweep.scratch, ignore_errors=True)
         sweep.scratch.mkdir(exist_ok=True)
@@ -93,7 +93,7 @@ class SweepCommand:
 
 def _is_done(sweep: "SweepFolder", job: TrainSettings) -> bool:
     from qsb_baselines.experiments.runs import read_sweep_run
-    from qsb_baselines.experiments.sweep_folder import run_name
+    from qsb_baselines.storage.sweep_folder import run_name
 
     try:
         read_sweep_run(sweep, run_name(job))

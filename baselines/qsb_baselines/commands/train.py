@@ -8,16 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from qsb_baselines.extra import require_baselines
-from qsb_baselines.settings import TrainSettings
-from qsb_pettingzoo.cli.output import (
-    describe_game,
-    describe_precision,
-    print_json,
-    print_table,
-    progress_bar,
-)
-from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.extras import require_extra
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_pettingzoo.evaluation.reports import Evaluation, describe_precision
+from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
 
 _RUNS = Path("runs")
 
@@ -42,7 +37,7 @@ class TrainCommand(TrainSettings):
         if not self.resume:
             return {}
         require_baselines()
-        from qsb_baselines.run_folder import RunFolder
+        from qsb_baselines.storage.run_folder import RunFolder
 
         folder = RunFolder(self.out or _latest_unfinished())
         return {"out": folder.path} | (vars(folder.read_settings()) if folder.holds_a_run() else {})
@@ -66,8 +61,8 @@ class TrainCommand(TrainSettings):
         return 0
 
     def _train(self, out: Path) -> dict[str, Any]:
-        from qsb_baselines.run_folder import Metrics
-        from qsb_baselines.train import train
+        from qsb_baselines.storage.run_folder import Metrics
+        from qsb_baselines.training.loop import train
 
         bar = progress_bar()
         task = bar.add_task(self.algo)
@@ -84,7 +79,7 @@ class TrainCommand(TrainSettings):
             return train(self, out, self.resume, on_stage)
 
     def _print_summary(self, result: dict[str, Any], out: Path) -> None:
-        from qsb_baselines.curves import main_limits
+        from qsb_baselines.plots.curves import main_limits
 
         config = self.training_game()
         score = Evaluation(**{name: result[name] for name in Evaluation.__dataclass_fields__})

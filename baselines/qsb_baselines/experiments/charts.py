@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qsb_baselines.curves import draw_limits
 from qsb_baselines.experiments.summary import Setting, interquartile_mean
-from qsb_pettingzoo.cli.plots import new_figure, save_figure
+from qsb_baselines.plots.curves import draw_limits
+from qsb_pettingzoo.support.figures import new_figure, save_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qsb_baselines.settings import TrainSettings
-from qsb_pettingzoo.cli.config_file import plain_keys, read_toml, typed_values
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_pettingzoo.settings.config_file import plain_keys, read_toml, typed_values
 
 MAX_JOBS = 100_000
 
@@ -53,7 +53,7 @@ def _axes(lists: Any) -> dict[str, list[Any]]:
 
 
 def _check_jobs(base: TrainSettings, points: list[dict[str, Any]]) -> None:
-    from qsb_baselines.train import build_learner  # torch is slow to import
+    from qsb_baselines.training.loop import build_learner  # torch is slow to import
 
     built = set()
     for point in points:

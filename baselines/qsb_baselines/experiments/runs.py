@@ -6,10 +6,10 @@ from typing import Any
 
 import safetensors
 
-from qsb_baselines.experiments.sweep_folder import SweepFolder, run_name
-from qsb_baselines.run_folder import Metrics, RunFolder, damage_named
-from qsb_baselines.settings import TrainSettings
-from qsb_pettingzoo.cli.config_file import typed_values
+from qsb_baselines.storage.run_folder import Metrics, RunFolder, damage_named
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.storage.sweep_folder import SweepFolder, run_name
+from qsb_pettingzoo.settings.config_file import typed_values
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from qsb_baselines.curves import ceiling, known_limits
 from qsb_baselines.experiments.runs import Run
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.plots.curves import ceiling, known_limits
+from qsb_baselines.storage.settings import TrainSettings
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.cli.flags import GameSettings
-from qsb_pettingzoo.cli.output import describe_game
+from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.settings.flags import GameSettings
 
 _RESAMPLES = 10_000
 _GAME_KEYS = [setting.name for setting in fields(GameSettings)]

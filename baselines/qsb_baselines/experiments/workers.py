@@ -12,8 +12,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from qsb_baselines.experiments.sweep_folder import Files
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.storage.sweep_folder import Files
 
 Outcomes = Generator[
     tuple[TrainSettings, Files | str], None, None
@@ -26,7 +26,7 @@ _RAY_RETRIES = 3  # after a worker or its node dies; an error in the job itself 
 def run_job(job: TrainSettings, scratch: Path | None = None) -> Files | str:
     """Train from scratch, and return the run's files or the error as a line."""
     try:
-        from qsb_baselines.train import train
+        from qsb_baselines.training.loop import train
 
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             train(job, Path(folder))

@@ -1,6 +1,6 @@
 """The learners by `--algo`, and their teams by the name that a weights file gives."""
 
-from qsb_baselines.learner import Learner, Team
+from qsb_baselines.learners.base import Learner, Team
 from qsb_baselines.learners.dial import Codebook, Dial
 from qsb_baselines.learners.networks import Networks
 from qsb_baselines.learners.reinforce import Reinforce

@@ -15,14 +15,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qsb_baselines.learner import Learner, Team, load_training_state, training_state
+from qsb_baselines.learners.base import Learner, Team, load_training_state, training_state
 from qsb_baselines.learners.imitate import teachers_shots
 from qsb_baselines.learners.payoffs import channel, payoffs
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.storage.settings import TrainSettings
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.checks import fits_memory
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.support.checks import fits_memory
 
 GROUP_BITS = 8
 STAGES = 10

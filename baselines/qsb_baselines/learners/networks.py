@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from qsb_baselines.learner import Team
-from qsb_pettingzoo.game.checks import fits_memory
+from qsb_baselines.learners.base import Team
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE
+from qsb_pettingzoo.support.checks import fits_memory
 
 
 class TurnNetwork(nn.Module):

@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qsb_baselines.learner import Learner, load_training_state, training_state
 from qsb_baselines.learners import imitate
+from qsb_baselines.learners.base import Learner, load_training_state, training_state
 from qsb_baselines.learners.networks import Networks
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.storage.settings import TrainSettings
 from qsb_pettingzoo import batch_env
 from qsb_pettingzoo.batch.env import BatchEnv
 from qsb_pettingzoo.batch.games import bytes_per_game
-from qsb_pettingzoo.game.checks import fits_memory
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.support.checks import fits_memory
 
 STAGES = 10
 UPDATES = 1200

@@ -11,14 +11,14 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
 from torch import Tensor, nn
 
-from qsb_baselines.learner import Learner, Team, load_training_state, training_state
+from qsb_baselines.adapters.centred import Centred
+from qsb_baselines.adapters.native_env import native_vec_env
+from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
 from qsb_baselines.learners import imitate, sb3_cloning
-from qsb_baselines.learners.centred import Centred
-from qsb_baselines.native_env import native_vec_env
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.supersuit_env import supersuit_vec_env
-from qsb_pettingzoo.game.checks import fits_memory
+from qsb_baselines.learners.base import Learner, Team, load_training_state, training_state
+from qsb_baselines.storage.settings import TrainSettings
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.support.checks import fits_memory
 
 HIDDEN = 64
 STAGES = 20

@@ -15,14 +15,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from qsb_baselines.learner import Learner, Team
+from qsb_baselines.learners.base import Learner, Team
 from qsb_baselines.learners.payoffs import channel, payoffs
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.storage.settings import TrainSettings
 from qsb_pettingzoo.evaluation.exact import listed_fields
 from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.game.checks import fits_memory
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
+from qsb_pettingzoo.support.checks import fits_memory
 
 STAGES = 10
 MAX_RESTARTS = 1000

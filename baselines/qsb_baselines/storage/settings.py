@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
-from qsb_pettingzoo.cli.flags import GameSettings
-from qsb_pettingzoo.game.checks import real, whole
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.settings.flags import GameSettings
 from qsb_pettingzoo.strategies.catalog import strategy
+from qsb_pettingzoo.support.checks import real, whole
 
 _WIDEST_DISCRETE = 8  # a softmax over more than 256 actions learns too slowly
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from qsb_baselines.vec_env import SharedVecEnv
+from qsb_baselines.adapters.vec_env import SharedVecEnv
 from qsb_pettingzoo.envs.vector import QSeaBattleVectorEnv
 
 

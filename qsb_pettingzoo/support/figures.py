@@ -1,22 +1,13 @@
 """The look of every chart, and how one is saved."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from qsb_pettingzoo.cli.files import replacing
-from qsb_pettingzoo.game.extras import require_extra
+from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.files import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-LIMIT_STYLES: dict[str, dict[str, Any]] = {
-    "no_message": {"color": "#8a8f98", "linestyle": ":"},
-    "majority": {"color": "#d98a1f", "linestyle": "-."},
-    "classical_best": {"color": "#1d8a53", "linestyle": "--"},
-    "classical_bound": {"color": "#0b4a2b", "linestyle": ":"},
-    "quantum_bound": {"color": "#8250c8", "linestyle": "--"},
-    "information_causality": {"color": "#c8404a", "linestyle": ":"},
-}
 
 
 def new_figure(width: float = 7.0, height: float = 4.2) -> "Figure":

@@ -13,10 +13,10 @@ from typing import Any
 import filelock
 import tomli_w
 
-from qsb_baselines.settings import TrainSettings
-from qsb_pettingzoo.cli.config_file import read_settings
-from qsb_pettingzoo.cli.files import write_file
-from qsb_pettingzoo.game.checks import real
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_pettingzoo.settings.config_file import read_settings
+from qsb_pettingzoo.support.checks import real
+from qsb_pettingzoo.support.files import write_file
 
 FORMAT = 1
 METRICS = ("step", "win_rate", "low", "high", "mean_reward")

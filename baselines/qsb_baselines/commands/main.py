@@ -7,7 +7,7 @@ from qsb_baselines.commands.report import ReportCommand
 from qsb_baselines.commands.sanity import SanityCommand
 from qsb_baselines.commands.sweep import SweepCommand
 from qsb_baselines.commands.train import TrainCommand
-from qsb_pettingzoo.cli.command import run_command
+from qsb_pettingzoo.settings.command import run_command
 
 COMMANDS = {
     "train": TrainCommand,

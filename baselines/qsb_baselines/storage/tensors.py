@@ -9,8 +9,8 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from qsb_baselines.run_folder import FORMAT, check_format, damage_named
-from qsb_pettingzoo.cli.files import write_file
+from qsb_baselines.storage.run_folder import FORMAT, check_format, damage_named
+from qsb_pettingzoo.support.files import write_file
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], **notes: Any) -> None:

@@ -8,9 +8,9 @@ from pettingzoo import ParallelEnv
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from qsb_baselines.vec_env import SharedVecEnv
+from qsb_baselines.adapters.vec_env import SharedVecEnv
 from qsb_pettingzoo import parallel_env
-from qsb_pettingzoo.game.checks import fits_memory, whole
+from qsb_pettingzoo.support.checks import fits_memory, whole
 
 _BYTES_PER_COPY = 20_000
 _BYTES_PER_FLOAT = 100  # a copy's spaces, each with its bounds, and its observations

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.cli.plots import new_figure, save_figure
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.render.heat_map import draw_heat_map
+from qsb_pettingzoo.support.figures import new_figure, save_figure
 
 _MOST_CODEWORDS = 16
 

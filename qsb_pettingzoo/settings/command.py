@@ -13,8 +13,8 @@ from typing import Any
 import tyro
 
 from qsb_pettingzoo import __version__
-from qsb_pettingzoo.cli.config_file import read_settings
-from qsb_pettingzoo.game.checks import unknown
+from qsb_pettingzoo.settings.config_file import read_settings
+from qsb_pettingzoo.support.checks import unknown
 
 
 def run_command(program: str, commands: Mapping[str, type], argv: Sequence[str] | None) -> int:

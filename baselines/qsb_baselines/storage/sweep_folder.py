@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qsb_baselines.experiments.grid import Grid
-from qsb_baselines.run_folder import FORMAT, RunFolder, check_format, damage_named
-from qsb_baselines.settings import TrainSettings
-from qsb_pettingzoo.cli.files import write_file
+from qsb_baselines.storage.run_folder import FORMAT, RunFolder, check_format, damage_named
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_pettingzoo.support.files import write_file
 
 Files = dict[str, bytes]
 

@@ -10,9 +10,6 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.config import GameConfig
-
 
 def print_json(report: Any) -> None:
     """Print a report as strict JSON; arrays become lists."""
@@ -39,24 +36,6 @@ def progress_bar() -> Progress:
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     description = TextColumn("{task.description}", markup=False)
     return Progress(description, *columns, console=Console(stderr=True), redirect_stdout=False)
-
-
-def describe_game(config: GameConfig) -> str:
-    """The game in one line."""
-    rows, cols = config.layout.shape
-    parts = [f"{rows} × {cols} field", f"{config.comms_size}-bit message"]
-    parts.append(str(config.fields or f"enemy probability {config.enemy_probability:g}"))
-    parts.append(f"noise {config.channel_noise:g}")
-    if config.shared:
-        parts.append(f"boxes {','.join(map(str, config.shared.rounds))}")
-    if config.reward_model:
-        parts.append(type(config.reward_model).__name__)
-    return ", ".join(parts)
-
-
-def describe_precision(score: Evaluation) -> str:
-    """How far a win rate can be trusted."""
-    return "exact" if score.exact else f"95% interval {score.low:.6f} to {score.high:.6f}"
 
 
 def _cell(value: Any) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from qsb_baselines.learner import Team
 from qsb_baselines.learners import TEAMS
-from qsb_baselines.run_folder import RunFolder, damage_named
-from qsb_baselines.tensors import load_tensors, save_tensors
+from qsb_baselines.learners.base import Team
+from qsb_baselines.storage.run_folder import RunFolder, damage_named
+from qsb_baselines.storage.tensors import load_tensors, save_tensors
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.turns import Turn

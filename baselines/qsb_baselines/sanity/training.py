@@ -15,7 +15,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from qsb_baselines.supersuit_env import through_supersuit
+from qsb_baselines.adapters.supersuit_env import through_supersuit
 from qsb_pettingzoo.sanity import env_creator
 
 

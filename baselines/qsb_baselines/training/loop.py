@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from qsb_baselines.curves import save_curve
-from qsb_baselines.learner import Learner
 from qsb_baselines.learners import LEARNERS
-from qsb_baselines.policy import TeamPolicy, save_team
-from qsb_baselines.run_folder import METRICS, Metrics, RunFolder, damage_named, sole_use
-from qsb_baselines.settings import TrainSettings
-from qsb_baselines.tensors import load_tensors, save_tensors
+from qsb_baselines.learners.base import Learner
+from qsb_baselines.plots.curves import save_curve
+from qsb_baselines.storage.run_folder import METRICS, Metrics, RunFolder, damage_named, sole_use
+from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.storage.tensors import load_tensors, save_tensors
+from qsb_baselines.training.policy import TeamPolicy, save_team
 from qsb_pettingzoo import GameConfig, evaluate
 from qsb_pettingzoo.evaluation.exact import enumeration_rows
 from qsb_pettingzoo.evaluation.examiner import Examiner

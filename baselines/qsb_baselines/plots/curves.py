@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qsb_baselines.run_folder import Metrics
+from qsb_baselines.storage.run_folder import Metrics
 from qsb_pettingzoo import GameConfig, limits
-from qsb_pettingzoo.cli.limits import limit_rows
-from qsb_pettingzoo.cli.output import describe_game
-from qsb_pettingzoo.cli.plots import LIMIT_STYLES, new_figure, save_figure
 from qsb_pettingzoo.game.boxes import TSIRELSON_P_HIGH
+from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game, limit_rows
+from qsb_pettingzoo.support.figures import new_figure, save_figure
 from qsb_pettingzoo.theory.limits import Limits
 
 if TYPE_CHECKING:

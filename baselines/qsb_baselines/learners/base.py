@@ -7,7 +7,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from qsb_baselines.settings import TrainSettings
+from qsb_baselines.storage.settings import TrainSettings
 from qsb_pettingzoo.game.config import GameConfig
 
 

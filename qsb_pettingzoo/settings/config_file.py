@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Union
 
-from qsb_pettingzoo.game.checks import unknown
+from qsb_pettingzoo.support.checks import unknown
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
 _WANTED = {int: "an integer", float: "a number such as 0.25", bool: "true or false"}

@@ -1,0 +1,49 @@
+"""How tables and charts name a game and its limits."""
+
+from typing import Any
+
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.theory.limits import Limits
+
+LIMIT_STYLES: dict[str, dict[str, Any]] = {
+    "no_message": {"color": "#8a8f98", "linestyle": ":"},
+    "majority": {"color": "#d98a1f", "linestyle": "-."},
+    "classical_best": {"color": "#1d8a53", "linestyle": "--"},
+    "classical_bound": {"color": "#0b4a2b", "linestyle": ":"},
+    "quantum_bound": {"color": "#8250c8", "linestyle": "--"},
+    "information_causality": {"color": "#c8404a", "linestyle": ":"},
+}
+
+
+def describe_game(config: GameConfig) -> str:
+    """The game in one line."""
+    rows, cols = config.layout.shape
+    parts = [f"{rows} × {cols} field", f"{config.comms_size}-bit message"]
+    parts.append(str(config.fields or f"enemy probability {config.enemy_probability:g}"))
+    parts.append(f"noise {config.channel_noise:g}")
+    if config.shared:
+        parts.append(f"boxes {','.join(map(str, config.shared.rounds))}")
+    if config.reward_model:
+        parts.append(type(config.reward_model).__name__)
+    return ", ".join(parts)
+
+
+def limit_rows(known: Limits) -> dict[str, tuple[str, float | None, str]]:
+    """Each limit's label, value and standing, by its name in `Limits`."""
+    best = (
+        ("classical optimum", "proven")
+        if known.proven
+        else ("best stored code", "not proven optimal")
+    )
+    return {
+        "no_message": ("no message", known.no_message, "proven best without a message"),
+        "majority": ("majority", known.majority, "exact score"),
+        "classical_best": (best[0], known.classical_best, best[1]),
+        "classical_bound": ("classical bound", known.classical_bound, "proven ceiling"),
+        "quantum_bound": ("quantum bound", known.quantum_bound, "proven ceiling"),
+        "information_causality": (
+            "information causality",
+            known.information_causality,
+            "proven ceiling, classical and quantum",
+        ),
+    }

@@ -1,0 +1,1 @@
+"""The game as flags and config files, and commands that are built from them."""

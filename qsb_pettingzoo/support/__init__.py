@@ -1,0 +1,1 @@
+"""Files, compilation, extras and terminal output. Nothing here knows the game."""
