@@ -3,13 +3,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: run test lint benchmarks test-package test-frameworks test-versions
+.PHONY: run test test-quick test-seeds lint benchmarks test-package test-frameworks test-versions
 
 run: $(READY)
 	$(BIN)/qsb-baselines train
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-quick: $(READY)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
+test-seeds: $(READY)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --seeds 20
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.protocols.api import protocol
 from qsb_pettingzoo.qsb_v0 import env, parallel_env, raw_env
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.theory.limits import limits
@@ -27,6 +28,7 @@ __all__ = [
     "evaluate",
     "limits",
     "parallel_env",
+    "protocol",
     "qsb_v0",
     "raw_env",
     "strategy",

@@ -1,11 +1,30 @@
 import json
 import os
 import shlex
+import sys
 
 import pytest
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run in parallel
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seeds", type=int, help="run only the tests that train, on this many seeds")
+
+
+def pytest_generate_tests(metafunc):
+    if "training_seed" in metafunc.fixturenames:
+        metafunc.parametrize("training_seed", range(metafunc.config.getoption("seeds") or 1))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    training = [item for item in items if "training_seed" in item.fixturenames]
+    for item in training:
+        item.add_marker(pytest.mark.slow)
+    if config.getoption("seeds"):
+        items[:] = training
 
 
 @pytest.fixture
@@ -25,7 +44,11 @@ def command(capsys, tmp_path, monkeypatch):
 
     def run(line, status=0):
         program, *arguments = shlex.split(line)
-        returned = {"qsb": qsb, "qsb-baselines": qsb_baselines}[program](arguments)
+        try:
+            returned = {"qsb": qsb, "qsb-baselines": qsb_baselines}[program](arguments)
+        except SystemExit as stop:  # tyro's own refusal of a flag, which is a box
+            assert stop.code == status
+            return " ".join("".join(capsys.readouterr()).split())
         printed = capsys.readouterr()
         assert returned == status, printed.err
         if status == 2:
@@ -41,7 +64,17 @@ def in_this_process(monkeypatch):
     """Spare the start of worker processes, where they are not what is tested."""
     from qsb_baselines.experiments import workers
 
-    def run(jobs, count, scratch):
-        yield from ((job, workers.run_job(job, scratch)) for job in jobs)
+    def run(tasks, count, scratch):
+        yield from ((name, workers.run_job(task, scratch)) for name, task in tasks.items())
 
     monkeypatch.setattr(workers, "run_locally", run)
+
+
+@pytest.fixture
+def own_modules(monkeypatch, tmp_path):
+    """Forget, afterwards, the modules that a test wrote and imported."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__") or "").startswith(str(tmp_path)):
+            del sys.modules[name]

@@ -1,7 +1,6 @@
 """Games to test over, and plain statements of what the package should compute."""
 
 import itertools
-import json
 import math
 
 import numpy as np
@@ -67,14 +66,3 @@ def optimum_by_brute_force(cells, bits, p, noise):
     right = (fields[:, None] == fields).mean(axis=2)
     tables = np.array(list(itertools.product(range(len(fields)), repeat=len(words))))
     return float((chances @ (right[:, tables] @ channel).max(axis=2)).max())
-
-
-def outputs(folder):
-    """What the same settings must always give: a run's files, but for the time that it took."""
-    result = json.loads((folder / "result.json").read_text()) | {"seconds": None}
-    names = "config.toml", "metrics.csv", "weights.safetensors"
-    return {name: (folder / name).read_bytes() for name in names} | {"result.json": result}
-
-
-def sweep_outputs(folder):
-    return {run.name: outputs(run) for run in (folder / "runs").iterdir()}

@@ -10,7 +10,7 @@ import pytest
 
 from qsb_baselines.commands.main import COMMANDS
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.settings.command import _parse
+from qsb_pettingzoo.settings.command import parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,7 +30,7 @@ def run_line(line, command, parsed_only):
         or "baselines/sweeps" in line
         or parsed_only & {*words}
     ):
-        parsed = _parse(words[0], COMMANDS[words[1]], words[2:])
+        parsed = parse(words[0], COMMANDS[words[1]], words[2:])
         if "baselines/sweeps" in line:
             assert (ROOT / parsed.file).exists()
             parsed_only.add(str(parsed.out))

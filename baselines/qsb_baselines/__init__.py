@@ -6,15 +6,31 @@ from typing import TYPE_CHECKING, Any
 from qsb_baselines.extra import require_baselines as _require_baselines
 
 if TYPE_CHECKING:
+    from qsb_baselines.adapters.features import sb3_policy_kwargs
     from qsb_baselines.adapters.native_env import native_vec_env
     from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
-    from qsb_baselines.training.policy import load_policy
+    from qsb_baselines.experiments.reporting import report
+    from qsb_baselines.experiments.sweeping import sweep
+    from qsb_baselines.training.api import train
+    from qsb_baselines.training.players import load_policy
 
-__all__ = ["load_policy", "native_vec_env", "supersuit_vec_env"]
+__all__ = [
+    "load_policy",
+    "native_vec_env",
+    "report",
+    "sb3_policy_kwargs",
+    "supersuit_vec_env",
+    "sweep",
+    "train",
+]
 _HOMES = {
-    "load_policy": "training.policy",
+    "load_policy": "training.players",
     "native_vec_env": "adapters.native_env",
+    "report": "experiments.reporting",
+    "sb3_policy_kwargs": "adapters.features",
     "supersuit_vec_env": "adapters.supersuit_env",
+    "sweep": "experiments.sweeping",
+    "train": "training.api",
 }
 
 
@@ -24,3 +40,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     _require_baselines()
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

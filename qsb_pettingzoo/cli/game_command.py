@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from qsb_pettingzoo.settings.flags import GameSettings
+from qsb_pettingzoo.settings.flags import GameFlags
 
 
 @dataclass(frozen=True, kw_only=True)
-class GameCommand(GameSettings):
+class GameCommand(GameFlags):
     """The game flags, and a file that can stand in for any flag."""
 
     config: Path | None = None

@@ -1,5 +1,6 @@
 """`qsb limits`."""
 
+import warnings
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -29,15 +30,23 @@ class LimitsCommand(GameCommand):
 
     plot: Literal["noise", "field-size", "p-high"] | None = None
     """Also draw the table against this setting."""
-    out: Path = Path("limits.png")
-    """Where the plot goes: a .png, .pdf or .svg file."""
+    out: Path | None = None
+    """Where the plot goes: a .png, .pdf or .svg file; by default limits.png."""
     json: bool = False
     """Print only JSON."""
 
     def run(self) -> int:
+        if self.out and not self.plot:
+            unused = f"nothing is drawn to {self.out} without --plot, such as --plot noise"
+            if self.config is None:
+                raise ValueError(unused)
+            warnings.warn(unused, stacklevel=1)  # the file may serve `qsb render` too
+        out = self.out or Path("limits.png")
         known, assisted = self._values()
+        if self.boxes or self.hazard:
+            warnings.warn("the limits take no account of boxes or hazards", stacklevel=1)
         if self.plot:
-            self._draw(self.plot)
+            self._draw(self.plot, out)
         if self.json:
             print_json(asdict(known) | assisted)
             return 0
@@ -50,7 +59,7 @@ class LimitsCommand(GameCommand):
         title = describe_game(replace(self, boxes=(), p_high=None).game())
         print_table(title, ["", "win rate", "standing"], shown)
         if self.plot:
-            print(f"Saved {self.out}")
+            print(f"Saved {out}")
         return 0
 
     def _values(self) -> tuple[Limits, dict[str, float | None]]:
@@ -63,7 +72,7 @@ class LimitsCommand(GameCommand):
             for name, formula in formulas.items()
         }
 
-    def _draw(self, against: str) -> None:
+    def _draw(self, against: str, out: Path) -> None:
         if self.fleet:
             raise ValueError("there is nothing to plot with --fleet: no formula holds for fleets")
         setting, points = _AXES[against]
@@ -89,4 +98,4 @@ class LimitsCommand(GameCommand):
             axes.set_xticks(points, map(str, points))
         axes.set(xlabel=setting, ylabel="win rate")
         figure.legend(loc="outside right upper", frameon=False)
-        save_figure(figure, self.out)
+        save_figure(figure, out)

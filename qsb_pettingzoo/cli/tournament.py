@@ -54,10 +54,9 @@ class TournamentCommand(GameCommand):
             log = stack.enter_context(replacing(self.csv)) if self.csv else None
             if log:
                 log.write(_HEADER)
-            bar = stack.enter_context(progress_bar())
-            task = bar.add_task("playing", total=count * len(entrants))
+            bar = stack.enter_context(progress_bar("playing", count * len(entrants)))
             for name, policy in entrants.items():
-                ranking.append(play(name, policy, count, seed, log, lambda n: bar.advance(task, n)))
+                ranking.append(play(name, policy, count, seed, log, bar.update))
         ranking.sort(key=lambda row: -row["win_rate"])
         if self.json:
             print_json({"games": count, "seed": seed, "ranking": ranking})
@@ -85,7 +84,7 @@ def play(
     count: int,
     seed: int | None,
     log: BinaryIO | None,
-    advance: Callable[[int], None],
+    advance: Callable[[int], object],
 ) -> dict[str, Any]:
     """Play one strategy's games, writing them to `log`, and return its row of the ranking."""
     from qsb_pettingzoo.evaluation.examiner import Examiner

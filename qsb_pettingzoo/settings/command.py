@@ -1,11 +1,10 @@
-"""Turn dataclasses into subcommands whose errors are one line and exit status 2."""
+"""Turn dataclasses into subcommands that refuse bad input with exit status 2."""
 
 import argparse
-import contextlib
 import io
 import os
-import re
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,19 @@ from typing import Any
 import tyro
 
 from qsb_pettingzoo import __version__
-from qsb_pettingzoo.settings.config_file import read_settings
+from qsb_pettingzoo.settings.config_file import errors_named, read_toml
+from qsb_pettingzoo.settings.values import typed_values
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.terminal import note
 
 
 def run_command(program: str, commands: Mapping[str, type], argv: Sequence[str] | None) -> int:
     """Build the named dataclass from flags, call its `run`, and return the exit status.
 
-    A dataclass with a `config` field takes its defaults from that file. One with a `defaults`
-    method is asked for further ones, which the file and the flags override.
+    A dataclass with a `config` field takes its defaults from that file, through its `from_table`
+    method if it has one. One with a `defaults` method is asked for further ones, which the file
+    and the flags override.
     """
     name, *flags = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -32,17 +35,32 @@ def run_command(program: str, commands: Mapping[str, type], argv: Sequence[str] 
             return 0
         if name not in commands:
             raise ValueError(unknown("command", name, commands))
-        status: int = _parse(f"{program} {name}", commands[name], flags).run()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda words, *_, **__: note(f"{program}: warning: {words}")
+            status: int = parse(f"{program} {name}", commands[name], flags).run()
         return status
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
-        print(f"{program}: error: {_one_line(error)}", file=sys.stderr)
-        return 2
     except KeyboardInterrupt as interrupt:
-        print("; ".join([f"{program}: interrupted", *interrupt.args]), file=sys.stderr)
+        note("; ".join([f"{program}: interrupted", *interrupt.args]))
         return 130
+    except Exception as error:
+        if (line := refusal(error)) is None:
+            raise
+        note(f"{program}: error: {line}")
+        return 2
+
+
+def parse(program: str, command: Any, flags: list[str]) -> Any:
+    """Build a command. For a bad flag tyro prints its own message, and exits with status 2."""
+    if not hasattr(command, "config"):
+        return tyro.cli(command, prog=program, args=flags)
+    from_file = _from_file(command, path) if (path := _config_flag(flags)) else {}
+    parsed = tyro.cli(command, prog=program, args=flags, default=command(**from_file))
+    if hasattr(command, "defaults") and (further := parsed.defaults()):
+        return tyro.cli(command, prog=program, args=flags, default=command(**further | from_file))
+    return parsed
 
 
 def _overview(program: str, commands: Mapping[str, type]) -> str:
@@ -53,18 +71,14 @@ def _overview(program: str, commands: Mapping[str, type]) -> str:
     return "\n".join([usage, "", *lines, "", f"'{program} COMMAND --help' lists the options."])
 
 
-def _parse(program: str, command: Any, flags: list[str]) -> Any:
-    if not hasattr(command, "config"):
-        return _from_flags(program, command, flags)
-    from_file: dict[str, Any] = {}
-    if (path := _config_flag(flags)) is not None:
-        from_file = read_settings(path, command)
-        if "config" in from_file:
-            raise ValueError(f"{path}: a config file cannot name another")
-    parsed = _from_flags(program, command, flags, default=command(**from_file))
-    if hasattr(command, "defaults") and (further := parsed.defaults()):
-        return _from_flags(program, command, flags, default=command(**further | from_file))
-    return parsed
+def _from_file(command: Any, path: Path) -> dict[str, Any]:
+    table = read_toml(path)
+    with errors_named(path):
+        own = hasattr(command, "from_table")
+        values: dict[str, Any] = command.from_table(table) if own else typed_values(table, command)
+        if "config" in values:
+            raise ValueError("a config file cannot name another")
+    return values
 
 
 def _config_flag(flags: list[str]) -> Path | None:
@@ -72,23 +86,3 @@ def _config_flag(flags: list[str]) -> Path | None:
     parser.add_argument("--config", type=Path, nargs="?")
     path: Path | None = parser.parse_known_args(flags)[0].config
     return path
-
-
-def _from_flags(program: str, command: Any, flags: list[str], **default: Any) -> Any:
-    with contextlib.redirect_stderr(io.StringIO()) as complaint:
-        try:
-            return tyro.cli(command, prog=program, args=flags, **default)
-        except SystemExit as stop:
-            if not stop.code:
-                raise
-    # tyro draws its complaint in a box of sections; keep the words before the general advice.
-    text = re.sub(r"\x1b\[[0-9;]*m", "", complaint.getvalue())
-    body = " ".join(re.sub(r"[│|]\s*$|^[│|]", "", line) for line in text.splitlines()[1:])
-    words = re.split(r"Argument helptext|For full helptext|Got errors", body)[0]
-    raise ValueError(re.sub(r"─+", ";", words).strip(" ;") + f" (see {program} --help)")
-
-
-def _one_line(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        return f"{error.filename}: {error.strerror}"
-    return " ".join(str(error).split()).replace(" ;", ";")

@@ -1,7 +1,8 @@
 """The game, as flags and as the keys of a config file."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+import warnings
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -39,7 +40,7 @@ Counts = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class HazardSettings:
+class HazardTable:
     """A config file's [hazard] table. None leaves an argument at the model's default."""
 
     kind: Literal["constant", "zero_mean_shock", "distance_decayed"]
@@ -59,7 +60,7 @@ class HazardSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GameSettings:
+class GameFlags:
     """The flags that every command about a game takes."""
 
     field_size: int = 4
@@ -78,7 +79,7 @@ class GameSettings:
     """Make the boxes PR boxes that succeed with this chance."""
     fleet: Counts = ()
     """Ship lengths, such as 3,2, in place of independent cells."""
-    hazard: tyro.conf.Suppress[HazardSettings | None] = None
+    hazard: tyro.conf.Suppress[HazardTable | None] = None
     spaces: Literal["uniform", "role"] = "uniform"
     """The environment's spaces. Policies get flat observations either way."""
     actions: Literal["discrete", "bits"] | None = None
@@ -91,6 +92,8 @@ class GameSettings:
             if shared is None:
                 raise ValueError(f"p_high {self.p_high} needs boxes, such as --boxes 1")
             shared = SharedBoxes.pr(self.p_high, self.boxes)
+        if self.fleet and self.enemy_probability != 0.5:
+            warnings.warn("enemy_probability plays no part with a fleet", stacklevel=1)
         config = GameConfig(
             **{name: getattr(self, name) for name in LAYOUT_KEYWORDS},
             shared=shared,
@@ -101,3 +104,34 @@ class GameSettings:
         )
         narrow = config.schedule.width <= widest_discrete
         return GameConfig(config=config, actions=self.actions or ("discrete" if narrow else "bits"))
+
+
+def game_flags(config: GameConfig) -> dict[str, Any]:
+    """The values of `GameFlags` that describe a game.
+
+    Raises:
+        ValueError: A part of the game is an object that no config file can hold.
+    """
+    flags = config.layout.to_dict()
+    flags.update(spaces=config.spaces, actions=config.actions)
+    if boxes := config.shared:
+        flags["boxes"] = boxes.rounds
+        if boxes.rounds and boxes != SharedBoxes.entangled(boxes.rounds):
+            p_high = (1 + boxes.table[0][0]) / 2
+            as_typed = SharedBoxes.pr(round(p_high, 12), boxes.rounds)
+            flags["p_high"] = round(p_high, 12) if boxes == as_typed else p_high
+    if type(config.fields) is Fleet:
+        flags["fleet"] = config.fields.ships
+    for kind, model in _HAZARDS.items():
+        if type(config.reward_model) is model:
+            terms = asdict(config.reward_model)
+            terms["kind"] = kind
+            flags["hazard"] = HazardTable(**terms)
+    stored = GameFlags(**flags).game()
+    for name in ("shared", "fields", "reward_model"):
+        if getattr(stored, name) != getattr(config, name):
+            raise ValueError(
+                f"a config file cannot hold {name}={getattr(config, name)!r}, so this game "
+                "cannot be stored; leave out out="
+            )
+    return flags

@@ -59,7 +59,7 @@ def nearest(word: Any, names: Iterable[str], cutoff: float = 0.6) -> str | None:
 def unknown(kind: str, word: Any, names: Collection[str]) -> str:
     """Word the error for a name that is not among `names`."""
     guess = nearest(word, names)
-    hint = f"did you mean {guess!r}?" if guess else f"valid names: {', '.join(names)}"
+    hint = f"did you mean {guess!r}?" if guess else f"valid names: {', '.join(names) or 'none'}"
     return f"unknown {kind} {word!r}; {hint}"
 
 

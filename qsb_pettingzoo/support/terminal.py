@@ -1,14 +1,15 @@
 """What commands print. Results go to standard output, and progress to standard error."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
+from tqdm import tqdm
 
 
 def print_json(report: Any) -> None:
@@ -31,11 +32,22 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]
     print()
 
 
-def progress_bar() -> Progress:
-    """A progress display, to be used in a `with` block."""
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    description = TextColumn("{task.description}", markup=False)
-    return Progress(description, *columns, console=Console(stderr=True), redirect_stdout=False)
+def note(message: str) -> None:
+    """Print a line to standard error, above any progress bar."""
+    tqdm.write(message, file=sys.stderr)
+
+
+def progress_bar(description: str, total: float | None, done: float = 0) -> "tqdm[NoReturn]":
+    """A progress line for a `with` block. It is plain text, so a notebook needs no widgets."""
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(
+        desc=description,
+        total=total,
+        initial=done,
+        mininterval=0.1 if watched else 30,  # a log file keeps every update
+        miniters=0,
+        bar_format="{l_bar}{bar:24}| {elapsed}{postfix}" if total else "{desc}: {elapsed}{postfix}",
+    )
 
 
 def _cell(value: Any) -> str:

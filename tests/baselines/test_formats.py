@@ -1,4 +1,4 @@
-"""Folders and files that were stored in format 1 must always open. Never regenerate them."""
+"""Folders and files that were stored by a release must always open. Never regenerate them."""
 
 import shutil
 from pathlib import Path
@@ -9,6 +9,7 @@ import qsb_pettingzoo as qsb
 from qsb_baselines import load_policy
 from qsb_baselines.storage.run_folder import RunFolder
 
+pytestmark = pytest.mark.slow
 STORED = Path(__file__).with_name("format_1")
 
 
@@ -23,11 +24,19 @@ def test_stored_players_score_what_they_scored(name):
 
 def test_a_stored_sweep_is_complete_and_everything_reports(command):
     shutil.copytree(STORED, "stored")
-    again = command("qsb-baselines sweep stored/sweep.toml --out stored/sweep --json")
-    assert (again["kept"], again["trained"]) == (2, 0)
+    again = command("qsb-baselines sweep stored/sweep.toml --out stored/sweep")
+    assert ("0 trained, 2 done before" in again, "kept from version 1" in again) == (True, True)
     report = command("qsb-baselines report stored --json")
     assert sum(row["seeds"] for row in report["settings"]) == 8
     assert report["skipped"] == {"unfinished": "it is unfinished"}
+    assert {row["version"] for row in report["settings"]} == {1}
+    given = {(row["algo"], row["learns_from"], row["given"]) for row in report["settings"]}
+    assert given > {
+        ("codebook", "model", ""),
+        ("reinforce", "rewards", "prior: pad"),
+        ("reinforce", "rewards", "teacher: pyramid"),
+    }
+    assert "vec" not in Path("stored/report/marl-eval.json").read_text()
 
 
 def test_a_stored_checkpoint_resumes(command):
@@ -36,3 +45,18 @@ def test_a_stored_checkpoint_resumes(command):
     command("qsb-baselines train --resume --out run")
     after = RunFolder(Path("run")).read_metrics()
     assert (after[: len(before)], len(after) > len(before)) == (before, True)
+
+
+@pytest.mark.parametrize(
+    "edit", [("steps = 8192", "steps = 81920"), ("noise = 0.0", "noise = 0.25")]
+)
+def test_a_stored_checkpoint_refuses_an_edited_config(command, edit):
+    config = shutil.copytree(STORED / "unfinished", Path("run")) / "config.toml"
+    config.write_text(config.read_text().replace(*edit))
+    assert "has been changed" in command("qsb-baselines train --resume --out run", status=2)
+
+
+def test_damaged_weights_without_a_checksum_are_found_by_their_score(command):
+    weights = shutil.copytree(STORED / "dial", Path("run")) / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-64] + bytes(64))
+    assert "weights.safetensors is damaged" in command("qsb-baselines evaluate run", status=2)

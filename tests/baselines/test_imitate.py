@@ -1,49 +1,48 @@
-import numpy as np
 import pytest
-import torch
 
+import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.learners import imitate
-from qsb_baselines.learners.networks import Networks
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_baselines.training.loop import build_learner, train
-from qsb_baselines.training.policy import TeamPolicy
+from learning import built
+
+PYRAMID = {"field_size": 2, "shared": qsb.SharedBoxes.entangled((2, 1))}
 
 
-def test_reinforce_starts_from_the_pyramid_and_keeps_it(tmp_path):
-    settings = TrainSettings(algo="reinforce", field_size=2, boxes=(2, 1), imitate="pyramid")
-    assert train(settings, tmp_path)["win_rate"] == pytest.approx(0.75)
+def test_reinforce_starts_from_the_pyramid_and_keeps_it(training_seed):
+    options = {"imitate": "pyramid", "imitate_patience": 50, "updates": 10, "stages": 1}
+    run = qb.train("reinforce", training_seed, options=options, **PYRAMID)
+    assert (run.score.win_rate, run.options["prior"]) == (pytest.approx(0.75), "none")
 
 
+@pytest.mark.parametrize(("algo", "actions"), [("ppo", "bits"), ("dqn", "discrete")])
+def test_sb3_learners_can_start_from_a_strategy_with_a_box(training_seed, algo, actions):
+    game = {"field_size": 1, "field_width": 2, "shared": qsb.SharedBoxes.pr(1), "actions": actions}
+    options = {"imitate": "pyramid", "imitate_updates": 300, "vec": "native"}
+    assert qb.train(algo, training_seed, 1, options, **game).score.win_rate == pytest.approx(1)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("bits", "win_rate"), [(4, 0.6875), (16, 1.0)])
-def test_dial_starts_from_majority(bits, win_rate):
-    config, learner = build_learner(TrainSettings(algo="dial", comms_size=bits, imitate="majority"))
-    score = qsb.evaluate(TeamPolicy(config, learner.team()), games=20_000, seed=0)
-    assert score.win_rate == pytest.approx(win_rate, abs=0.003)
+def test_codebook_starts_from_majority(bits, win_rate):
+    policy = built("codebook", options={"imitate": "majority"}, comms_size=bits).policy()
+    assert qsb.evaluate(policy, 20_000, 0).win_rate == pytest.approx(win_rate, abs=0.003)
 
 
-def test_an_imperfect_copy_is_reported(monkeypatch):
-    monkeypatch.setattr(imitate, "MAX_UPDATES", 2)
-    config = qsb.GameConfig()
-    torch.manual_seed(0)
+@pytest.mark.parametrize("algo", ["reinforce", "a2c"])
+def test_an_imperfect_copy_is_reported(training_seed, algo):
+    options = {"imitate": "majority", "imitate_updates": 1}
     with pytest.warns(UserWarning, match="imperfect"):
-        imitate.clone(
-            Networks(config, [4], False), qsb.strategy("majority"), np.random.default_rng(0)
-        )
+        built(algo, 1, options, training_seed, field_size=3).train_stage(0, training_seed)
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"),
+    ("algo", "teacher", "game", "message"),
     [
-        ({"algo": "dial", "imitate": "random"}, "deterministic"),
-        ({"algo": "reinforce", "imitate": "random"}, "deterministic"),
-        ({"algo": "reinforce", "imitate": "pyramid"}, "--boxes 8,4,2,1"),
-        (
-            {"algo": "dial", "imitate": "simple", "field_size": 5, "comms_size": 10},
-            "groups of bits",
-        ),
+        ("codebook", "random", {}, "deterministic"),
+        ("reinforce", "random", {}, "deterministic"),
+        ("reinforce", "pyramid", {}, "--boxes 8,4,2,1"),
+        ("codebook", "simple", {"field_size": 5, "comms_size": 10}, "groups of bits"),
     ],
 )
-def test_refusals(settings, message):
+def test_refusals(algo, teacher, game, message):
     with pytest.raises(ValueError, match=message):
-        build_learner(TrainSettings(**settings))
+        qb.train(algo, options={"imitate": teacher}, **game)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import sweep_outputs
+from learning import sweep_outputs
 
 ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.skipif(
@@ -43,3 +43,31 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(command):
     assert (done < 5, idle_cpus, report["trained"]) == (True, 0, 6)
     command("qsb-baselines sweep grid.toml --out local")
     assert sweep_outputs(Path("ray")) == sweep_outputs(Path("local"))
+
+
+def test_a_users_learner_travels_to_the_nodes_and_a_job_that_kills_its_worker_ends(command):
+    from ray.cluster_utils import Cluster
+
+    Path("study").mkdir()
+    Path("study/mine.py").write_text(f"""
+import os
+import qsb_pettingzoo as qsb
+
+def learner(config, seed, steps):
+    import numba
+    assert numba.config.NUMBA_NUM_THREADS == 1
+    if seed == 1:
+        with open({str(Path("tries").resolve())!r}, "a") as tries:
+            tries.write("x")
+        os._exit(1)
+    yield 0, qsb.strategy("majority", config=config)
+""")
+    Path("study/grid.toml").write_text('algo = "mine:learner"\n[grid]\nseed = [0, 1]')
+    node = {"num_cpus": 1, "num_gpus": 0, "node_ip_address": "127.0.0.1"}
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    try:
+        line = f"qsb-baselines sweep study/grid.toml --out ray --ray {cluster.address} --json"
+        report = command(line, status=1)
+    finally:
+        cluster.shutdown()
+    assert (report["trained"], len(report["failed"]), Path("tries").read_text()) == (1, 1, "xxxx")

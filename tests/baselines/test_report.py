@@ -1,33 +1,40 @@
 import csv
 import json
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
-from qsb_baselines.experiments.summary import interquartile_mean
+import qsb_baselines as qb
+from qsb_baselines.storage.arrays import load_arrays, save_arrays
+from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.run_folder import RunFolder
 
+pytestmark = pytest.mark.slow
 SAMPLE = RunFolder(Path(__file__).with_name("format_1") / "ppo")
 
 
-def add_run(path, win_rate, **settings):
-    """A copy of the sample run, with other settings and another score."""
-    folder = RunFolder(shutil.copytree(SAMPLE.path, Path(path)))
-    changed = replace(SAMPLE.read_settings(), **settings)
-    folder.write_settings(changed)
-    scored = {"win_rate": win_rate, "seed": changed.seed, "settings": changed.table()}
-    folder.write_result(SAMPLE.read_result() | scored)
+def add_run(path, win_rate, resolved=None, **settings):
+    """A run with the sample's curve and weights, and other settings and another score."""
+    folder, sample = RunFolder(Path(path)), SAMPLE.read()
+    job = replace(Job(field_size=2, steps=81920), **settings)
+    folder.write_job(job)
+    folder.write_metrics(sample.metrics)
+    scored = {"win_rate": win_rate, "seed": job.seed, "settings": job.table(), "algo": job.algo}
+    scored |= {"format": 2, "options": job.options | (resolved or {})}
+    weights = save_arrays(folder.weights, load_arrays(SAMPLE.weights)[0], settings=job.table())
+    folder.write_result(sample.result | scored, weights)
     return folder
 
 
-@pytest.mark.parametrize("count", range(1, 10))
-def test_interquartile_mean(count):
-    scores = np.random.default_rng(count).random((count, 3))
-    np.testing.assert_allclose(interquartile_mean(scores), stats.trim_mean(scores, 0.25))
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
 
 
 def test_a_report(command):
@@ -45,7 +52,16 @@ def test_a_report(command):
     assert (plain["low"], plain["high"]) == pytest.approx(ends, abs=0.01)
     assert (entangled["low"], entangled["ceiling"], perfect["ceiling"]) == (None, 0.75, None)
 
+    assert (plain["ceiling_kind"], entangled["ceiling_kind"]) == (
+        "classical_bound",
+        "quantum_bound",
+    )
+
     out = Path("all/report")
+    assert "| 0.7500 | -0.0500 | quantum bound |" in (out / "summary.md").read_text()
+    frame, stored = qb.report("all"), pd.read_csv(out / "summary.csv")
+    assert list(frame) == list(stored)
+    np.testing.assert_allclose(frame["iqm"], stored["iqm"])
     assert len(list(csv.DictReader((out / "runs.csv").read_text().splitlines()))) == 7
     assert (out / "curves.png").read_bytes().startswith(b"\x89PNG")
     (tasks,) = json.loads((out / "marl-eval.json").read_text()).values()
@@ -63,10 +79,12 @@ def test_damaged_runs_are_named_and_never_averaged(command):
     damage = {
         "unfinished": lambda run: run.result.unlink(),
         "half a result": lambda run: run.result.write_text('{"format": 1, "win'),
-        "not a number": lambda run: run.write_result(
-            run.read_result() | {"win_rate": float("nan")}
+        "another score": lambda run: edit(run.result, '"win_rate": 0.1', '"win_rate": 0.9'),
+        "later format": lambda run: edit(run.result, '"format": 2', '"format": 3'),
+        "another point": lambda run: edit(run.metrics, "81920,0.6875", "81920,0.6876"),
+        "zeroed weights": lambda run: run.weights.write_bytes(
+            run.weights.read_bytes()[:-64] + bytes(64)
         ),
-        "later format": lambda run: run.write_result(run.read_result() | {"format": 2}),
         "another's result": lambda run: shutil.copy(SAMPLE.result, run.result),
         "short curve": lambda run: run.write_metrics(run.read_metrics()[:-1]),
         "cut curve": lambda run: run.metrics.write_text(run.metrics.read_text()[:-2]),
@@ -100,3 +118,46 @@ def test_a_users_own_files_are_neither_runs_nor_deleted(command):
         Path("all", name).write_text("seed = 1")
     assert command("qsb-baselines report all --out all --json")["skipped"] == {}
     assert [path.name for path in Path("all").glob("curves-*")] == ["curves-2025-final.png"]
+
+
+def test_only_options_that_were_chosen_and_differ_name_a_learner(command):
+    for number, (rate, hidden) in enumerate([(0.1, [8, 4]), (0.2, [8, 4]), (0.2, [2])]):
+        options = {"learning_rate": rate, "hidden": hidden, "stages": 5}
+        add_run(f"all/{number}", 0.6, {"batch_size": number}, algo="reinforce", options=options)
+    add_run("all/other", 0.6, {"learning_rate": 0.3}, algo="codebook")
+    frame = qb.report("all", x="learning-rate")
+    assert list(frame)[:3] == ["algo", "learning_rate", "hidden"]
+    assert Path("all/report/by-learning_rate.png").exists()
+    (learners,) = json.loads(Path("all/report/marl-eval.json").read_text())["qsb"].values()
+    assert list(learners) == [  # marl-eval refuses a comma in a name
+        "reinforce learning_rate=0.1 hidden=8+4",
+        "reinforce learning_rate=0.2 hidden=8+4",
+        "reinforce learning_rate=0.2 hidden=2",
+        "codebook",
+    ]
+    assert "x must vary" in command("qsb-baselines report all --x stages", status=2)
+
+
+def test_the_win_rate_is_drawn_against_a_setting_between_its_limits(command, monkeypatch):
+    figures = []
+    monkeypatch.setattr(
+        "qsb_baselines.experiments.charts.save_figure", lambda figure, _: figures.append(figure)
+    )
+    for noise, rate in [(0.25, 0.6), (0.0, 0.7)]:
+        add_run(f"all/{noise}", rate, channel_noise=noise, boxes=(1,))
+    command("qsb-baselines report all --x channel_noise")
+    lines = {line.get_label(): line.get_xydata().tolist() for line in figures[1].axes[0].lines}
+    assert lines == {
+        "ppo": [[0, 0.7], [0.25, 0.6]],
+        "quantum bound": [[0, 0.75], [0.25, 0.625]],
+        "classical optimum": [[0, 0.6875], [0.25, 0.59375]],
+    }
+
+
+def test_names_that_are_not_utf_8(command):
+    latin = os.fsdecode("café".encode("latin-1"))
+    add_run(f"{latin}/{latin}", 0.6)
+    add_run(f"{latin}/{latin}2", 0.6, seed=1).result.unlink()
+    report = command(f"qsb-baselines report {latin} --json")
+    assert report["skipped"] == {r"caf\xe92": "it is unfinished"}
+    assert r"caf\xe9," in Path(latin, "report/runs.csv").read_text()

@@ -16,24 +16,25 @@ def run(capsys, flags):
     return status, *capsys.readouterr()
 
 
-def test_the_quickest_probes_are_learned(capsys):
-    status, out, err = run(capsys, "--probes bandit multiagent --json")
+def test_the_quickest_probes_are_learned(capsys, training_seed):
+    status, out, err = run(capsys, f"--probes bandit multiagent --seed {training_seed} --json")
     report = json.loads(out)
     assert (status, report["passed"], list(report["probes"])) == (0, True, ["bandit", "multiagent"])
     assert all(result["score"] >= 0.9 for result in report["probes"].values())
     assert "multiagent" in err
 
 
-def test_a_probe_that_is_not_learned_fails_the_command(capsys):
-    status, out, _ = run(capsys, "--probes memory --steps 1")
+def test_a_probe_that_is_not_learned_fails_the_command(capsys, training_seed):
+    status, out, _ = run(capsys, f"--probes memory --steps 1 --seed {training_seed}")
     (row,) = (line.split() for line in out.splitlines() if "memory" in line)
     assert (status, row[1]) == (1, "FAIL")
     assert float(row[2]) < 0.7
 
 
-def test_a_seed_fixes_the_score(capsys):
-    reports = [run(capsys, f"--probes bandit --steps 1 --json --seed {s}")[1] for s in (1, 1, 2)]
-    first, again, other = (json.loads(out)["probes"]["bandit"]["score"] for out in reports)
+def test_a_seed_fixes_the_score(capsys, training_seed):
+    flags = "--probes bandit multiagent --steps 1 --json --seed"
+    reports = [json.loads(run(capsys, f"{flags} {training_seed + s}")[1]) for s in (0, 0, 1)]
+    first, again, other = ([p["score"] for p in each["probes"].values()] for each in reports)
     assert first == again != other
 
 
@@ -68,6 +69,7 @@ def test_flattening_keeps_every_part():
         assert env.step(actions)[4][BOB]["score"] == 1
 
 
+@pytest.mark.slow
 def test_the_flags_load_without_torch():
     code = "import sys, qsb_baselines.commands.main; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,40 +2,43 @@ import math
 
 import numpy as np
 import pytest
-import torch
 
+import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines import load_policy
-from qsb_baselines.learners.seesaw import Seesaw
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_baselines.training.loop import build_learner, train
-from qsb_baselines.training.policy import TeamPolicy
+from learning import built
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet
+from support import THREE_TO_ONE
 
 UNEVEN = [[0.9, -0.2], [0.1, 0.7], [-0.6, 0.5]]
+UNAIDED = {"scripted": False, "stages": 1}
 
 
-def solved(restarts, **game):
-    config = qsb.GameConfig(**game)
-    torch.manual_seed(0)
-    learner = Seesaw(config, TrainSettings(algo="seesaw", restarts=restarts), 0)
-    for stage in range(learner.stages):
-        learner.train_stage(stage, stage)
-    return learner, qsb.evaluate(TeamPolicy(config, learner.team()))
+def test_random_starts_reach_the_quantum_bound_on_four_cells(training_seed):
+    game = {"field_size": 2, "shared": qsb.SharedBoxes.entangled((2, 1))}
+    run = qb.train("seesaw", training_seed, 200, UNAIDED, **game)
+    assert (run.score.win_rate, run.games) == (pytest.approx(0.5 + 1 / (2 * math.sqrt(4))), 0)
 
 
-def test_reaches_the_quantum_bound_on_four_cells(tmp_path):
-    result = train(TrainSettings(algo="seesaw", field_size=2, boxes=(2, 1), restarts=100), tmp_path)
-    assert result["win_rate"] == pytest.approx(0.5 + 1 / (2 * math.sqrt(4)))
-    assert qsb.evaluate(load_policy(tmp_path)).win_rate == pytest.approx(0.75)
+def test_random_starts_find_the_three_to_one_code(training_seed):
+    run = qb.train("seesaw", training_seed, 300, UNAIDED, **THREE_TO_ONE)
+    assert run.score.win_rate == pytest.approx(0.5 + 1 / (2 * math.sqrt(3)))
 
 
-def test_finds_the_three_to_one_code():
-    shared = qsb.SharedBoxes.entangled(
-        alice=[(1, 1, 1), (1, -1, 1), (1, 1, -1), (1, -1, -1)], bob=np.eye(3)
-    )
-    _, score = solved(100, field_size=1, field_width=3, shared=shared)
-    assert score.win_rate == pytest.approx(0.5 + 1 / (2 * math.sqrt(3)))
+@pytest.mark.parametrize(
+    ("game", "contained"),
+    [
+        (
+            {"field_size": 3, "shared": qsb.SharedBoxes.entangled((2, 1))},
+            0.5 + 70 / 512,
+        ),  # majority
+        ({"field_size": 2, "shared": qsb.SharedBoxes.entangled((1, 1))}, 0.720970869),  # hybrid
+        ({"field_size": 2, "shared": qsb.SharedBoxes.entangled((2, 1))}, 0.75),  # the pyramid
+        ({"field_size": 1, "field_width": 7, "comms_size": 4}, 7 / 8),  # Hamming's code
+    ],
+)
+def test_it_never_ends_below_a_strategy_that_the_game_contains(training_seed, game, contained):
+    run = qb.train("seesaw", training_seed, 1, {"annealing": 0, "sweeps": 1}, **game)
+    assert run.score.win_rate >= contained - 1e-9
 
 
 @pytest.mark.parametrize(
@@ -48,9 +51,11 @@ def test_finds_the_three_to_one_code():
         {"shared": qsb.SharedBoxes.pr(0.95, (1, 2)), "reward_model": ConstantHazard([(0, 1)])},
     ],
 )
-def test_the_reward_that_it_climbs_is_the_one_that_its_players_earn(game):
-    learner, score = solved(10, field_size=2, **game)
-    assert float(learner.state()["reward"]) == pytest.approx(score.mean_reward, abs=1e-12)
+def test_the_reward_that_it_climbs_is_the_one_that_its_players_earn(training_seed, game):
+    learner = built("seesaw", 3, {"stages": 1}, training_seed, field_size=2, **game)
+    list(learner.points(0, lambda stage: training_seed))
+    earned = qsb.evaluate(learner.policy()).mean_reward
+    assert float(learner.state()["reward"]) == pytest.approx(earned, abs=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -58,17 +63,16 @@ def test_the_reward_that_it_climbs_is_the_one_that_its_players_earn(game):
     [
         ({"field_size": 8}, "over the limit of 2 GB"),
         ({"field_size": 1024}, "over the limit of 2 GB"),
-        ({"boxes": (8, 4, 2, 1)}, "over the limit of 2 GB"),
-        ({"imitate": "majority"}, "imitate must be unset"),
-        ({"learning_rate": 0.1}, "learning_rate must be unset"),
-        ({"steps": 5, "restarts": 5}, "not both"),
+        ({"shared": qsb.SharedBoxes.entangled((8, 4, 2, 1))}, "over the limit of 2 GB"),
+        ({"options": {"imitate": "majority"}}, "unknown option 'imitate'"),
+        ({"options": {"learning_rate": 0.1}}, "unknown option 'learning_rate'"),
+        ({"steps": 5, "options": {"restarts": 5}}, "not both"),
+        (
+            {"field_size": 2, "fields": lambda rng, count, shape: np.zeros((count, *shape))},
+            "independent cells or a Fleet",
+        ),
     ],
 )
 def test_refusals(settings, message):
     with pytest.raises(ValueError, match=message):
-        build_learner(TrainSettings(algo="seesaw", **settings))
-
-
-def test_refuses_fields_that_it_cannot_list():
-    with pytest.raises(ValueError, match="independent cells or a Fleet"):
-        solved(1, field_size=2, fields=lambda rng, count, shape: np.zeros((count, *shape)))
+        qb.train("seesaw", **settings)

@@ -1,4 +1,4 @@
-import multiprocessing
+import json
 import re
 import subprocess
 import sys
@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
+import qsb_baselines as qb
+from learning import sweep_outputs
 from qsb_baselines.experiments import workers
 from qsb_baselines.experiments.grid import read_grid
-from qsb_baselines.storage.run_folder import sole_use
-from qsb_baselines.storage.settings import TrainSettings
-from support import sweep_outputs
+from qsb_baselines.storage.lock import sole_use
 
 FIXED = 'algo = "a2c"\nvec = "native"\nfield_size = 2\nsteps = 8192\n'
-GRID = FIXED + "[grid]\nchannel_noise = [0, 0.1]\nseed = [0, 1, 2]\n"
+GRID = FIXED + "[grid]\nchannel_noise = [0, 0.1]\nseed = [0, 1]\n"
 SWEEP = "qsb-baselines sweep grid.toml --out sweep"
 
 
@@ -23,6 +23,7 @@ def finished(folder):
     return {path.parent.name: path.stat().st_mtime_ns for path in folder.glob("runs/*/result.json")}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_this_process")
 def test_a_sweep_killed_again_and_again_ends_as_one_never_interrupted(command):
     Path("grid.toml").write_text(GRID)
@@ -32,7 +33,7 @@ def test_a_sweep_killed_again_and_again_ends_as_one_never_interrupted(command):
         (sweep / "sweep.json").exists,
         lambda: len(finished(sweep)) >= 1,
         lambda: (
-            len(finished(sweep)) >= 3 and any(sweep.glob(".unfinished/*/checkpoint.safetensors"))
+            len(finished(sweep)) >= 2 and any(sweep.glob(".unfinished/*/checkpoint.safetensors"))
         ),
     ]
     for reached in moments:
@@ -45,9 +46,9 @@ def test_a_sweep_killed_again_and_again_ends_as_one_never_interrupted(command):
         assert kept.items() <= finished(sweep).items()
         kept = finished(sweep)
     assert command(f"{SWEEP} --json") == {
-        "jobs": 6,
+        "jobs": 4,
         "kept": len(kept),
-        "trained": 6 - len(kept),
+        "trained": 4 - len(kept),
         "failed": {},
     }
     assert kept.items() < finished(sweep).items()
@@ -56,6 +57,7 @@ def test_a_sweep_killed_again_and_again_ends_as_one_never_interrupted(command):
     assert {path.name for path in sweep.iterdir()} - {".lock"} == {"runs", "sweep.json"}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("in_this_process")
 def test_changed_grids_damaged_runs_and_failures(command, monkeypatch):
     def sweep(grid, status=0):
@@ -70,27 +72,80 @@ def test_changed_grids_damaged_runs_and_failures(command, monkeypatch):
     assert sweep(FIXED + "[grid]\nseed = [1, 2]") == (1, 1, [])
     assert [path.read_text() for path in Path("sweep/damaged").rglob("metrics.csv")] == ["step"]
 
-    run_job = workers.run_job
-    broken = TrainSettings(field_size=0)
-    monkeypatch.setattr(
-        workers, "run_job", lambda job, to: run_job(job if job.seed == 2 else broken, to)
-    )
+    run_job, outcomes = workers.run_job, iter(["ValueError: no room"])
+    monkeypatch.setattr(workers, "run_job", lambda *task: next(outcomes, None) or run_job(*task))
     kept, trained, (why,) = sweep(FIXED + "comms_size = 2\n[grid]\nseed = [1, 2]", status=1)
-    assert (kept, trained, why[:22]) == (0, 1, "ValueError: field_size")
+    assert (kept, trained, why) == (0, 1, "ValueError: no room")
     report = command("qsb-baselines report . --json")
     assert [row["seeds"] for row in report["settings"]] == [1]
     assert list(report["skipped"].values()) == ["it has not been run"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_fails_its_own_job_alone(tmp_path):
-    jobs = [TrainSettings(field_size=0, seed=seed) for seed in range(3)]
-    outcomes = workers.run_locally(jobs, 1, tmp_path)
-    assert next(outcomes)[1].startswith("ValueError")
-    (worker,) = multiprocessing.active_children()
-    worker.kill()
-    worker.join()
-    assert [why[:15] for _, why in outcomes] == ["its worker died", "ValueError: fie"]
-    assert multiprocessing.active_children() == []
+    def dies(config, seed, steps):
+        import os
+
+        if seed == 0:
+            os._exit(7)
+        yield 0, lambda rows: rows[:, 0]
+
+    runs = qb.sweep({"algo": dies, "field_size": 1, "grid": {"seed": [0, 1]}}, tmp_path, workers=1)
+    assert runs["status"].tolist() == ["failed", "trained"]
+    assert runs["error"][0] == "its worker died with exit code 7"
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process")
+def test_a_lost_manifest_costs_no_run(command):
+    Path("grid.toml").write_text(FIXED + "[grid]\nseed = [0, 1]")
+    command(SWEEP)
+    manifest = Path("sweep/sweep.json")
+    whole = manifest.read_text()
+    for harm in (lambda: manifest.write_text(""), manifest.unlink):
+        harm()
+        assert (
+            command("qsb-baselines report . --out sweep/report --json")["settings"][0]["seeds"] == 2
+        )
+        assert (command(f"{SWEEP} --json")["kept"], manifest.read_text()) == (2, whole)
+    manifest.write_text(json.dumps(json.loads(whole) | {"format": 9}))
+    assert "format 9" in command(SWEEP, status=2)
+
+
+def options_by_job(**table):
+    return [(each.job.algo, each.job.options) for each in read_grid(table).jobs]
+
+
+def test_each_learner_of_a_mixed_sweep_gets_the_options_that_it_has():
+    jobs = options_by_job(
+        options={"stages": 2, "ppo": {"hidden": 8}, "codebook": {"stages": 3}},
+        grid={"algo": ["ppo", "codebook"], "vec": ["native"], "options": {"penalty": [1, 2]}},
+    )
+    assert jobs == [
+        ("ppo", {"vec": "native", "stages": 2, "hidden": 8}),
+        ("codebook", {"stages": 3, "penalty": 1.0}),
+        ("codebook", {"stages": 3, "penalty": 2.0}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"algo": "codebook", "grid": {"vec": ["supersuit", "native"]}},
+        {"algo": "reinforce", "grid": {"pad": [True, False]}},  # there are no boxes
+        {"algo": "seesaw", "grid": {"spaces": ["uniform", "role"], "field_width": [2, None]}},
+    ],
+)
+def test_a_setting_that_makes_no_difference_makes_no_second_job(table):
+    assert len(options_by_job(field_size=2, **table)) == 1
+
+
+@pytest.mark.parametrize(
+    "lists", [{"fleet": [3, 2]}, {"boxes": [2, 1]}, {"options": {"hidden": [8, 4]}}]
+)
+def test_a_flat_list_where_lists_are_expected_warns(lists):
+    with pytest.warns(UserWarning, match=r"is read as \[\[\d\], \[\d\]\]"):
+        assert len(options_by_job(algo="reinforce", grid=lists)) == 2
 
 
 def test_folders_in_use_or_of_other_things_are_refused(command):
@@ -112,6 +167,15 @@ def test_folders_in_use_or_of_other_things_are_refused(command):
         (FIXED + "[grid]\ncomms_size = [1, 8]", "job with comms_size = 8.*1 to 4"),
         ('comms_size = 9\nvec = "native"\n[grid]\nalgo = ["a2c", "dqn"]', "job with algo = dqn"),
         ("[grid]\nseed = [0, -1]", "seed = -1"),
+        ("[grid]\nsteps = [100.000]", "must be an integer, got 100.000"),
+        ("[grid.options]\nentcoef = [1]", "did you mean 'ent_coef'"),
+        ("[grid.options]\nhidden = 8", "grid.options.hidden must be a non-empty list"),
+        ("[grid.options]\nhidden = [8, 0]", "options.hidden = 0.*greater than or equal to 1"),
+        ("[options.dqn]\nhidden = 8\n[grid]\nseed = [0]", r"options.dqn.*unknown learner"),
+        ("[options.ppo]\npenalty = 8\n[grid]\nseed = [0]", "unknown option 'penalty'"),
+        ("[options]\nhidden = 8\n[grid.options]\nhidden = [4]", "both fixed and in"),
+        ("learning_rate = 1\n[grid.options]\nlearning_rate = [2]", "given twice"),
+        ('[grid]\nalgo = ["nowhere:learner"]', "no module 'nowhere'"),
     ],
 )
 def test_a_grid_is_checked_whole_before_anything_runs(command, text, words):
@@ -120,8 +184,9 @@ def test_a_grid_is_checked_whole_before_anything_runs(command, text, words):
     assert not Path("sweep").exists()
 
 
+@pytest.mark.slow
 def test_the_shipped_sweeps_are_valid():
     files = list((Path(__file__).parents[2] / "baselines/sweeps").glob("*.toml"))
     assert files
     for file in files:
-        assert {job.seed for job in read_grid(file).jobs} == set(range(5)), file
+        assert {each.job.seed for each in read_grid(file).jobs} == set(range(5)), file

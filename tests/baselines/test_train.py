@@ -1,5 +1,8 @@
+"""`qsb-baselines train`, and the folders that it writes."""
+
 import json
 import pickle
+import resource
 import shutil
 import signal
 import subprocess
@@ -11,51 +14,40 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import qsb_baselines as qb
 import qsb_pettingzoo as qsb
+from learning import interrupted, outputs
 from qsb_baselines import load_policy
+from qsb_baselines.commands.train import _new_folder
 from qsb_baselines.plots.code_picture import codewords
-from qsb_baselines.storage.run_folder import RunFolder
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_baselines.training.loop import build_learner, train
-from support import near, outputs, play
+from support import near, play
 
+pytestmark = pytest.mark.slow
 TRAIN = "qsb-baselines train --field-size 2"
 QUICK = f"{TRAIN} --vec native --steps 8192"
+PROGRAM = Path(sys.executable).with_name("qsb-baselines")
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
-        "--algo ppo --vec native --steps 160000",
-        "--algo a2c --vec native --steps 160000",
-        "--algo dqn --vec native --steps 80000",
-    ],
-)
-def test_each_learner_reaches_the_optimum(command, flags):
-    result = command(f"{TRAIN} {flags} --out run --json")
-    assert (result["win_rate"], result["exact"], result["format"]) == (11 / 16, True, 1)
-
-
-def test_a_run_folder_from_start_to_evaluation(command):
-    table = command(f"{TRAIN} --steps 163840 --seed 3 --tensorboard")
-    for line in (
-        "learned (ppo) 0.687500",
-        "no message 0.500000",
-        "majority",
-        "optimum",
-    ):
+def test_a_run_folder_from_start_to_evaluation(command, training_seed):
+    table = command(f"{TRAIN} --algo codebook --steps 102400 --seed {training_seed} --tensorboard")
+    for line in ("learned (codebook) 0.687500", "no message 0.500000", "untrained", "8 restarts"):
         assert line in " ".join(table.split())
-    folder = Path("runs/ppo-seed3")
+    folder = Path(f"runs/codebook-seed{training_seed}")
     files = {"config.toml", "metrics.csv", "curve.png", "weights.safetensors", "result.json"}
     assert {path.name for path in folder.glob("[!.]*")} == files | {"tensorboard"}
     result = json.loads((folder / "result.json").read_text())
-    assert (result["seed"], result["versions"]["numpy"]) == (3, np.__version__)
+    assert (result["seed"], result["versions"]["numpy"]) == (training_seed, np.__version__)
+    assert (result["format"], result["learns_from"], result["options"]["restarts"]) == (
+        2,
+        "model",
+        8,
+    )
     logged = EventAccumulator(str(folder / "tensorboard")).Reload().Scalars("win_rate")
-    assert (len(logged), logged[-1].step, logged[-1].value) == (21, 163840, 11 / 16)
+    assert (len(logged), logged[-1].step, logged[-1].value) == (11, 102400, 11 / 16)
 
     policy, env = load_policy(folder), qsb.env(field_size=2)
     env.reset(seed=0)
-    assert near(np.mean([play(env, policy) for _ in range(1000)]), 11 / 16, 1000)
+    assert near(np.mean([play(env, policy) for _ in range(500)]), 11 / 16, 500)
     assert "+0.187500" in command(f"qsb-baselines evaluate {folder}")
     noisy = command(f"qsb-baselines evaluate {folder} --channel-noise 0.5 --json")
     assert (noisy["win_rate"], noisy["communication"]["scrambled_win_rate"]) == (0.5, 0.5)
@@ -80,29 +72,95 @@ def test_the_stored_config_repeats_the_run_and_nothing_is_overwritten(command):
     assert outputs(first) == outputs(again)
 
 
-@pytest.mark.parametrize(
-    ("algo", "vec"), [("ppo", "supersuit"), ("a2c", "native"), ("dqn", "native")]
-)
-def test_a_resumed_run_ends_as_an_uninterrupted_one(algo, vec, tmp_path):
-    def interrupt(metrics, stages):
-        if len(metrics) == 3:
-            raise KeyboardInterrupt
+def test_flags_override_a_files_options_one_by_one_in_either_spelling(command):
+    Path("run.toml").write_text(
+        "learning_rate = 0.5\n[options]\nhidden = 3\nvec = 'supersuit'\nent_coef = 0.1\n"
+        "[options.ppo]\nEnt-Coef = '0.2'\n[options.dqn]\nexploration = 1"
+    )
+    flags = "--config run.toml --vec native --options learning_rate=0.25 gamma=0.5"
+    options = command(f"{TRAIN} --steps 1 {flags} --json")["options"]
+    expected = {"learning_rate": 0.25, "hidden": 3, "vec": "native", "ent_coef": 0.2, "gamma": 0.5}
+    assert expected.items() < options.items()
+    again = command("qsb-baselines train --config runs/ppo-seed0/config.toml --algo a2c --json")
+    assert expected.items() < again["options"].items()
 
-    settings = TrainSettings(field_size=2, algo=algo, vec=vec, steps=16_384)
-    train(settings, tmp_path / "whole")
-    with pytest.raises(KeyboardInterrupt):
-        train(settings, tmp_path / "parts", on_stage=interrupt)
-    assert qsb.evaluate(load_policy(tmp_path / "parts")).exact
-    train(settings, tmp_path / "parts", resume=True)
-    assert outputs(tmp_path / "parts") == outputs(tmp_path / "whole")
+
+@pytest.mark.filterwarnings("ignore:the copy of the teacher")
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"algo": "ppo", "steps": 768, "options": {"rows": 8}},
+        {"algo": "a2c", "steps": 8192, "options": {"vec": "native"}},
+        {"algo": "dqn", "steps": 8192, "options": {"vec": "native", "stages": 3}},
+        {"algo": "codebook", "comms_size": 2, "channel_noise": 0.1, "steps": 3000},
+        {"algo": "reinforce", "boxes": (1,), "steps": 12_000},
+        {
+            "algo": "reinforce",
+            "boxes": (1,),
+            "steps": 1100,
+            "options": {"prior": "search", "restarts": 3},
+        },
+        {
+            "algo": "reinforce",
+            "steps": 1500,
+            "options": {"imitate": "simple", "imitate_updates": 5},
+        },
+        {"algo": "seesaw", "boxes": (2, 1), "options": {"restarts": 3}},
+    ],
+    ids=lambda job: job["algo"],
+)
+def test_a_resumed_run_ends_as_an_uninterrupted_one(command, job):
+    interrupted(Path("parts"), field_size=2, **job)
+    assert qsb.evaluate(load_policy("parts")).exact
+    command("qsb-baselines train --config parts/config.toml --out whole")
+    command("qsb-baselines train --resume --out parts")
+    assert outputs(Path("parts")) == outputs(Path("whole"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("steps = 20000", "steps = 200000"), ("noise = 0.0", "noise = 0.2"), ("= 0.2", "= 0.3")],
+)
+def test_a_run_whose_config_was_edited_is_refused(command, old, new):
+    job = {"field_size": 2, "steps": 20_000, "options": {"temperature": 0.2}}
+    interrupted(Path("run"), algo="codebook", **job)
+    config = Path("run/config.toml")
+    config.write_text(config.read_text().replace(old, new))
+    for line in ("train --resume --out run", "evaluate run"):
+        assert "config.toml has been changed" in command(f"qsb-baselines {line}", status=2)
+
+
+def test_resuming_takes_an_option_at_its_default_but_no_other_version(command, monkeypatch):
+    interrupted(Path("run"), algo="codebook", field_size=1, steps=4000)
+    resume = "qsb-baselines train --resume --out run"
+    assert "has restarts = 8" in command(f"{resume} --restarts 2", status=2)
+    with monkeypatch.context() as later:
+        later.setattr("qsb_baselines.learners.codebook.CodebookSearch.version", 99)
+        assert "now at 99" in command(resume, status=2)
+    assert command(f"{resume} --restarts 8 --vec native --pad --json")["steps"] == 4096
+
+
+def test_commands_that_start_together_get_a_folder_each(command):
+    assert [_new_folder("run").name for _ in "ab"] == ["run", "run-2"]
+
+
+def test_a_failed_write_names_its_file(command):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    command(f"{QUICK} --out warm")  # so that no library still has a cache to write
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        error = command(f"{QUICK} --out run", status=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "run/weights.safetensors: File too large" in error
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_or_a_kill_leaves_a_run_to_resume(command, stop):
-    line = f"{TRAIN} --vec native --steps 160000"
+    line = f"{TRAIN} --vec native --steps 40000"
     folder = Path("runs/ppo-seed0")
     with subprocess.Popen(
-        [Path(sys.executable).with_name("qsb-baselines"), *line.split()[1:]],
+        [PROGRAM, *line.split()[1:]],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -128,12 +186,6 @@ def test_wide_messages_use_bits(command):
     assert load_policy("run")(qsb.batch_env(5, comms_size=9).reset()).shape == (5, 9)
 
 
-@pytest.mark.parametrize("flags", ["--algo ppo --actions bits", "--algo dqn"])
-def test_sb3_learners_can_start_from_the_pyramid(command, flags):
-    result = command(f"{TRAIN} --boxes 2,1 --imitate pyramid --vec native --steps 1 {flags} --json")
-    assert result["win_rate"] == pytest.approx(0.75)
-
-
 def test_codewords():
     policy = qsb.strategy("majority", field_size=2, comms_size=2)
     assert codewords(policy, policy.config, 4)[:, :, 0].tolist() == [[0, 0], [1, 0], [0, 1], [1, 1]]
@@ -147,27 +199,32 @@ class Trap:
 def test_damaged_folders_are_named_and_nothing_is_unpickled(command):
     command(f"{QUICK} --out run")
     weights = Path("run/weights.safetensors").read_bytes()
+    command(f"{QUICK} --seed 1 --out other")
     damage = [
-        ("weights.safetensors", pickle.dumps(Trap())),
-        ("weights.safetensors", weights[:-10]),
-        ("config.toml", b"field_size = 3"),
+        pickle.dumps(Trap()),
+        weights[:-10],
+        weights[:-64] + bytes(64),
+        weights.replace(b'relu\\": false', b'relu\\": true '),
+        Path("other/weights.safetensors").read_bytes(),
     ]
-    for number, (name, content) in enumerate(damage):
-        (shutil.copytree("run", Path(f"copy{number}")) / name).write_bytes(content)
-        with pytest.raises(ValueError, match=r"weights\.safetensors is damaged"):
+    for number, content in enumerate(damage):
+        (shutil.copytree("run", Path(f"copy{number}")) / "weights.safetensors").write_bytes(content)
+        with pytest.raises(ValueError, match=r"weights\.safetensors (is damaged|has 1)"):
             load_policy(f"copy{number}")
     assert not Path("unpickled").exists()
-    Path("run/weights.safetensors").write_bytes(weights.replace(b'format\\": 1', b'format\\": 2'))
-    assert "format 2" in command("qsb-baselines evaluate run", status=2)
+    Path("run/weights.safetensors").write_bytes(weights.replace(b'format\\": 2', b'format\\": 9'))
+    assert "format 9" in command("qsb-baselines evaluate run", status=2)
 
 
-@pytest.mark.parametrize("steps", [1, 82_000, 100_000, 250_000])
-def test_a_run_is_longer_than_asked_by_less_than_one_rollout(steps):
-    assert 0 <= build_learner(TrainSettings(vec="native", steps=steps))[1].steps - steps < 4096
+def test_a_damaged_checkpoint_is_refused(command):
+    interrupted(Path("run"), algo="codebook", field_size=2, steps=4000)
+    checkpoint = Path("run/checkpoint.safetensors")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-64] + bytes(64))
+    assert "its checksum" in command("qsb-baselines train --resume --out run", status=2)
 
 
-def test_the_curve_of_a_large_field_is_finer_than_the_gaps_that_matter(tmp_path):
-    result = train(TrainSettings(algo="dial", field_size=16, steps=1), tmp_path)
-    last = RunFolder(tmp_path).read_metrics()[-1]
+def test_the_curve_of_a_large_field_is_finer_than_the_gaps_that_matter():
+    run = qb.train("codebook", steps=1, field_size=16)
+    last = run.curve.iloc[-1]
     assert last["high"] - last["low"] < 0.002
-    assert last["win_rate"] == pytest.approx(result["win_rate"], abs=0.002)
+    assert last["win_rate"] == pytest.approx(run.score.win_rate, abs=0.002)

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.storage.job import Job
 from qsb_pettingzoo import GameConfig, SharedBoxes
 from qsb_pettingzoo.scenarios import DistanceDecayedHazard, Fleet
-from qsb_pettingzoo.settings.config_file import read_settings
+from qsb_pettingzoo.settings.config_file import read_toml
 
 CLEAN = """\
 # Café
@@ -42,8 +42,8 @@ AS_SAVED = {
 @pytest.mark.parametrize("form", AS_SAVED)
 def test_files_as_people_save_them(form, tmp_path):
     (path := tmp_path / "run.toml").write_bytes(AS_SAVED[form])
-    settings = TrainSettings(**read_settings(path, TrainSettings))
-    assert (settings.algo, settings.pad) == ("a2c", False)
+    settings = Job.from_table(read_toml(path))
+    assert (settings.algo, settings.options) == ("a2c", {"prior": "search"})
     assert settings.game() == GameConfig(
         field_size=5,
         channel_noise=0.25,
@@ -63,12 +63,14 @@ def test_files_as_people_save_them(form, tmp_path):
         ("field_size = true", "field_size must be an integer"),
         ("field_size = nan", "field_size must be an integer"),
         ('games = "5.000"', "games must be an integer"),
+        ("games = 5.000", "games must be an integer, got 5.000"),
+        ("boxes = [1.000]", "each of boxes must be an integer"),
         ('channel_noise = "0,1"', "such as 0.25, got '0,1'"),
         ("\nchannel_noise = 0,1", "not valid TOML.*line 2.*'channel_noise = 0,1'"),
         ("boxes = [[1]]", "each of boxes"),
         ("hazard = 1", "hazard must be a table"),
         ('[hazard]\nkind = "constant"', "hazard.zones is missing"),
-        ('[hazard]\nkind = "fire"', "hazard.kind must be one of constant"),
+        ('[hazard]\nkind = "fire"', "hazard.kind must be 'constant'"),
         ('[hazard]\nkind = "constant"\nzones = [[0, 0]]\ndecay = 1', "decay does not apply"),
         ('[hazard]\nkind = "constant"\nzones = [0, 0]', r"list of \(row, col\)"),
     ],
@@ -81,3 +83,9 @@ def test_bad_files_name_the_cause(command, text, words):
 def test_flags_override_the_file(command):
     Path("game.toml").write_text("field_size = 2\nchannel_noise = 0.5")
     assert command("qsb limits --config game.toml --channel-noise 0 --json")["majority"] == 11 / 16
+
+
+def test_numbers_that_can_be_read_one_way_only(command):
+    Path("game.toml").write_text("channel_noise = 1.000\ngames = 1000.000\nseed = 0.000")
+    report = command("qsb tournament --config game.toml --strategies majority --json")
+    assert (report["games"], report["seed"]) == (1000, 0)

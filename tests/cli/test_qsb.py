@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from qsb_pettingzoo.cli.main import main
+from qsb_pettingzoo.support.files import replacing, write_file
 from support import near
 
 
@@ -90,6 +91,7 @@ def test_render(command):
         ("qsb limits --config missing.toml", "missing.toml: No such file"),
         ("qsb limits --config", "--config"),
         ("qsb limits --plot noise --out a.txt", r"\.png"),
+        ("qsb limits --out a.png", "without --plot"),
         ("qsb tournament --p-high 0.9", "needs boxes"),
         ("qsb tournament --strategies pyramid", "--boxes 8,4,2,1"),
         ("qsb tournament --games 0", "games"),
@@ -98,13 +100,19 @@ def test_render(command):
         ("qsb play --role carol", "carol"),
         ("qsb render --out a.jpg", "gif"),
         ("qsb-baselines train --algo sac", "'sac'"),
-        ("qsb-baselines train --no-pad", "reinforce only"),
+        ("qsb-baselines train --no-pad", "unknown option 'prior'"),
         ("qsb-baselines train --restarts 3", "restarts"),
         ("qsb-baselines train --learning-rate 1e38", "learning_rate"),
         ("qsb-baselines train --seed -1", "seed"),
         ("qsb-baselines train --algo dqn --comms-size 9", "dqn needs.*ppo"),
         ("qsb-baselines train --field-size 1024", "over the limit of 2 GB"),
         ("qsb-baselines train --resume", "no unfinished run"),
+        ("qsb-baselines train --resume --out runs/typo", "no run to resume there"),
+        ("qsb-baselines train --options hidden", "NAME=VALUE"),
+        ("qsb-baselines train --options hidden=1.000", "hidden must be an integer"),
+        ("qsb-baselines train --learning-rate 1 --options learning_rate=2", "given twice"),
+        ("qsb-baselines train --algo missing:learner", "no module 'missing'"),
+        ("qsb-baselines learners sac", "'sac'"),
         ("qsb-baselines evaluate nowhere", "not a run folder"),
         ("qsb-baselines evaluate", "DIR"),
         ("qsb-baselines report .", "no finished run"),
@@ -147,3 +155,32 @@ def test_no_line_crosses_sizes_where_a_strategy_does_not_exist(command, monkeypa
     (line,) = [line for line in figures[0].axes[0].lines if line.get_label() == "pyramid"]
     drawn = dict(zip(*line.get_data(), strict=True))
     assert (np.isnan(drawn[3]), drawn[4], line.get_marker()) == (True, pytest.approx(0.625), ".")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("qsb limits --boxes 1", "no account of boxes"),
+        ("qsb limits --fleet 2 --enemy-probability 0.1", "plays no part"),
+    ],
+)
+def test_a_flag_that_plays_no_part_is_named(command, line, words):
+    assert words in command(line)
+
+
+@pytest.mark.parametrize(
+    "mistake", [lambda **game: len(5), lambda **game: np.zeros(2) + np.zeros(3)]
+)
+def test_a_programming_error_keeps_its_traceback(command, monkeypatch, mistake):
+    for fault in (mistake, len):  # the second fails in our own frame
+        monkeypatch.setattr("qsb_pettingzoo.cli.limits.limits", fault)
+        with pytest.raises((TypeError, ValueError)):
+            command("qsb limits")
+
+
+def test_two_writers_of_one_file_leave_it_whole(tmp_path):
+    with replacing(tmp_path / "games.csv") as first:
+        first.write(b"first" * 10_000)
+        write_file(tmp_path / "games.csv", "second")
+        first.write(b"first")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["first" * 10_001]

@@ -1,6 +1,5 @@
 """`qsb-baselines evaluate`."""
 
-import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,10 +7,12 @@ from typing import Annotated, Any
 import tyro
 
 from qsb_baselines.extra import require_baselines
+from qsb_baselines.storage.given import describe_learning
 from qsb_pettingzoo import GameConfig, communication, evaluate, limits
 from qsb_pettingzoo.evaluation.reports import Communication, Evaluation, describe_precision
 from qsb_pettingzoo.render.labels import describe_game, limit_rows
-from qsb_pettingzoo.support.terminal import print_json, print_table
+from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.terminal import note, print_json, print_table
 
 _METRICS = {
     "entropy": "message entropy (bits)",
@@ -45,40 +46,57 @@ class EvaluateCommand:
         require_baselines()
         from qsb_baselines.plots.code_picture import save_code_picture
         from qsb_baselines.storage.run_folder import RunFolder
-        from qsb_baselines.training.policy import load_policy
+        from qsb_baselines.training.players import load_policy
+        from qsb_baselines.training.scores import as_result
 
         folder = RunFolder(self.folder)
         changes: dict[str, Any] = {"channel_noise": self.channel_noise, "p_high": self.p_high}
         changes = {name: value for name, value in changes.items() if value is not None}
-        config = replace(folder.read_settings(), **changes).training_game()
+        config = replace(folder.read_job(), **changes).training_game()
         policy = load_policy(self.folder)
         score = evaluate(policy, self.games, self.seed, config=config)
+        result = folder.read().result if folder.result.exists() else None
+        if result and result["exact"] and score.exact and not changes:
+            _check_unchanged(score, result, folder.weights)
         try:
             talk = communication(policy, games=self.games, seed=self.seed, config=config)
-        except ValueError as refusal:
+        except ValueError as error:
+            if refusal(error) is None:
+                raise
             talk = None
-            print(f"No metrics or picture: {refusal}", file=sys.stderr)
+            note(f"No metrics or picture: {error}")
         variant = "".join(f"-{name}-{value:g}" for name, value in changes.items())
         picture = self.picture or self.folder / f"code{variant}.png"
         if talk:
             save_code_picture(picture, policy, config, talk.cell_information)
-        finished = folder.result.exists()
+        finished = result is not None
         if self.json:
             report = {"finished": finished, "limits": asdict(limits(config=config))}
             shown = {"communication": asdict(talk), "picture": str(picture)} if talk else {}
-            print_json(asdict(score) | report | {"communication": None, "picture": None} | shown)
+            print_json(as_result(score) | report | {"communication": None, "picture": None} | shown)
             return 0
-        _print_score(score, config)
+        _print_score(score, config, None if changes else result)
         if talk:
             _print_communication(talk)
             print(f"Saved {picture}")
         if not finished:
-            print("This run is unfinished: these are the players of its last checkpoint.")
+            print("This run is unfinished: these are the players of its last point.")
         return 0
 
 
-def _print_score(score: Evaluation, config: GameConfig) -> None:
+def _check_unchanged(score: Evaluation, result: dict[str, Any], weights: Path) -> None:
+    """Format 1 has no checksums, so its score is the only witness of damage."""
+    if result["format"] == 1 and abs(score.win_rate - result["win_rate"]) > 1e-9:
+        raise ValueError(
+            f"{weights} is damaged: its players win {score.win_rate:.6f}, but won "
+            f"{result['win_rate']:.6f} when they were stored"
+        )
+
+
+def _print_score(score: Evaluation, config: GameConfig, result: dict[str, Any] | None) -> None:
     rows: list[tuple[Any, ...]] = [("learned", score.win_rate, "", describe_precision(score))]
+    if result:
+        rows.append(("untrained", result["untrained"], "", describe_learning(result)))
     for label, rate, standing in limit_rows(limits(config=config)).values():
         if rate is not None:
             rows.append((label, rate, f"{round(score.win_rate - rate, 6) + 0:+.6f}", standing))

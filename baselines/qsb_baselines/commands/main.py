@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from qsb_baselines.commands.evaluate import EvaluateCommand
+from qsb_baselines.commands.learners import LearnersCommand
 from qsb_baselines.commands.report import ReportCommand
 from qsb_baselines.commands.sanity import SanityCommand
 from qsb_baselines.commands.sweep import SweepCommand
@@ -11,6 +12,7 @@ from qsb_pettingzoo.settings.command import run_command
 
 COMMANDS = {
     "train": TrainCommand,
+    "learners": LearnersCommand,
     "evaluate": EvaluateCommand,
     "sanity": SanityCommand,
     "sweep": SweepCommand,

@@ -4,8 +4,6 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from rich.progress import Progress
-
 from qsb_baselines.extra import require_baselines
 from qsb_pettingzoo.sanity.catalogue import FACTORIES, env_creator
 from qsb_pettingzoo.support.checks import whole
@@ -30,22 +28,11 @@ class SanityCommand:
     json: bool = False
     """Print only JSON."""
 
-    def __post_init__(self) -> None:
-        if isinstance(self.probes, str) or not self.probes:
-            raise ValueError(
-                f"probes must list one or more of {', '.join(FACTORIES)}, got {self.probes!r}"
-            )
-        for name in self.probes:
-            env_creator(name)
-        whole("seed", self.seed, 0)
-        if self.steps is not None:
-            whole("steps", self.steps, 1)
-
     def run(self) -> int:
         """Train, print the results, and return the exit status."""
+        self._check()
         require_baselines()
-        with progress_bar() as progress:
-            results = {name: self._train(name, progress) for name in dict.fromkeys(self.probes)}
+        results = {name: self._train(name) for name in dict.fromkeys(self.probes)}
         passed = all(result["passed"] for result in results.values())
         if self.json:
             print_json(
@@ -59,15 +46,24 @@ class SanityCommand:
             )
         return 0 if passed else 1
 
-    def _train(self, name: str, progress: Progress) -> dict[str, Any]:
+    def _check(self) -> None:
+        if isinstance(self.probes, str) or not self.probes:
+            raise ValueError(
+                f"probes must list one or more of {', '.join(FACTORIES)}, got {self.probes!r}"
+            )
+        for name in self.probes:
+            env_creator(name)
+        whole("seed", self.seed, 0)
+        if self.steps is not None:
+            whole("steps", self.steps, 1)
+
+    def _train(self, name: str) -> dict[str, Any]:
         from qsb_baselines.sanity.training import learn
 
-        task = progress.add_task(name, total=1)
         start = time.perf_counter()
-        score, steps = learn(
-            name, self.seed, self.steps, lambda share: progress.update(task, completed=share)
-        )
-        progress.update(task, completed=1)
+        with progress_bar(name, 1) as bar:
+            score, steps = learn(name, self.seed, self.steps, lambda done: bar.update(done - bar.n))
+            bar.update(1 - bar.n)
         seconds = time.perf_counter() - start
         return {"passed": score >= PASS_SCORE, "score": score, "steps": steps, "seconds": seconds}
 

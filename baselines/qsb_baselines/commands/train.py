@@ -3,24 +3,66 @@
 import contextlib
 import itertools
 import shlex
-from dataclasses import dataclass
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import tyro
 
 from qsb_baselines.extra import require_baselines
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_pettingzoo.evaluation.reports import Evaluation, describe_precision
+from qsb_baselines.learners import BUILT_IN
+from qsb_baselines.storage.given import describe_learning
+from qsb_baselines.storage.job import GAME_KEYS, Job
+from qsb_baselines.storage.spellings import (
+    OPTION_KEYS,
+    check_option_tables,
+    is_users,
+    learner_name,
+    own_options,
+    shared_options,
+)
+from qsb_pettingzoo.evaluation.reports import describe_precision
 from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.settings.flags import GameFlags
+from qsb_pettingzoo.settings.values import plain_keys, read_float, typed_values
 from qsb_pettingzoo.support.extras import require_extra
-from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
+from qsb_pettingzoo.support.terminal import print_json, print_table
+
+if TYPE_CHECKING:
+    from qsb_baselines.storage.run_folder import StoredRun
 
 _RUNS = Path("runs")
+_JOB_KEYS = *GAME_KEYS, "algo", "seed", "steps"
+Switch = tyro.conf.FlagCreatePairsOff[bool]
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainCommand(TrainSettings):
+class TrainCommand(GameFlags):
     """Train a learner, and score it against the limits of the game."""
 
+    algo: str = "ppo"
+    """A name from `qsb-baselines learners`, or your own as my_module:my_learner."""
+    seed: int = 0
+    """The same seed gives the same result."""
+    steps: int | None = None
+    """The length of the run, rounded up to whole updates; by default the learner's own."""
+    options: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME=VALUE ...")] = ()
+    """The learner's options, such as ent_coef=0.01; `qsb-baselines learners NAME` lists them."""
+    vec: Literal["supersuit", "native"] | None = None
+    """The option vec of ppo, a2c and dqn: games through SuperSuit, or from the batch engine."""
+    learning_rate: float | None = None
+    """The option learning_rate."""
+    restarts: int | None = None
+    """The option restarts: keep the best of this many."""
+    imitate: str | None = None
+    """The option imitate: start from this scripted strategy."""
+    pad: Switch = False
+    """reinforce's prior=pad, its default: both players XOR an outcome into the message."""
+    no_pad: Switch = False
+    """reinforce's prior=search, a search over random XORs. For no prior, give prior=none."""
     out: Path | None = None
     """The run folder; by default a new one under runs/."""
     config: Path | None = None
@@ -31,70 +73,122 @@ class TrainCommand(TrainSettings):
     """Also log the learning curve for TensorBoard, in the run folder."""
     json: bool = False
     """Print only JSON."""
+    # A file's options, and a resumed run's, are kept apart so that flags override them one by one.
+    file_options: tyro.conf.Suppress[Any] = None
+    stored_options: tyro.conf.Suppress[Any] = None
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that a config file gives."""
+        table = plain_keys(table)
+        options = {key: table.pop(key) for key in OPTION_KEYS if key in table}
+        return typed_values(table, cls) | {"file_options": options}
 
     def defaults(self) -> dict[str, Any]:
         """With --resume, the folder and its settings, so that no flag needs repeating."""
         if not self.resume:
             return {}
         require_baselines()
-        from qsb_baselines.storage.run_folder import RunFolder
+        from qsb_baselines.training.record import job_to_resume
 
-        folder = RunFolder(self.out or _latest_unfinished())
-        return {"out": folder.path} | (vars(folder.read_settings()) if folder.holds_a_run() else {})
+        job = job_to_resume(out := self.out or _latest_unfinished())
+        if is_users(job.algo) and learner_name(self.algo) != job.algo:
+            raise ValueError(
+                f"{out} is a run of {job.algo}, which is imported only if you name it: add "
+                f"--algo {job.algo}"
+            )
+        stored = {key: getattr(job, key) for key in _JOB_KEYS}
+        return stored | {"out": out, "stored_options": job.options}
+
+    def job(self) -> Job:
+        """What the flags, the file and any resumed run ask for."""
+        job, file = Job(**{key: getattr(self, key) for key in _JOB_KEYS}), self.file_options or {}
+        if self.pad and self.no_pad:
+            raise ValueError("give either --pad or --no-pad, not both")
+        flags = {key: getattr(self, key) for key in OPTION_KEYS}
+        flags["pad"] = self.pad if self.pad or self.no_pad else None
+        flags["options"] = _assignments(self.options)
+        check_option_tables(file, list(dict.fromkeys([job.algo, *BUILT_IN])))
+        from_file = shared_options(job.algo, file) | own_options(job.algo, file)
+        options = (self.stored_options or {}) | from_file | shared_options(job.algo, flags)
+        return replace(job, options=options)
 
     def run(self) -> int:
-        self.training_game()  # a bad flag is refused before the slow imports
+        job = self.job()
+        job.training_game()  # a bad flag is refused before the slow imports
         require_baselines()
         if self.tensorboard:
             require_extra("tensorboard", "tensorboard")
-        out = self.out or _new_folder(f"{self.algo}-seed{self.seed}")
-        try:
-            result = self._train(out)
-        except KeyboardInterrupt:
-            again = f"qsb-baselines train --resume --out {shlex.quote(str(out))}"
-            advice = [f"continue with: {again}"] if (out / "config.toml").exists() else []
-            raise KeyboardInterrupt(*advice) from None
+        from qsb_baselines.learners.find import find_learner
+        from qsb_baselines.storage.sweep_folder import folder_name
+        from qsb_baselines.training.progress import progress, tensorboard
+        from qsb_baselines.training.record import Recording
+
+        training = Recording(find_learner(self.algo), job)
+        out = self.out or _new_folder(f"{folder_name(self.algo).lower()}-seed{self.seed}")
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(_advice(out, job))
+            stack.enter_context(
+                contextlib.redirect_stdout(sys.stderr)
+            )  # a user's learner may print
+            listeners = [stack.enter_context(progress())]
+            if self.tensorboard:
+                listeners.append(stack.enter_context(tensorboard(out / "tensorboard")))
+            run = training.run_into(out, *listeners, resume=self.resume)
         if self.json:
-            print_json(result | {"folder": str(out)})
+            print_json(run.result | {"folder": str(out)})
         else:
-            self._print_summary(result, out)
+            _print_summary(run)
         return 0
 
-    def _train(self, out: Path) -> dict[str, Any]:
-        from qsb_baselines.storage.run_folder import Metrics
-        from qsb_baselines.training.loop import train
 
-        bar = progress_bar()
-        task = bar.add_task(self.algo)
-        with contextlib.ExitStack() as stack:
+def _assignments(words: tuple[str, ...]) -> dict[str, Any]:
+    """Read NAME=VALUE as a line of a config file, where text needs no quotes."""
+    options: dict[str, Any] = {}
+    for word in words:
+        name, equals, text = word.partition("=")
+        if not (name and equals) or name in options:
+            raise ValueError(f"options must be NAME=VALUE, each name once, got {word!r}")
+        try:
+            options[name] = tomllib.loads(f"value = {text}", parse_float=read_float)["value"]
+        except tomllib.TOMLDecodeError:
+            options[name] = text
+    return options
 
-            def on_stage(metrics: Metrics, stages: int) -> None:
-                if not bar.live.is_started:  # only now, so that a refusal is a line by itself
-                    stack.enter_context(bar)
-                label = f"{self.algo}: win rate {metrics[-1]['win_rate']:.4f}"
-                bar.update(task, description=label, completed=len(metrics) - 1, total=stages)
-                if self.tensorboard:
-                    _log_point(out / "tensorboard", metrics[-1])
 
-            return train(self, out, self.resume, on_stage)
+@contextlib.contextmanager
+def _advice(out: Path, job: Job) -> Iterator[None]:
+    """After Ctrl-C, say how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        words = ["--resume", "--out", str(out), *["--algo", job.algo] * is_users(job.algo)]
+        again = f"continue with: qsb-baselines train {shlex.join(words)}"
+        raise KeyboardInterrupt(*[again] * (out / "config.toml").exists()) from None
 
-    def _print_summary(self, result: dict[str, Any], out: Path) -> None:
-        from qsb_baselines.plots.curves import main_limits
 
-        config = self.training_game()
-        score = Evaluation(**{name: result[name] for name in Evaluation.__dataclass_fields__})
-        rows = [(f"learned ({self.algo})", score.win_rate, describe_precision(score))]
-        print_table(
-            describe_game(config), ["", "win rate", ""], [*rows, *main_limits(config).values()]
-        )
-        if config.reward_model:
-            print(f"Mean reward {score.mean_reward:.6f}")
-        print(f"Saved to {out}; the learning curve is {out / 'curve.png'}")
+def _print_summary(run: "StoredRun") -> None:
+    from qsb_baselines.plots.limits import main_limits
+    from qsb_baselines.training.scores import score_in
+
+    config, result, score = run.job.training_game(), run.result, score_in(run.result)
+    rows = [(f"learned ({result['algo']})", score.win_rate, describe_precision(score))]
+    rows.append(("untrained", result["untrained"], describe_learning(result)))
+    rows += main_limits(config).values()
+    print_table(describe_game(config), ["", "win rate", ""], rows)
+    if config.reward_model:
+        print(f"Mean reward {score.mean_reward:.6f}")
+    print(f"Saved to {run.folder}; the learning curve is {run.folder / 'curve.png'}")
 
 
 def _new_folder(name: str) -> Path:
+    """Making the folder claims it, so that commands started together get one each."""
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return next(_RUNS / each for each in names if not (_RUNS / each).exists())
+    _RUNS.mkdir(exist_ok=True)
+    while True:
+        with contextlib.suppress(FileExistsError):
+            (folder := _RUNS / next(names)).mkdir()
+            return folder
 
 
 def _latest_unfinished() -> Path:
@@ -105,11 +199,3 @@ def _latest_unfinished() -> Path:
             f"there is no unfinished run under {_RUNS}/ to resume; name one with --out"
         )
     return max(unfinished, key=lambda folder: folder.stat().st_mtime)
-
-
-def _log_point(folder: Path, point: dict[str, float]) -> None:
-    from torch.utils.tensorboard import SummaryWriter
-
-    with SummaryWriter(str(folder)) as writer:
-        for name in ("win_rate", "mean_reward"):
-            writer.add_scalar(name, point[name], point["step"])

@@ -1,68 +1,163 @@
 """A sweep file: a config file plus a [grid] table of lists."""
 
 import itertools
+import json
 import math
+import os
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_pettingzoo.settings.config_file import plain_keys, read_toml, typed_values
+import numpy as np
+
+from qsb_baselines.learners.base import Learner
+from qsb_baselines.learners.find import find_learner
+from qsb_baselines.storage.job import Job, as_stored
+from qsb_baselines.storage.spellings import (
+    OptionKeys,
+    check_option_tables,
+    option_tables,
+    own_options,
+    shared_options,
+)
+from qsb_baselines.training.record import Recording
+from qsb_pettingzoo.settings.config_file import errors_named, read_toml
+from qsb_pettingzoo.settings.values import field_types, item_type, plain, plain_keys, typed
+from qsb_pettingzoo.support.checks import unknown
 
 MAX_JOBS = 100_000
+
+Key = tuple[str, ...]  # ("seed",), ("options", "hidden") or ("options", "ppo", "hidden")
+GridSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A checked job, with its learner and the options as that resolves them."""
+
+    job: Job
+    learner: type[Learner]
+    options: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Every combination of the lists, on top of the fixed settings."""
+    """Every combination of the lists, on top of the fixed settings, and none twice."""
 
     name: str
-    jobs: list[TrainSettings]
+    jobs: list[Planned]
 
 
-def read_grid(path: Path) -> Grid:
-    """Read a sweep file and check every job in it; errors name the file and the job."""
-    table = read_toml(path)
-    try:
-        fixed = plain_keys(table)
-        name, lists = fixed.pop("name", path.stem), fixed.pop("grid", None)
-        base = TrainSettings(**typed_values(fixed, TrainSettings))
-        axes = _axes(lists)
-        if both := [key for key in axes if key in fixed]:
-            raise ValueError(f"{both[0]} is both fixed and in [grid]; keep one")
-        if (count := math.prod(map(len, axes.values()))) > MAX_JOBS:
-            raise ValueError(f"[grid] has {count} jobs, over the limit of {MAX_JOBS}")
-        points = [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
-        _check_jobs(base, points)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    return Grid(str(name), [replace(base, **point) for point in points])
+def read_grid(source: GridSource) -> Grid:
+    """Read a sweep file, or a dict like one, and check every job; errors name the job."""
+    if isinstance(source, Mapping):
+        return _grid(source, "sweep", [])
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"grid must be a sweep file's name or a dict, got {source!r}")
+    table = read_toml(path := Path(source))
+    with errors_named(path):
+        return _grid(table, path.stem, [path.parent])
 
 
-def _axes(lists: Any) -> dict[str, list[Any]]:
-    if not isinstance(lists, dict) or not lists:
+def without_options(job: Job) -> str:
+    """Text that is equal for two jobs just if they have the same game, learner, seed and steps."""
+    return json.dumps(replace(job.plainest(), options={}).table(), sort_keys=True)
+
+
+def _grid(table: Mapping[str, Any], name: str, beside: list[Path]) -> Grid:
+    table = plain_keys(table)
+    name, lists = str(table.pop("name", name)), table.pop("grid", None)
+    if not isinstance(lists, Mapping) or not lists:
         raise ValueError("a sweep needs a [grid] table of lists, such as seed = [0, 1, 2]")
-    axes = {}
-    for key, values in plain_keys(lists).items():
-        if not isinstance(values, list) or not values:
-            raise ValueError(f"grid.{key} must be a non-empty list, got {values!r}")
-        axes[key] = [typed_values({key: value}, TrainSettings, "grid.")[key] for value in values]
-        if len(set(axes[key])) < len(values):
-            raise ValueError(f"grid.{key} repeats a value: {values!r}")
-    return axes
-
-
-def _check_jobs(base: TrainSettings, points: list[dict[str, Any]]) -> None:
-    from qsb_baselines.training.loop import build_learner  # torch is slow to import
-
-    built = set()
+    fixed, axes = _by_key(table), _by_key(plain_keys(lists))
+    axes = {key: _axis(key, values) for key, values in axes.items()}
+    if both := [key for key in axes if key in fixed]:
+        raise ValueError(f"{'.'.join(both[0])} is both fixed and in [grid]; keep one")
+    if (count := math.prod(map(len, axes.values()))) > MAX_JOBS:
+        raise ValueError(f"[grid] has {count} jobs, over the limit of {MAX_JOBS}")
+    algos = axes.get(("algo",)) or [fixed.get(("algo",), "ppo")]
+    learners = {algo: find_learner(algo, beside) for algo in algos}
+    points = [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
+    _check_options(_nested(fixed | points[0]), list(learners.values()))
+    _warn_of_single_items(axes, list(learners.values()))
+    jobs: dict[tuple[str, str], Planned] = {}
+    resolved: dict[str, Planned] = {}
     for point in points:
-        job = replace(base, **point)
-        try:
-            job.training_game()
-            if job.without_seed() not in built:  # a learner refuses a game whatever the seed
-                build_learner(job)
-                built.add(job.without_seed())
-        except (ValueError, TypeError) as error:
-            values = ", ".join(f"{key} = {value}" for key, value in point.items())
-            raise ValueError(f"the job with {values}: {error}") from None
+        values = (f"{'.'.join(key)} = {getattr(v, '__name__', v)}" for key, v in point.items())
+        with errors_named(f"the job with {', '.join(values)}"):
+            learner = learners[(fixed | point).get(("algo",), "ppo")]
+            planned = _planned(_nested(fixed | point), learner, resolved)
+        jobs.setdefault((without_options(planned.job), json.dumps(planned.options)), planned)
+    return Grid(name, list(jobs.values()))
+
+
+def _planned(
+    table: dict[str, Any], learner: type[Learner], resolved: dict[str, Planned]
+) -> Planned:
+    """Check a job. An option that is meant for the sweep's other learners is left out."""
+    job = Job.from_table(table | {"algo": learner.name})
+    meant = {*map(plain, field_types(learner.Options)), *own_options(learner.name, table)}
+    job = replace(job, options={name: job.options[name] for name in job.options if name in meant})
+    if (key := repr(replace(job, seed=0))) not in resolved:  # a refusal never depends on the seed
+        checked = Recording(learner, job)
+        resolved[key] = Planned(checked.job, learner, as_stored(checked.options))
+    return replace(resolved[key], job=replace(resolved[key].job, seed=job.seed))
+
+
+def _by_key(table: dict[str, Any]) -> dict[Key, Any]:
+    shared, own = option_tables(table)
+    keys: dict[Key, Any] = {(key,): value for key, value in table.items() if key != "options"}
+    keys |= {("options", name): value for name, value in shared.items()}
+    return keys | {("options", who, name): own[who][name] for who in own for name in own[who]}
+
+
+def _nested(keys: dict[Key, Any]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for (*path, last), value in keys.items():
+        inner = table
+        for name in path:
+            inner = inner.setdefault(name, {})
+        inner[last] = value
+    return table
+
+
+def _axis(key: Key, values: Any) -> list[Any]:
+    name, kinds = "grid." + ".".join(key), field_types(Job) | field_types(OptionKeys)
+    if key[0] not in kinds:
+        raise ValueError(unknown("key", name, [f"grid.{each}" for each in kinds]))
+    if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+        raise ValueError(f"{name} must be a non-empty list, got {values!r}")
+    read = list(values)
+    if key[0] not in ("algo", "options"):
+        read = [typed(name, value, kinds[key[0]]) for value in values]
+    if len(set(map(repr, read))) < len(read):
+        raise ValueError(f"{name} repeats a value: {values!r}")
+    return list(values)
+
+
+def _check_options(table: dict[str, Any], learners: list[type[Learner]]) -> None:
+    """Refuse an option, or a table of them, that none of the learners would get."""
+    names = [learner.name for learner in learners]
+    if len(set(names)) < len(names):
+        raise ValueError(f"grid.algo repeats a learner: {names}")
+    check_option_tables(table, names)
+    known = {plain(name) for learner in learners for name in field_types(learner.Options)}
+    for option in (option for name in names for option in shared_options(name, table)):
+        if option not in known:
+            raise ValueError(f"{' and '.join(names)}: {unknown('option', option, sorted(known))}")
+
+
+def _warn_of_single_items(axes: dict[Key, list[Any]], learners: list[type[Learner]]) -> None:
+    """`fleet = [3, 2]` is one fleet outside [grid], so inside it may be a mistake."""
+    options = [field_types(learner.Options) for learner in learners]
+    for key, values in axes.items():
+        kinds = [each.get(key[-1]) for each in (options if key[1:] else [field_types(Job)])]
+        is_list = all(item_type(kind) for kind in kinds if kind) and any(kinds)
+        if is_list and len(values) > 1 and all(isinstance(value, int) for value in values):
+            warnings.warn(
+                f"grid.{'.'.join(key)} = {values} is read as {[[value] for value in values]}, a "
+                f"job for each; for one job with them all, write {[values]}",
+                stacklevel=1,
+            )

@@ -1,105 +1,165 @@
 """Sum up runs over their seeds."""
 
+import json
 from collections import defaultdict
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
-from qsb_baselines.experiments.runs import Run
-from qsb_baselines.plots.curves import ceiling, known_limits
-from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.plots.limits import ceiling, known_limits
+from qsb_baselines.storage.given import given
+from qsb_baselines.storage.job import GAME_KEYS
+from qsb_baselines.storage.run_folder import StoredRun
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.render.labels import describe_game
-from qsb_pettingzoo.settings.flags import GameSettings
+from qsb_pettingzoo.settings.values import plain
+from qsb_pettingzoo.theory.limits import Limits
+
+Row = dict[str, Any]
 
 _RESAMPLES = 10_000
-_GAME_KEYS = [setting.name for setting in fields(GameSettings)]
+_RUN_COLUMNS = {key: key for key in ("seed", "win_rate", "low", "high", "exact", "mean_reward")}
+_RUN_COLUMNS |= {"steps_run": "steps", "unit": "unit", "seconds": "seconds"}
+_RUN_COLUMNS |= {"untrained": "untrained", "games": "games_consumed"}
+_OTHER_COLUMNS = "run algo steps version learns_from given seeds iqm ceiling status error"
+_TAKEN = {*GAME_KEYS, *_RUN_COLUMNS, *_OTHER_COLUMNS.split(), *Limits.__dataclass_fields__}
 
 
-def interquartile_mean(scores: Any, axis: int = 0) -> NDArray[np.float64]:
+def interquartile_mean(scores: Any, axis: int = 0) -> Any:
     """The mean without the lowest and highest quarter, each rounded down to whole runs."""
-    ordered = np.moveaxis(np.sort(scores, axis), axis, 0)
-    cut = len(ordered) // 4
-    return np.asarray(ordered[cut : len(ordered) - cut].mean(axis=0))
+    return stats.trim_mean(scores, 0.25, axis)
+
+
+def sameness(run: StoredRun) -> str:
+    """Text that is equal for two runs just if they differ in their seed at most."""
+    job = replace(run.job.plainest(), seed=0, options={}).table()
+    return json.dumps([job, run.result["version"], run.result["options"]], sort_keys=True)
 
 
 @dataclass(frozen=True)
-class Setting:
+class Group:
     """The runs that differ in their seed alone."""
 
-    runs: list[Run]
-    varied: dict[str, str]  # this setting's values of what differs within the report
+    runs: dict[str, StoredRun]  # by name, in the order of their seeds
+    varied: Row  # this group's values of what differs within the report; None if it has none
 
     @property
+    def first(self) -> StoredRun:
+        return next(iter(self.runs.values()))
+
+    @cached_property
     def config(self) -> GameConfig:
-        return self.runs[0].settings.training_game()
+        return self.first.job.training_game()
 
-    @property
-    def task(self) -> str:
+    def task(self, without: str | None = None) -> str:
         """A name for the game that no other game in the report has."""
-        return self._naming(game=True) or describe_game(self.config)
+        named = self._naming(game=True, without=without)
+        return named or ("" if without in GAME_KEYS else describe_game(self.config))
 
-    @property
-    def learner(self) -> str:
+    def learner(self, without: str | None = None) -> str:
         """A name for the learner, likewise."""
-        return f"{self.varied['algo']} {self._naming(game=False)}".strip()
+        return f"{self.varied['algo']} {self._naming(game=False, without=without)}".strip()
 
-    def row(self) -> dict[str, Any]:
+    @cached_property
+    def row(self) -> Row:
         """The IQM of the win rate, its 95% bootstrap interval, and the gap to each limit."""
-        scores = np.array([run.result["win_rate"] for run in self.runs])
-        iqm, ends = float(interquartile_mean(scores)), (None, None)
+        results = [run.result for run in self.runs.values()]
+        scores = np.array([result["win_rate"] for result in results])
+        iqm, low, high = float(interquartile_mean(scores)), None, None
         if len(scores) > 1:
-            ends = stats.bootstrap(
+            interval = stats.bootstrap(
                 (scores,), interquartile_mean, n_resamples=_RESAMPLES, method="percentile", rng=0
             ).confidence_interval
-        low, high = (None if end is None else float(end) for end in ends)
-        row: dict[str, Any] = {
-            **self.varied,
-            "seeds": len(scores),
-            "iqm": iqm,
-            "low": low,
-            "high": high,
-        }
-        row |= {"steps_run": self.runs[0].result["steps"], "unit": self.runs[0].result["unit"]}
-        row["exact"] = all(run.result["exact"] for run in self.runs)
-        known = asdict(known_limits(self.config))
-        tightest = ceiling(self.config)
+            low, high = map(float, interval)
+        games = [result["games_consumed"] for result in results]
+        row = self._method() | {"seeds": len(scores), "iqm": iqm, "low": low, "high": high}
+        row["untrained"] = float(interquartile_mean([result["untrained"] for result in results]))
+        row["games"] = None if None in games else max(games)
+        row |= {"steps_run": max(result["steps"] for result in results), "unit": results[0]["unit"]}
+        row["exact"] = all(result["exact"] for result in results)
+        known, tightest = asdict(known_limits(self.config)), ceiling(self.config)
         known["ceiling"] = known[tightest] if tightest else None
         row["classical_best_proven"] = known.pop("proven")
         for name, rate in known.items():
             row |= {name: rate, f"gap_{name}": None if rate is None else iqm - rate}
-        return row
+        return row | {"ceiling_kind": tightest}
 
-    def _naming(self, game: bool) -> str:
-        named = [(key, value) for key, value in self.varied.items() if key != "algo" and value]
-        return ", ".join(f"{key}={value}" for key, value in named if (key in _GAME_KEYS) == game)
+    def run_rows(self) -> list[Row]:
+        """One row for each run, so that every seed can be seen."""
+        return [
+            {"run": name, **self._method()}
+            | {column: run.result[key] for column, key in _RUN_COLUMNS.items()}
+            for name, run in self.runs.items()
+        ]
+
+    def _method(self) -> Row:
+        result = self.first.result
+        stated = {key: result[key] for key in ("version", "learns_from")}
+        return self.varied | stated | {"given": given(result)}
+
+    def _naming(self, game: bool, without: str | None) -> str:
+        named = {key: value for key, value in self.varied.items() if key not in ("algo", without)}
+        shown = [(key, value) for key, value in named.items() if value not in (None, "")]
+        return ", ".join(f"{key}={value}" for key, value in shown if (key in GAME_KEYS) == game)
 
 
-def settings_of(runs: list[Run]) -> list[Setting]:
+def groups_of(runs: Mapping[str, StoredRun]) -> list[Group]:
     """Group runs by all but their seed, in the order in which the groups first appear."""
-    groups: dict[TrainSettings, list[Run]] = defaultdict(list)
-    for run in runs:
-        groups[run.settings.without_seed()].append(run)
-    varied = [
-        key
-        for key in vars(TrainSettings())
-        if key == "algo" or len({getattr(settings, key) for settings in groups}) > 1
+    members: dict[str, dict[str, StoredRun]] = defaultdict(dict)
+    for name, run in runs.items():
+        members[sameness(run)][name] = run
+    groups = [
+        dict(sorted(each.items(), key=lambda item: item[1].job.seed)) for each in members.values()
     ]
-    return [
-        Setting(
-            sorted(group, key=lambda run: run.settings.seed),
-            {key: _text(getattr(settings, key)) for key in varied},
-        )
-        for settings, group in groups.items()
-    ]
+    firsts = [next(iter(group.values())) for group in groups]
+    jobs = [vars(run.job.plainest()) for run in firsts]
+    keys = [key for key in (*GAME_KEYS, "steps") if _differ([job[key] for job in jobs])]
+    by_algo = defaultdict(list)
+    for run in firsts:
+        by_algo[run.job.algo].append(run)
+    options = {algo: _telling(own) for algo, own in by_algo.items()}
+    names = dict.fromkeys(name for telling in options.values() for name in telling)
+    versions = {algo: {run.result["version"] for run in own} for algo, own in by_algo.items()}
+    found = []
+    for group, run, job in zip(groups, firsts, jobs, strict=True):
+        algo = run.job.algo
+        varied = {key: job[key] for key in keys if key != "steps"} | {"algo": algo}
+        if any(len(each) > 1 for each in versions.values()):
+            varied["version"] = run.result["version"] if len(versions[algo]) > 1 else None
+        varied |= {"steps": job["steps"]} if "steps" in keys else {}
+        for name in names:
+            value = run.result["options"].get(name) if name in options[algo] else None
+            varied[f"options.{name}" if name in _TAKEN else name] = value
+        found.append(Group(group, {key: _cell(value) for key, value in varied.items()}))
+    return found
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, tuple):
+def _telling(own: list[StoredRun]) -> list[str]:
+    """The options that tell a learner's groups apart, leaving out those that merely follow."""
+    every = dict.fromkeys(name for run in own for name in run.result["options"])
+    differing = [name for name in every if _differ([r.result["options"].get(name) for r in own])]
+    asked = {name for run in own for name in map(plain, run.job.plainest().options)}
+    telling = [name for name in differing if plain(name) in asked]
+
+    def label(run: StoredRun) -> str:
+        shown = {name: run.result["options"].get(name) for name in telling}
+        return sameness(replace(run, result=run.result | {"options": shown}))
+
+    # Groups can still look alike if a default was changed and the version was not.
+    return telling if len(set(map(label, own))) == len(own) else differing
+
+
+def _differ(values: list[Any]) -> bool:
+    return any(value != values[0] for value in values)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, tuple | list):
         return ",".join(map(str, value))
     if hasattr(value, "kind"):  # a hazard
         return " ".join(f"{key}={part}" for key, part in vars(value).items() if part is not None)
-    return "" if value is None else str(value)
+    return value

@@ -5,9 +5,7 @@ import io
 import re
 from typing import Any
 
-from qsb_baselines.experiments.summary import Setting
-
-Row = dict[str, Any]
+from qsb_baselines.experiments.summary import Group, Row
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -20,30 +18,34 @@ _LATEX = {
     "[": "{[}",  # after a line break, [ would open an optional argument
     "]": "{]}",
 } | {mark: "\\" + mark for mark in "&%$#_{}"}
-_RUN_COLUMNS = {key: key for key in ("seed", "win_rate", "low", "high", "exact", "mean_reward")}
-_RUN_COLUMNS |= {"steps_run": "steps", "unit": "unit", "seconds": "seconds"}
 
 
-def readable(settings: list[Setting], rows: list[Row]) -> list[list[str]]:
-    """The columns that fit on a page, headings first."""
-    table = [[*settings[0].varied, "seeds", "IQM", "95% interval", "vs classical", "vs ceiling"]]
-    for setting, row in zip(settings, rows, strict=True):
+def varied_as_text(group: Group) -> dict[str, str]:
+    """A group's values of what differs within the report."""
+    return {key: "" if value is None else str(value) for key, value in group.varied.items()}
+
+
+def readable(groups: list[Group]) -> list[list[str]]:
+    """The columns that a reader wants, headings first."""
+    head = [*groups[0].varied, "learns from", "given", "seeds", "untrained", "IQM", "95% interval"]
+    table = [[*head, "classical", "gap", "ceiling", "gap", "kind"]]
+    for group in groups:
+        row, kind = group.row, group.row["ceiling_kind"]
+        method = [row["learns_from"], row["given"] or "-", str(row["seeds"])]
         interval = "-" if row["low"] is None else f"{row['low']:.4f} to {row['high']:.4f}"
         score = f"{row['iqm']:.4f}" + ("" if row["exact"] else " (sampled)")
-        gaps = row["gap_classical_best"], row["gap_ceiling"]
-        signed = ["-" if gap is None else f"{round(gap, 4) + 0:+.4f}" for gap in gaps]
-        table.append([*setting.varied.values(), str(row["seeds"]), score, interval, *signed])
+        cells = [
+            *varied_as_text(group).values(),
+            *method,
+            f"{row['untrained']:.4f}",
+            score,
+            interval,
+        ]
+        for name in ("classical_best", "ceiling"):
+            rate, gap = row[name], row[f"gap_{name}"]
+            cells += ["-", "-"] if rate is None else [f"{rate:.4f}", f"{round(gap, 4) + 0:+.4f}"]
+        table.append([*cells, kind.replace("_", " ") if kind else "-"])
     return table
-
-
-def run_rows(settings: list[Setting]) -> list[Row]:
-    """One row for each run, so that every seed can be seen."""
-    return [
-        {"run": run.name, **setting.varied}
-        | {name: run.result[key] for name, key in _RUN_COLUMNS.items()}
-        for setting in settings
-        for run in setting.runs
-    ]
 
 
 def as_csv(rows: list[Row]) -> str:
@@ -77,21 +79,22 @@ def as_latex(title: str, table: list[list[str]]) -> str:
     return "\n".join([*lines, r"\hline", r"\end{tabular}", r"\end{table}"]) + "\n"
 
 
-def as_marl_eval(settings: list[Setting]) -> dict[str, Any]:
+def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
     """Environment, task, algorithm, run, and then step_k and absolute_metrics."""
 
     def metrics(point: Row) -> dict[str, list[float]]:
         return {"win_rate": [point["win_rate"]], "return": [point["mean_reward"]]}
 
     tasks: dict[str, Any] = {}
-    for setting in settings:
-        runs = tasks.setdefault(setting.task, {}).setdefault(setting.learner, {})
-        for run in setting.runs:
+    for group in groups:
+        learner = group.learner().replace(", ", " ").replace(",", "+")  # it refuses commas
+        runs = tasks.setdefault(group.task(), {}).setdefault(learner, {})
+        for run in group.runs.values():
             steps = {
-                f"step_{k}": {"step_count": int(point["step"]), **metrics(point)}
+                f"step_{k}": {"step_count": point["step"], **metrics(point)}
                 for k, point in enumerate(run.metrics, 1)
             }
-            runs[f"seed_{run.settings.seed}"] = steps | {"absolute_metrics": metrics(run.result)}
+            runs[f"seed_{run.job.seed}"] = steps | {"absolute_metrics": metrics(run.result)}
     return {"qsb": tasks}
 
 

@@ -1,116 +1,191 @@
-"""Run jobs in local processes or on a Ray cluster. Either way a job's files come back by value."""
+"""Run jobs in local processes or on a Ray cluster. Either way they go and return by value."""
 
 import contextlib
-import multiprocessing
-import multiprocessing.connection
 import os
+import pickle
+import queue
 import signal
+import subprocess
+import sys
+import sysconfig
 import tempfile
 import threading
-from collections.abc import Generator, Sequence
-from multiprocessing.connection import Connection
+import traceback
+from collections.abc import Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from qsb_baselines.storage.settings import TrainSettings
+import cloudpickle
+
+from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.sweep_folder import Files
+from qsb_pettingzoo.support.refusals import refusal
 
-Outcomes = Generator[
-    tuple[TrainSettings, Files | str], None, None
-]  # a job's files, or why it failed
+Outcome = Files | str  # a run's files, or why it failed
+Outcomes = Generator[tuple[str, Outcome], None, None]
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _RAY_RETRIES = 3  # after a worker or its node dies; an error in the job itself is not retried
 
 
-def run_job(job: TrainSettings, scratch: Path | None = None) -> Files | str:
-    """Train from scratch, and return the run's files or the error as a line."""
+def packed(job: Job, learner: Any) -> bytes:
+    """A job for `run_job`. A user's learner goes with it, as a notebook or a node cannot import."""
+    function = getattr(learner, "function", None)
+    home = getattr(getattr(function, "func", function), "__module__", "__main__")
+    package = sys.modules.get(home.partition(".")[0])
+    file = Path(getattr(package, "__file__", None) or "")
+    by_value = not file.is_relative_to(sysconfig.get_path("purelib"))
+    with contextlib.ExitStack() as stack:
+        if (
+            package
+            and by_value
+            and package.__name__ not in cloudpickle.list_registry_pickle_by_value()
+        ):
+            cloudpickle.register_pickle_by_value(package)
+            stack.callback(cloudpickle.unregister_pickle_by_value, package)
+        return bytes(cloudpickle.dumps((job, function)))
+
+
+def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
+    """Train from scratch, and return the run's files or the error."""
     try:
-        from qsb_baselines.training.loop import train
+        from qsb_baselines.learners import built_in
+        from qsb_baselines.learners.users import learner_of
+        from qsb_baselines.training.record import Recording
 
+        job, function = pickle.loads(task)
+        learner = learner_of(function, job.algo) if function else built_in(job.algo)
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            train(job, Path(folder))
+            Recording(learner, job).run_into(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
-    except Exception as error:  # whatever went wrong, the other jobs go on
-        return " ".join(f"{type(error).__name__}: {error}".split())
+    except (Exception, SystemExit) as error:  # whatever went wrong, the other jobs go on
+        line = refusal(error)
+        return f"{type(error).__name__}: {line}" if line else traceback.format_exc().rstrip()
 
 
-def run_locally(jobs: Sequence[TrainSettings], workers: int, scratch: Path) -> Outcomes:
+def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outcomes:
     """Yield outcomes as they come. A worker that dies fails its own job alone.
 
-    The standard library's pools cannot do that: one death breaks or hangs the whole pool.
+    The standard library's process pools cannot do that, and they run the caller's script again.
     """
-    waiting = list(reversed(jobs))
-    busy: dict[Any, tuple[Any, TrainSettings]] = {}
-    idle: list[tuple[Connection, Any]] = []
+    crew = [_Worker(scratch) for _ in range(min(workers, len(tasks)))]
+    idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+    for worker in crew:
+        idle.put(worker)
+
+    def run(task: bytes) -> Outcome:
+        worker = idle.get()
+        try:
+            return worker.run(task)
+        finally:
+            idle.put(worker)
+
+    threads = ThreadPoolExecutor(workers)
     try:
-        while waiting or busy:
-            while waiting and len(busy) < workers:
-                pipe, process = idle.pop() if idle else _start_worker(scratch)
-                busy[pipe] = process, (job := waiting.pop())
-                with contextlib.suppress(OSError):  # a dead worker shows at the receive
-                    pipe.send(job)
-            ready: list[Any] = multiprocessing.connection.wait(list(busy))
-            for pipe in ready:
-                process, job = busy[pipe]
-                try:
-                    outcome = pipe.recv()
-                    idle.append((pipe, process))
-                except (EOFError, OSError):
-                    process.join()
-                    outcome = f"its worker died with exit code {process.exitcode}"
-                del busy[pipe]
-                yield job, outcome
+        names = {threads.submit(run, task): name for name, task in tasks.items()}
+        for future in as_completed(names):
+            yield names.pop(future), future.result()
     finally:
-        for process in [process for _, process in idle] + [process for process, _ in busy.values()]:
-            process.kill()
-            process.join()
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in crew:
+            worker.stop()
+        threads.shutdown()
 
 
-def run_on_ray(jobs: Sequence[TrainSettings], address: str) -> Outcomes:
+def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
     """Yield outcomes from a running cluster, whose nodes must have this package installed."""
     import ray
 
-    ray.init(address=address, log_to_driver=False, logging_level="ERROR")
-    try:
-        remote = ray.remote(num_cpus=1, max_retries=_RAY_RETRIES)(run_job)
-        pending = {remote.remote(job): job for job in jobs}
+    with contextlib.ExitStack() as stack:
+        if not ray.is_initialized():
+            try:
+                ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+            except ConnectionError as error:
+                raise ValueError(f"no Ray cluster answers at {address}: {error}") from None
+            stack.callback(ray.shutdown)
+        # With any retries of its own, Ray would retry for ever a job that runs out of memory.
+        remote = ray.remote(num_cpus=1, max_retries=0)(_run_on_one_thread)
+        pending = {remote.remote(task): (name, 0) for name, task in tasks.items()}
         while pending:
             (ready,), _ = ray.wait(list(pending))
+            name, retries = pending.pop(ready)
             try:
-                outcome = ray.get(ready)
+                yield name, ray.get(ready)
             except ray.exceptions.RayError as error:
-                outcome = f"{type(error).__name__}: {str(error).strip().splitlines()[-1]}"
-            yield pending.pop(ready), outcome
-    finally:
-        ray.shutdown()
+                if retries < _RAY_RETRIES:
+                    pending[remote.remote(tasks[name])] = name, retries + 1
+                else:
+                    yield name, f"{type(error).__name__}: {str(error).strip().splitlines()[0]}"
 
 
-def _start_worker(scratch: Path) -> tuple[Connection, Any]:
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs, scratch), daemon=True)
-    before = dict(os.environ)
-    os.environ.update(_ONE_THREAD)  # libraries read these as they load, before `_serve` runs
-    try:
-        process.start()
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-    theirs.close()
-    return ours, process
+class _Worker:
+    """A process that runs one job at a time, and is started again if it has died."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._command = [sys.executable, "-P", "-m", __name__, str(scratch.resolve())]
+        self._process: Any = None
+        self._stopped, self._lock = False, threading.Lock()
+
+    def run(self, task: bytes) -> Outcome:
+        with self._lock:
+            if self._stopped:
+                return "the sweep was stopped"
+            if self._process is None:
+                env = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+                pipe = subprocess.PIPE
+                self._process = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, env=env)
+            process = self._process
+        try:
+            _send(task, process.stdin)
+            outcome: Outcome = pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            outcome = f"its worker died with exit code {process.wait()}"
+            self._end()
+        return outcome
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+        self._end()
+
+    def _end(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process is not None:
+            with contextlib.suppress(OSError), process:
+                process.kill()
 
 
-def _serve(pipe: Connection, scratch: Path) -> None:
+def _run_on_one_thread(task: bytes) -> Outcome:
+    os.environ.update(_ONE_THREAD)  # Numba and torch read these as `run_job` loads them
+    return run_job(task)
+
+
+def _send(value: Any, stream: IO[bytes]) -> None:
+    pickle.dump(value, stream)
+    stream.flush()
+
+
+def _serve(scratch: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the sweep's to handle
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            pipe.send(run_job(pipe.recv(), scratch))
+    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # what a learner prints must not get among the answers
+    tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                tasks.put(pickle.load(orders))
+        os._exit(1)  # a sweep that is killed must not leave workers training for nobody
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        outcome = run_job(tasks.get(), scratch)
+        sys.stdout.flush()
+        _send(outcome, answers)
 
 
-def _exit_with_parent() -> None:
-    """A sweep that is killed must not leave workers training for nobody."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+if __name__ == "__main__":
+    _serve(Path(sys.argv[1]))

@@ -1,18 +1,22 @@
-"""The learners by `--algo`, and their teams by the name that a weights file gives."""
+"""The learners. A new built-in one is a module here, and its line in `BUILT_IN`."""
 
-from qsb_baselines.learners.base import Learner, Team
-from qsb_baselines.learners.dial import Codebook, Dial
-from qsb_baselines.learners.networks import Networks
-from qsb_baselines.learners.reinforce import Reinforce
-from qsb_baselines.learners.sb3 import MlpTeam, Sb3Learner
-from qsb_baselines.learners.seesaw import Seesaw, Tables
+import pkgutil
+from typing import TYPE_CHECKING
 
-LEARNERS: dict[str, type[Learner]] = {
-    "ppo": Sb3Learner,
-    "a2c": Sb3Learner,
-    "dqn": Sb3Learner,
-    "dial": Dial,
-    "reinforce": Reinforce,
-    "seesaw": Seesaw,
+if TYPE_CHECKING:
+    from qsb_baselines.learners.base import Learner
+
+BUILT_IN = {
+    "ppo": "sb3:Ppo",
+    "a2c": "sb3:A2c",
+    "dqn": "sb3:Dqn",
+    "codebook": "codebook:CodebookSearch",
+    "reinforce": "reinforce:Reinforce",
+    "seesaw": "seesaw:Seesaw",
 }
-TEAMS: dict[str, type[Team]] = {team.kind: team for team in (MlpTeam, Codebook, Networks, Tables)}
+
+
+def built_in(name: str) -> type["Learner"]:
+    """Import one of the learners in `BUILT_IN`."""
+    learner: type[Learner] = pkgutil.resolve_name(f"{__name__}.{BUILT_IN[name]}")
+    return learner

@@ -1,60 +1,63 @@
-"""What `qsb-baselines train` asks of a learner."""
+"""What the training loop asks of a learner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import ClassVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.learners.options import Options
+from qsb_baselines.learners.teams import Team, TeamPolicy
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.policy import GamePolicy
 
-
-class Team(nn.Module, ABC):
-    """The deterministic players that a run stores.
-
-    A team is rebuilt as `cls(config, **team.arguments)` and then given its `state_dict`, so both
-    are part of the run folder's format.
-    """
-
-    kind: ClassVar[str]  # its name in the weights file
-    arguments: dict[str, int | bool | str | list[int]]
-
-    @abstractmethod
-    def forward(self, observations: Tensor) -> Tensor:
-        """Map flat observations (B, D), of any mix of roles and turns, to action bits (B, W).
-
-        Play converts the team and the observations to float64, so that rounding cannot make a
-        row's action depend on its place in the batch.
-        """
+LEARNS_FROM = "rewards", "labels", "model"
 
 
 class Learner(ABC):
+    """A method of training, at work on one game. Its docstring's first line is its summary."""
+
+    name: ClassVar[str]
+    version: ClassVar[int | str]  # changes whenever the results do
+    learns_from: ClassVar[str]
+    Options: ClassVar[type[Options]]
+
+    config: GameConfig
+    options: Any  # as resolved for this game
+    unit: str  # of steps, the learning curve's x axis
+    steps: int | None  # in the whole run, if that is known
+    games: int | None = 0  # played or dealt so far, for whatever purpose
+
+    @abstractmethod
+    def __init__(self, config: GameConfig, options: Any, steps: int | None, seed: int) -> None:
+        """Build the model; raise ValueError at once for a game that it cannot learn."""
+
+    @abstractmethod
+    def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
+        """Train, and yield the steps so far at each point of the curve from number `first` on.
+
+        Point 0 is untrained.
+        """
+
+    @abstractmethod
+    def policy(self) -> GamePolicy:
+        """Return the deterministic players as they are now."""
+
+
+class StagedLearner(Learner):
     """Training cut into stages, with a checkpoint after each.
 
     A stage depends only on `state()` and its own seed, so a resumed run ends exactly as an
-    uninterrupted one does.
+    uninterrupted one does. Torch's global generator is seeded before `__init__` and each stage.
     """
 
     stages: int
-    steps: int  # what the whole run consumes, in `unit`s: the learning curve's x axis
-    unit: str
-
-    @abstractmethod
-    def __init__(self, config: GameConfig, settings: TrainSettings, seed: int) -> None:
-        """Build the model; raise ValueError at once for a game that it cannot or should not learn.
-
-        Torch's global generator is seeded from `seed` before this and before each stage.
-        """
+    steps: int
 
     @abstractmethod
     def train_stage(self, stage: int, seed: int) -> None:
         """Run stage number `stage` of `stages`, drawing everything from `seed`."""
-
-    def steps_after(self, stages: int) -> int:
-        """What the first `stages` stages consume."""
-        return self.steps * stages // self.stages
 
     @abstractmethod
     def team(self) -> Team:
@@ -67,6 +70,24 @@ class Learner(ABC):
     @abstractmethod
     def load_state(self, state: Mapping[str, Tensor]) -> None:
         """Continue from what `state` returned."""
+
+    def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
+        for done in range(first, self.stages + 1):
+            if done:
+                torch.manual_seed(seed := seed_of(done))
+                self.train_stage(done - 1, seed)
+            yield self.steps_after(done)
+
+    def policy(self) -> GamePolicy:
+        return TeamPolicy(self.config, self.team())
+
+    def steps_after(self, stages: int) -> int:
+        """What the first `stages` stages consume."""
+        return self.steps * stages // self.stages
+
+    def count(self, games: int) -> None:
+        """Add to `games`, unless a checkpoint of format 1 has left it unknown."""
+        self.games = None if self.games is None else self.games + games
 
 
 def training_state(model: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:

@@ -1,6 +1,8 @@
 """Start a learner from a scripted strategy."""
 
 import warnings
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from qsb_baselines.learners.networks import Networks
+from qsb_baselines.learners.options import Count, Options, Rate
 from qsb_pettingzoo import strategy
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation.examiner import Examiner
@@ -16,11 +19,20 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Player
 from qsb_pettingzoo.game.turns import AGENTS
 
-HIDDEN = [32, 16]
-LEARNING_RATE = 0.01
-BATCH = 512
-MAX_UPDATES = 4000
-FLAWLESS_UPDATES = 200  # in a row, after which a turn counts as learned
+
+@dataclass(frozen=True, kw_only=True)
+class ImitationOptions(Options):
+    """The options of a neural learner that can begin as a copy."""
+
+    imitate: str | None = None
+    """First fit the networks to this scripted strategy."""
+    imitate_updates: Count | None = None
+    """The most updates of that fit; 4,000 for reinforce, and else 1,000."""
+    imitate_rate: Rate | None = None
+    """Adam's in that fit; 0.01 for reinforce, and else 0.02."""
+    imitate_batch: Count = 512
+    """The teacher's games in each update of that fit, and fewer on large fields."""
+
 
 Lesson = tuple[Tensor, Tensor]  # observations (B, D), and the teacher's bits (bits, B)
 
@@ -48,22 +60,26 @@ def teachers_shots(name: str, config: GameConfig, bits: slice, cells: slice, see
         answers.append(examiner.bob_moves(cells.start + guns, messages, messages[:, :0])[0])
     if not np.array_equal(answers[0], answers[1]):
         raise ValueError(
-            f"imitate={name!r} does not fit dial's groups of bits: cells {cells.start} to "
+            f"imitate={name!r} does not fit codebook's groups of bits: cells {cells.start} to "
             f"{cells.stop - 1} may depend on bits {bits.start} to {bits.stop - 1} only; "
             "use reinforce"
         )
     return torch.from_numpy(answers[0]).view(shape)
 
 
-def clone(networks: Networks, policy: GamePolicy, rng: np.random.Generator) -> None:
-    """Fit each turn's network to the teacher's moves; warn about any that stays imperfect."""
+def clone(networks: Networks, policy: GamePolicy, options: Any, rng: np.random.Generator) -> int:
+    """Fit each turn's network to the teacher's moves, and return the number of games watched.
+
+    It warns about any network that stays imperfect.
+    """
     config = policy.config
-    games = Games(config, max(16, min(BATCH, 2**22 // config.layout.cells)), rng)
+    games = Games(config, max(16, min(options.imitate_batch, 2**22 // config.layout.cells)), rng)
+    rate, updates = options.imitate_rate, options.imitate_updates
     players = {agent: Player(policy, agent, config, rng) for agent in AGENTS}
-    optimizer = torch.optim.Adam(networks.parameters(), LEARNING_RATE, fused=True)
+    optimizer = torch.optim.Adam(networks.parameters(), rate, fused=True)
     flawless = dict.fromkeys(range(len(config.schedule.turns)), 0)
     errors: dict[int, float] = {}
-    for update in range(MAX_UPDATES):
+    for update in range(updates):
         lessons = watch(games, players, rng)
         optimizer.zero_grad()
         for played in list(flawless):
@@ -72,17 +88,18 @@ def clone(networks: Networks, policy: GamePolicy, rng: np.random.Generator) -> N
             binary_cross_entropy_with_logits(logits, bits.expand_as(logits)).backward()
             errors[played] = float(((logits > 0) != bits).any(dim=1).float().mean())
             flawless[played] = 0 if errors[played] else flawless[played] + 1
-            if flawless[played] == FLAWLESS_UPDATES:
+            if flawless[played] == options.imitate_patience:
                 del flawless[played]
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(1, 4 - 4 * update / MAX_UPDATES)
+        optimizer.param_groups[0]["lr"] = rate * min(1, 4 - 4 * update / updates)
         optimizer.step()
         if not flawless:
-            return
+            break
     if worst := max(errors.values()):
         warnings.warn(
             f"the copy of the teacher is imperfect: on one turn {worst:.1%} of its moves differ",
             stacklevel=2,
         )
+    return (update + 1) * games.count
 
 
 def watch(games: Games, players: dict[str, Player], rng: np.random.Generator) -> list[Lesson]:

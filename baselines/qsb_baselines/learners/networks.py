@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from qsb_baselines.learners.base import Team
+from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE
 from qsb_pettingzoo.support.checks import fits_memory

@@ -1,4 +1,4 @@
-"""REINFORCE: Alice and Bob learn from the sampled rewards of `batch_env`, and nothing else.
+"""REINFORCE on the sampled rewards of `batch_env`. With boxes it has a prior, unless told not to.
 
 Several restarts train side by side, each on its own games, with an entropy bonus that falls to
 zero. A playoff between their deterministic policies picks the one that is stored.
@@ -6,62 +6,99 @@ zero. A playoff between their deterministic policies picks the one that is store
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
+from torch.distributions import Bernoulli
 
 from qsb_baselines.learners import imitate
-from qsb_baselines.learners.base import Learner, load_training_state, training_state
+from qsb_baselines.learners.base import StagedLearner, load_training_state, training_state
 from qsb_baselines.learners.networks import Networks
-from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.learners.options import Count, Positive, Rate, Share, Weight
 from qsb_pettingzoo import batch_env
 from qsb_pettingzoo.batch.env import BatchEnv
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.checks import fits_memory
 
-STAGES = 10
-UPDATES = 1200
-TAUGHT_UPDATES = 100
-HIDDEN = [4]
-LEARNING_RATE = 0.025
-TAUGHT_LEARNING_RATE = 1e-4
-ENTROPY = 0.06  # at the start, over the root of the number of cells
-# Settings that froze early would leave the boxes as mere shared noise.
-SETTINGS_ENTROPY = 3.0
-PLAYOFF_SHARE = 0.3  # games in the last playoff, for each game of training
-
-# Without the pad, a box pays only through an XOR that no gradient leads to. So each restart tries a
-# random one as Bob's shot, held fixed for half of the run. Only small fields afford enough tries.
-SEARCH_STRENGTH = 4.0
-SEARCH_CELLS, SEARCH_RESTARTS, SEARCH_BATCH, SEARCH_UPDATES = 4, 256, 128, 400
-
 Move = tuple[Tensor, Tensor]  # logits and the bits drawn from them, each (R, bits, B)
 
 
-class Reinforce(Learner):
-    """Policy gradients for a separate network on each turn of each player."""
+@dataclass(frozen=True, kw_only=True)
+class ReinforceOptions(imitate.ImitationOptions):
+    prior: Literal["pad", "search", "none"] = "pad"
+    """What is built in for boxes. pad: both players XOR an outcome into the message. search: each
+    restart begins with Bob's shot as a random XOR. It is none without boxes, or with imitate."""
+    learning_rate: Rate | None = None
+    """Adam's at the start; 0.025, or 0.0001 with imitate."""
+    final_rate: Share = 0.1
+    """The share of that rate which is left at the end."""
+    restarts: Count | None = None
+    """Networks that train side by side; up to 8, or 256 for a search on up to four cells."""
+    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] | None = None
+    """Product units in each layer of a turn's network; 4, or 32,16 with imitate."""
+    ent_coef: Weight | None = None
+    """The entropy bonus at the start; 0.06 / √N, or 0 with imitate."""
+    settings_entropy: Weight = 3.0
+    """A factor on that bonus for box settings, which are mere shared noise if they freeze early."""
+    batch_size: Count | None = None
+    """Games of each restart in an update; 128 to 2,048 by the game."""
+    updates: Count | None = None
+    """The length of the run, unless steps is given; 100 to 1,200 by the game."""
+    stages: Count = 10
+    """Points of the learning curve, each with a checkpoint."""
+    playoff: Positive = 0.3
+    """Games of the playoff that picks the restart, for each game of training."""
+    curve_playoff: Positive = 0.006
+    """The same for the playoff before each earlier point of the curve."""
+    search_strength: Weight = 4.0
+    """The size of the logits with which a search starts Bob's XOR."""
+    search_hold: Share = 0.5
+    """The share of the run for which a search holds that XOR fixed."""
+    imitate_patience: Count = 200
+    """Flawless updates in a row after which a turn counts as copied."""
 
+    def suited(self, config: GameConfig) -> Any:
+        """These options with the tuned value for this game in place of each None."""
+        cells, schedule = config.layout.cells, config.schedule
+        # A teacher brings its own use of the boxes, and needs a network deep enough to copy it.
+        options = self
+        if self.imitate or schedule.boxes == schedule.coins:
+            options = replace(self, prior="none")
+        if self.imitate:
+            options = options.filled(hidden=(32, 16), learning_rate=1e-4, ent_coef=0.0)
+            options = options.filled(restarts=1, updates=100)
+        if options.prior == "search" and cells <= 4:  # only small fields afford enough tries
+            options = options.filled(restarts=256, batch_size=128, updates=400)
+        return options.filled(
+            hidden=(4,),
+            learning_rate=0.025,
+            ent_coef=0.06 / math.sqrt(cells),
+            restarts=max(1, min(8, 128 // cells)),
+            batch_size=max(16, min(128 * max(cells, 4), 2048, 2**22 // cells)),
+            updates=min(1200, 150 * max(cells, 4)),
+            imitate_updates=4000,
+            imitate_rate=0.01,
+        )
+
+
+class Reinforce(StagedLearner):
+    """Policy gradients, with a network for each turn of each player, and a prior for boxes."""
+
+    name, version, learns_from, Options = "reinforce", 2, "rewards", ReinforceOptions
     unit = "games"
 
-    def __init__(self, config: GameConfig, settings: TrainSettings, seed: int) -> None:
-        self._config = config = GameConfig(config=config, spaces="uniform")
-        schedule, cells = config.schedule, config.layout.cells
-        self._teacher = imitate.teacher(settings.imitate, config) if settings.imitate else None
-        # A teacher brings its own use of the boxes, and needs a network deep enough to copy it.
-        taught = self._teacher is not None
-        hidden, pad = (imitate.HIDDEN, False) if taught else (HIDDEN, settings.pad)
-        self._entropy = 0.0 if taught else ENTROPY / math.sqrt(cells)
-        self._rate = settings.learning_rate or (TAUGHT_LEARNING_RATE if taught else LEARNING_RATE)
-
-        self._batch = max(16, min(128 * max(cells, 4), 2048, 2**22 // cells))
-        default = 1 if taught else max(1, min(8, 128 // cells))
-        updates = TAUGHT_UPDATES if taught else min(UPDATES, 150 * max(cells, 4))
-        self._search = schedule.boxes > schedule.coins and not (pad or taught)
-        if self._search and cells <= SEARCH_CELLS:
-            self._batch, default, updates = SEARCH_BATCH, SEARCH_RESTARTS, SEARCH_UPDATES
-        self._restarts = settings.restarts or default
+    def __init__(
+        self, config: GameConfig, options: ReinforceOptions, steps: int | None, seed: int
+    ) -> None:
+        self.config, self.options, schedule = config, options.suited(config), config.schedule
+        self._teacher = imitate.teacher(options.imitate, config) if options.imitate else None
+        self._batch, self._restarts = self.options.batch_size, self.options.restarts
+        hidden = list(self.options.hidden)
         games = self._restarts * self._batch
         per_turn = 2 * bytes_per_game(config) + 40 * (sum(hidden) + schedule.width)
         fits_memory(
@@ -69,30 +106,28 @@ class Reinforce(Learner):
             games * len(schedule.turns) * per_turn,
             "use a smaller game or fewer restarts",
         )
-        if settings.steps:
-            updates = math.ceil(settings.steps / games)
-        self.stages = min(STAGES, updates)
+        updates = math.ceil(steps / games) if steps else self.options.updates
+        self.stages = min(options.stages, updates)
         self._updates = math.ceil(updates / self.stages)
         self.steps = self.stages * self._updates * games
 
-        self._networks = Networks(config, hidden, pad, self._restarts)
-        if self._search:
-            self._networks.start_shot_from_random_xor(SEARCH_STRENGTH)
-        self._optimizer = torch.optim.Adam(self._networks.parameters(), self._rate, fused=True)
+        self._networks = Networks(config, hidden, self.options.prior == "pad", self._restarts)
+        if self.options.prior == "search":
+            self._networks.start_shot_from_random_xor(options.search_strength)
+        self._optimizer = torch.optim.Adam(self._networks.parameters(), fused=True)
         self._leader = torch.zeros(1, dtype=torch.int64)
 
     def train_stage(self, stage: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
         if self._teacher is not None and stage == 0:
-            imitate.clone(self._networks, self._teacher, rng)
-        env = batch_env(self._restarts * self._batch, config=self._config)
+            self.count(imitate.clone(self._networks, self._teacher, self.options, rng))
+        env = batch_env(self._restarts * self._batch, config=self.config)
         observations = env.reset(seed=int(rng.integers(2**63)))
         for update in range(self._updates):
             left = 1 - (stage + update / self._updates) / self.stages
             observations, rewards, moves = self._play(env, observations, self._networks, _sample)
             self._update(moves, rewards, left)
-        # Until the end, the leader is only a point on the learning curve.
-        share = PLAYOFF_SHARE if stage == self.stages - 1 else PLAYOFF_SHARE / 50
+        share = self.options.playoff if stage == self.stages - 1 else self.options.curve_playoff
         self._leader = self._playoff(share * self.steps, rng)
 
     def team(self) -> Networks:
@@ -113,28 +148,34 @@ class Reinforce(Learner):
         choose: Callable[[Tensor], Tensor],
     ) -> tuple[np.ndarray, Tensor, list[Move]]:
         """Play a batch of games for each restart; return new games, rewards (R, 1, B) and moves."""
-        moves, schedule = [], self._config.schedule
+        moves, schedule = [], self.config.schedule
         for played, turn in enumerate(schedule.turns):
             seen = torch.from_numpy(observations).view(-1, self._batch, schedule.size)
             logits = networks.logits(played, seen)
             bits = choose(logits.detach())
             moves.append((logits, bits))
             observations, rewards, _ = env.step(bits.mT.reshape(-1, turn.width).numpy())
+        self.count(env.num_envs)
         return observations, torch.from_numpy(rewards).float().view(-1, 1, self._batch), moves
 
     def _update(self, moves: list[Move], rewards: Tensor, left: float) -> None:
-        advantages = rewards - rewards.mean(dim=2, keepdim=True)
-        gradients = []
-        for turn, (logits, bits) in zip(self._config.schedule.turns, moves, strict=True):
-            bonus = self._entropy * left * (SETTINGS_ENTROPY if turn.kind == "measure" else 1)
-            chances = logits.detach().sigmoid()
-            # The derivatives by a logit of its bit's log-probability, and of its entropy.
-            score, entropy = bits.float() - chances, logits.detach() * chances * (chances - 1)
-            gradients.append((advantages * score + bonus * entropy) / -self._batch)
-        learning = slice(-1 if self._search and left > 0.5 else None)
+        """One step of Adam, with the share `left` of the run still to come."""
+        options, advantages = self.options, rewards - rewards.mean(dim=2, keepdim=True)
+        learning = list(zip(self.config.schedule.turns, moves, strict=True))
+        if options.prior == "search" and left > 1 - options.search_hold:
+            learning.pop()  # Bob's shot stays as it was drawn
+        objective = torch.zeros(())
+        for turn, (logits, bits) in learning:
+            chances = Bernoulli(logits=logits, validate_args=False)
+            bonus = options.ent_coef * left
+            if turn.kind == "measure":
+                bonus *= options.settings_entropy
+            gain = advantages * chances.log_prob(bits.float()) + bonus * chances.entropy()
+            objective = objective + gain.sum() / self._batch
         self._optimizer.zero_grad()
-        torch.autograd.backward([logits for logits, _ in moves[learning]], gradients[learning])
-        self._optimizer.param_groups[0]["lr"] = self._rate * (0.1 + 0.9 * left)
+        (-objective).backward()
+        decay = options.final_rate + (1 - options.final_rate) * left
+        self._optimizer.param_groups[0]["lr"] = options.learning_rate * decay
         self._optimizer.step()
 
     @torch.no_grad()
@@ -144,7 +185,7 @@ class Reinforce(Learner):
         rounds = (self._restarts - 1).bit_length()
         for _ in range(rounds):
             networks = self._networks.select(alive)
-            env = batch_env(len(alive) * self._batch, config=self._config)
+            env = batch_env(len(alive) * self._batch, config=self.config)
             observations = env.reset(seed=int(rng.integers(2**63)))
             for _ in range(math.ceil(games / rounds / env.num_envs)):
                 observations, rewards, _ = self._play(env, observations, networks, _likeliest)

@@ -9,6 +9,7 @@ from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.policy import Policy
+from qsb_pettingzoo.protocols.codewords import draw_codewords
 from qsb_pettingzoo.render.heat_map import draw_heat_map
 from qsb_pettingzoo.support.figures import new_figure, save_figure
 
@@ -29,23 +30,11 @@ def save_code_picture(
     path: Path, policy: Policy, config: GameConfig, information: NDArray[np.float64]
 ) -> None:
     """Draw up to 16 codewords beside the heat map of `information` (rows, cols)."""
-    messages = 2**config.comms_size
-    count = min(messages, _MOST_CODEWORDS)
     figure = new_figure(9.5, 4.6)
-    left, right = np.ravel(np.asarray(figure.subfigures(1, 2, width_ratios=(5, 4))))
-    across = 2 if count <= 4 else 4
-    panels = left.subplots(count // across, across, squeeze=False).flat
-    for message, (axes, word) in enumerate(
-        zip(panels, codewords(policy, config, count), strict=True)
-    ):
-        edge = 1.0 * (max(word.shape) <= 16)
-        colours = np.array([(0.13, 0.31, 0.49), (0.96, 0.75, 0.33)])[word]
-        axes.pcolormesh(colours[::-1], edgecolors="white", linewidth=edge)
-        axes.set_title("".join(map(str, to_bits(message, config.comms_size))), fontsize=9, pad=2)
-        axes.set_aspect("equal")
-        axes.set_axis_off()
-    notes = [f"first {count} of {messages}"] * (count < messages)
-    notes += ["outcomes all 0"] * bool(config.shared)
-    left.suptitle(", ".join(["Where Bob fires (yellow), by message", *notes]), fontsize=11)
-    draw_heat_map(information, right.subplots())
+    left, right = figure.subplots(1, 2, width_ratios=(5, 4))
+    count = min(2**config.comms_size, _MOST_CODEWORDS)
+    draw_codewords(left, codewords(policy, config, count), config.comms_size)
+    if config.shared:
+        left.set_title(f"{left.get_title()}; outcomes all 0", fontsize=11, pad=18)
+    draw_heat_map(information, right)
     save_figure(figure, path)

@@ -96,7 +96,7 @@ class Flattened(BaseParallelWrapper[str, Any, Any]):
 
 
 def learn(
-    name: str, seed: int, max_steps: int | None, on_progress: Callable[[float], None]
+    name: str, seed: int, max_steps: int | None, on_progress: Callable[[float], object]
 ) -> tuple[float, int]:
     """Train on a probe, and return the mean score over new games and the steps trained.
 
@@ -153,7 +153,7 @@ def _scores(infos: list[dict[str, Any]]) -> list[float]:
 
 
 class _StopWhenLearned(BaseCallback):
-    def __init__(self, recipe: Recipe, on_progress: Callable[[float], None]) -> None:
+    def __init__(self, recipe: Recipe, on_progress: Callable[[float], object]) -> None:
         super().__init__()
         self._latest: deque[float] = deque([0.0] * recipe.stop_games, maxlen=recipe.stop_games)
         self._goal = recipe.stop_score * recipe.stop_games

@@ -1,28 +1,38 @@
 """The files of a run. `result.json` is written last, and marks the run as finished."""
 
-import contextlib
 import csv
 import io
 import json
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
 import tomli_w
 
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_pettingzoo.settings.config_file import read_settings
+from qsb_baselines.storage.arrays import Arrays, load_arrays
+from qsb_baselines.storage.damage import check_stamp, checksum, damage_named, stamped
+from qsb_baselines.storage.job import Job
+from qsb_baselines.storage.migrations import from_format_1
+from qsb_pettingzoo.settings.config_file import errors_named, read_toml
 from qsb_pettingzoo.support.checks import real
 from qsb_pettingzoo.support.files import write_file
 
-FORMAT = 1
-METRICS = ("step", "win_rate", "low", "high", "mean_reward")
+SCORES = "win_rate", "low", "high", "mean_reward"
+METRICS = "step", *SCORES, "games"
 _RESULT_KEYS = "exact", "reward_exact", "games", "algo", "seed", "steps", "unit", "seconds"
 
-Metrics = list[dict[str, float]]
+Metrics = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A finished run whose files agree with each other."""
+
+    folder: Path
+    job: Job
+    result: dict[str, Any]
+    metrics: Metrics
 
 
 @dataclass(frozen=True)
@@ -60,76 +70,88 @@ class RunFolder:
         files = self.config, self.metrics, self.curve, self.weights, self.checkpoint, self.result
         return any(file.exists() for file in files)
 
-    def read_settings(self) -> TrainSettings:
+    def read_job(self) -> Job:
         if not self.config.is_file():
             raise ValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
-        return TrainSettings(**read_settings(self.config, TrainSettings))
+        table = read_toml(self.config)
+        with errors_named(self.config):
+            return Job.from_table(table)
 
-    def write_settings(self, settings: TrainSettings) -> None:
-        write_file(self.config, tomli_w.dumps(settings.table()))
+    def write_job(self, job: Job) -> None:
+        write_file(self.config, tomli_w.dumps(job.table()))
+
+    def read_arrays(self, path: Path) -> tuple[Arrays, dict[str, Any]]:
+        """The weights or the checkpoint, which must be those of the job in config.toml."""
+        arrays, notes = load_arrays(path)
+        if "settings" in notes:  # format 1 has none
+            self._check_job(notes, path)
+        return arrays, notes
 
     def read_metrics(self) -> Metrics:
         with damage_named(self.metrics):
             text = self.metrics.read_text("utf-8-sig")
-            rows = csv.DictReader(io.StringIO(text))
-            metrics = [{name: float(row[name]) for name in METRICS} for row in rows]
+            metrics = [_point(row) for row in csv.DictReader(io.StringIO(text))]
             if not text.endswith("\n") or not all(0 <= row["win_rate"] <= 1 for row in metrics):
                 raise ValueError("it is cut short, or has a win rate outside 0 to 1")
             return metrics
 
     def write_metrics(self, metrics: Metrics) -> None:
-        lines = [METRICS, *([str(row[name]) for name in METRICS] for row in metrics)]
-        write_file(self.metrics, "".join(",".join(line) + "\n" for line in lines))
+        writer = csv.DictWriter(text := io.StringIO(), METRICS, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(metrics)
+        write_file(self.metrics, text.getvalue())
 
     def read_result(self) -> dict[str, Any]:
+        """result.json as it is stored, which must be that of the job in config.toml."""
         with damage_named(self.result):
             result: dict[str, Any] = json.loads(self.result.read_bytes())
-            version = result["format"]
-        check_format(self.result, version)
+        check_stamp(self.result, result)
         with damage_named(self.result):
             for key in ("win_rate", "low", "high"):
                 real(key, result[key], 0, 1)
             real("mean_reward", result["mean_reward"], -math.inf)
             if missing := [key for key in _RESULT_KEYS if key not in result]:
                 raise KeyError(missing[0])
+        self._check_job(result, self.result)
         return result
 
-    def write_result(self, result: dict[str, Any]) -> dict[str, Any]:
-        stamped = {"format": FORMAT} | result
-        write_file(self.result, json.dumps(stamped, indent=2) + "\n")
-        return stamped
+    def write_result(self, result: dict[str, Any], weights: str | None) -> dict[str, Any]:
+        """Finish the run, given the checksum of its weights if it has any."""
+        checksums = {"metrics": checksum(self.read_metrics()), "weights": weights}
+        result = stamped(result | {"checksums": checksums})
+        write_file(self.result, json.dumps(result, indent=2) + "\n")
+        return result
+
+    def read(self) -> StoredRun:
+        """Read a finished run, in today's format; ValueError says why it is not a whole one."""
+        if not self.result.exists():
+            raise ValueError("it is unfinished" if self.path.exists() else "it has not been run")
+        job, result, metrics = self.read_job(), self.read_result(), self.read_metrics()
+        with damage_named(self.config):
+            job.training_game()
+        if not metrics or metrics[-1]["step"] != result["steps"]:
+            raise ValueError(f"{self.metrics} stops before the end of the run")
+        if "checksums" not in result:
+            load_arrays(self.weights)
+            return StoredRun(self.path, job, from_format_1(result, metrics[0]["win_rate"]), metrics)
+        if result["checksums"]["metrics"] != checksum(metrics):
+            raise ValueError(f"{self.metrics} is damaged: it does not match its checksum")
+        if (weights := result["checksums"]["weights"]) and (
+            weights != load_arrays(self.weights)[1].get("checksum")
+        ):
+            raise ValueError(f"{self.weights} does not hold the players that were scored")
+        return StoredRun(self.path, job, result, metrics)
+
+    def _check_job(self, notes: dict[str, Any], path: Path) -> None:
+        with damage_named(path, AttributeError):
+            ran = Job.from_table(notes["settings"])
+        for key, (now, was) in self.read_job().differences(ran).items():
+            raise ValueError(
+                f"{self.config} has been changed: {key} is {now!r}, but {path.name} has {was!r}"
+            )
 
 
-def check_format(path: Path, version: Any) -> None:
-    """Refuse a file from a later release."""
-    if str(version) != str(FORMAT):
-        raise ValueError(
-            f"{path} has format {version}, but this release reads {FORMAT}; upgrade it"
-        )
-
-
-@contextlib.contextmanager
-def damage_named(path: Path, *also: type[Exception]) -> Iterator[None]:
-    """Turn whatever goes wrong in reading a file into one ValueError that names it."""
-    faults: tuple[type[Exception], ...] = (ValueError, TypeError, KeyError, csv.Error, *also)
-    try:
-        yield
-    except FileNotFoundError:
-        raise ValueError(f"{path} is missing") from None
-    except faults as error:
-        raise ValueError(f"{path} is damaged ({type(error).__name__}: {error})") from None
-
-
-@contextlib.contextmanager
-def sole_use(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other processes out. The system frees the lock after a kill."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise ValueError(f"{folder} is in use by another process") from None
-    try:
-        yield
-    finally:
-        lock.release()
+def _point(row: dict[str, str]) -> dict[str, Any]:
+    games = int(float(row["games"])) if row.get("games") else None  # format 1 did not count them
+    scores = {name: float(row[name]) for name in SCORES}
+    return {"step": int(float(row["step"])), **scores, "games": games}

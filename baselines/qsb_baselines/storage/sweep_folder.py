@@ -2,28 +2,33 @@
 
 import hashlib
 import json
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from qsb_baselines.experiments.grid import Grid
-from qsb_baselines.storage.run_folder import FORMAT, RunFolder, check_format, damage_named
-from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.storage.damage import check_stamp, damage_named, stamped
+from qsb_baselines.storage.job import Job
+from qsb_baselines.storage.run_folder import RunFolder
+from qsb_baselines.storage.spellings import short_name
 from qsb_pettingzoo.support.files import write_file
 
 Files = dict[str, bytes]
 
 
-def run_name(job: TrainSettings) -> str:
-    """A name that depends on all of a job's settings, so that no two jobs share a folder.
-
-    Defaults are left out, so that a setting added in a later release changes no name.
-    """
-    defaults = TrainSettings().table()
-    chosen = {key: value for key, value in job.table().items() if defaults.get(key) != value}
+def run_name(job: Job) -> str:
+    """A name that depends on all that matters in a job, so that no two jobs share a folder."""
+    defaults = Job().table()
+    table = job.plainest().table()
+    chosen = {key: value for key, value in table.items() if defaults.get(key) != value}
     digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:10]
     shape = f"{job.field_size}x{job.field_width or job.field_size}"
-    return f"{job.algo}-{shape}-m{job.comms_size}-seed{job.seed}-{digest}"
+    return f"{folder_name(job.algo)}-{shape}-m{job.comms_size}-seed{job.seed}-{digest}"
+
+
+def folder_name(algo: str) -> str:
+    """A learner's name as any file system takes it."""
+    return re.sub(r"\W+", "_", short_name(algo))
 
 
 @dataclass(frozen=True)
@@ -44,26 +49,37 @@ class SweepFolder:
     def run(self, name: str) -> RunFolder:
         return RunFolder(self.path / "runs" / name)
 
+    def run_names(self) -> list[str]:
+        """All the runs on disk, whether or not the manifest lists them."""
+        return sorted(run.name for run in self.path.glob("runs/[!.]*") if run.is_dir())
+
+    def holds_other_things(self) -> bool:
+        """Whether the folder is neither empty nor a sweep's, which may have lost its manifest."""
+        ours = any(re.search(r"-seed\d+-[0-9a-f]{10}$", name) for name in self.run_names())
+        return any(self.path.glob("[!.]*")) and not (ours or self.manifest.exists())
+
     def read_manifest(self) -> tuple[str, list[str]]:
         """The sweep's name, and its runs' names."""
         with damage_named(self.manifest):
             manifest = json.loads(self.manifest.read_bytes())
-            version = manifest["format"]
-        check_format(self.manifest, version)
+        check_stamp(self.manifest, manifest)
         with damage_named(self.manifest):
             return str(manifest["name"]), [Path(name).name for name in manifest["runs"]]
 
-    def write_manifest(self, grid: Grid) -> None:
-        manifest = {"format": FORMAT, "name": grid.name, "runs": list(map(run_name, grid.jobs))}
-        write_file(self.manifest, json.dumps(manifest, indent=2) + "\n")
+    def write_manifest(self, name: str, runs: list[str]) -> None:
+        write_file(
+            self.manifest, json.dumps(stamped({"name": name, "runs": runs}), indent=2) + "\n"
+        )
 
-    def store(self, job: TrainSettings, files: Files) -> None:
-        """Add a finished run, and move any damaged one of that name to damaged/."""
-        draft, final = self.scratch / run_name(job), self.run(run_name(job)).path
-        for name, content in files.items():
-            write_file(draft / Path(name).name, content)
-        if final.exists():
-            (shelf := self.path / "damaged").mkdir(exist_ok=True)
-            final.rename(Path(tempfile.mkdtemp(dir=shelf, prefix="")) / final.name)
+    def store(self, name: str, files: Files) -> None:
+        """Add a finished run."""
+        draft, final = self.scratch / name, self.run(name).path
+        for file, content in files.items():
+            write_file(draft / Path(file).name, content)
         final.parent.mkdir(exist_ok=True)
         draft.rename(final)
+
+    def shelve(self, name: str) -> None:
+        """Move a damaged run to damaged/."""
+        (shelf := self.path / "damaged").mkdir(exist_ok=True)
+        self.run(name).path.rename(Path(tempfile.mkdtemp(dir=shelf, prefix="")) / name)

@@ -1,155 +1,105 @@
-"""One training run, from settings to a finished folder."""
+"""One run of any learner, from its first point to its score."""
 
 import contextlib
-import importlib.metadata
-import platform
+import dataclasses
+import random
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from qsb_baselines.learners import LEARNERS
-from qsb_baselines.learners.base import Learner
-from qsb_baselines.plots.curves import save_curve
-from qsb_baselines.storage.run_folder import METRICS, Metrics, RunFolder, damage_named, sole_use
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_baselines.storage.tensors import load_tensors, save_tensors
-from qsb_baselines.training.policy import TeamPolicy, save_team
+from qsb_baselines.learners.base import Learner, StagedLearner
+from qsb_baselines.storage.job import as_stored
+from qsb_baselines.storage.run_folder import SCORES, Metrics
+from qsb_baselines.training.scores import as_result, quick_score
 from qsb_pettingzoo import GameConfig, evaluate
-from qsb_pettingzoo.evaluation.exact import enumeration_rows
-from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.evaluation.sampled import MAX_CELLS_FOR_EVERY_GUN
-from qsb_pettingzoo.evaluation.score import score_every_gun, score_single_games
+from qsb_pettingzoo.protocols.tables import Protocol
 
-OnStage = Callable[[Metrics, int], None]  # gets the curve so far, and the number of stages
+OnPoint = Callable[["Training"], object]
 
-_LIBRARIES = "qsb-pettingzoo numpy numba torch stable-baselines3 supersuit pettingzoo gymnasium"
 _MODEL, _STAGE, _CURVE, _SCORE = range(4)  # each has its own stream, so the score's games are fresh
-_QUICK_ROWS = 2**18
-_QUICK_FLOATS = 2**25 + 2**20  # room for 16 messages on 32 × 32
 
 
-def build_learner(settings: TrainSettings) -> tuple[GameConfig, Learner]:
-    """Check the settings and make the learner; this writes nothing."""
-    config, seed = settings.training_game(), _seed(settings, _MODEL)
-    torch.manual_seed(seed)
-    return config, LEARNERS[settings.algo](config, settings, seed)
+class Training:
+    """A learner at work. Making one checks everything and writes nothing.
 
-
-def train(
-    settings: TrainSettings, out: Path, resume: bool = False, on_stage: OnStage | None = None
-) -> dict[str, Any]:
-    """Train into the folder `out`, and return what its result.json holds.
-
-    Raises:
-        ValueError: The settings are not allowed, or the folder is in use or holds a run that
-            `resume` was not asked to, or cannot, continue.
+    Attributes:
+        metrics: The learning curve so far.
+        seconds: The time that it has taken.
     """
-    folder, settings = RunFolder(out), settings.stored()
-    _check_folder(folder, settings, resume)
-    with _one_thread():
-        started = time.perf_counter()
-        config, learner = build_learner(settings)
-        with sole_use(out):
-            _check_folder(folder, settings, resume)  # another process may have come first
-            if folder.result.exists():
-                return folder.read_result()
-            if not folder.config.exists():
-                folder.write_settings(settings)
-            metrics, earlier = _restore(folder, learner)
-            started -= earlier
-            for done in range(len(metrics), learner.stages + 1):
-                if done:  # the curve's first point is the untrained team
-                    torch.manual_seed(seed := _seed(settings, _STAGE, done))
-                    learner.train_stage(done - 1, seed)
-                metrics.append(_curve_point(learner, config, done, _seed(settings, _CURVE)))
-                _save(folder, learner, metrics, time.perf_counter() - started)
-                if on_stage:
-                    on_stage(metrics, learner.stages)
-            score = evaluate(TeamPolicy(config, learner.team()), seed=_seed(settings, _SCORE))
-            save_curve(folder.curve, metrics, config, settings.algo, learner.unit)
-            run: dict[str, Any] = {
-                "algo": settings.algo,
-                "seed": settings.seed,
-                "steps": learner.steps,
-            }
-            run |= {"unit": learner.unit, "seconds": round(time.perf_counter() - started, 2)}
-            provenance = {"settings": settings.table(), "versions": _versions()}
-            result = folder.write_result(asdict(score) | run | provenance)
-            folder.checkpoint.unlink()
-            return result
 
+    def __init__(
+        self,
+        kind: type[Learner],
+        config: GameConfig,
+        seed: int,
+        steps: int | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        self.seed = seed
+        self.metrics: Metrics = []
+        started, staged = time.perf_counter(), issubclass(kind, StagedLearner)
+        with _isolated():
+            torch.manual_seed(own := self._seed(_MODEL))
+            self.learner = kind(config, kind.Options(**options), steps, own if staged else seed)
+        self.seconds = time.perf_counter() - started
 
-def _check_folder(folder: RunFolder, settings: TrainSettings, resume: bool) -> None:
-    if not folder.holds_a_run():
-        return
-    if not resume:
-        raise ValueError(f"{folder.path} already holds a run; pass --resume, or another --out")
-    stored = folder.read_settings()
-    for name, value in vars(settings).items():
-        if value != (was := getattr(stored, name)):
-            raise ValueError(
-                f"{folder.path} has {name} = {was!r}, so it cannot resume with {value!r}"
-            )
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option as it was resolved."""
+        options = self.learner.options
+        return {field.name: getattr(options, field.name) for field in dataclasses.fields(options)}
 
+    def run(self, *listeners: OnPoint) -> dict[str, Any]:
+        """Train to the end, telling the listeners of each point, and return the result."""
+        learner, started = self.learner, time.perf_counter() - self.seconds
+        with _isolated():
+            # A built-in learner seeds only torch's stream, and a user's may use any of the three.
+            torch.manual_seed(seed := self._seed(_STAGE, 0))
+            random.seed(seed)
+            np.random.seed(seed)  # noqa: NPY002
+            for step in learner.points(len(self.metrics), partial(self._seed, _STAGE)):
+                self.metrics.append({"step": step, **self.point(), "games": learner.games})
+                self.seconds = time.perf_counter() - started
+                for listener in listeners:
+                    listener(self)
+            score = evaluate(learner.policy(), seed=self._seed(_SCORE))
+        return as_result(score) | {
+            "algo": learner.name,
+            "version": learner.version,
+            "learns_from": learner.learns_from,
+            "options": as_stored(self.options),
+            "seed": self.seed,
+            "untrained": self.metrics[0]["win_rate"],
+            "games_consumed": learner.games,
+            "steps": self.metrics[-1]["step"],
+            "unit": learner.unit,
+            "seconds": round(time.perf_counter() - started, 2),
+        }
 
-def _restore(folder: RunFolder, learner: Learner) -> tuple[Metrics, float]:
-    """Load any checkpoint into the learner; return the curve and the seconds up to it."""
-    if not folder.checkpoint.exists():
-        return [], 0.0
-    state, notes = load_tensors(folder.checkpoint)
-    with damage_named(folder.checkpoint, RuntimeError):
-        learner.load_state(state)
-        return notes["metrics"], notes["seconds"]
+    def point(self) -> dict[str, float]:
+        """A quick score of the players as they are now."""
+        policy = self.learner.policy()
+        deterministic = isinstance(self.learner, StagedLearner) or isinstance(policy, Protocol)
+        score = quick_score(policy, self._seed(_CURVE), deterministic)
+        return {name: getattr(score, name) for name in SCORES}
 
-
-def _save(folder: RunFolder, learner: Learner, metrics: Metrics, seconds: float) -> None:
-    # The checkpoint goes last: after a kill before it, the stage is simply done again.
-    save_team(folder, learner.team())
-    folder.write_metrics(metrics)
-    save_tensors(folder.checkpoint, learner.state(), metrics=metrics, seconds=seconds)
-
-
-def _curve_point(learner: Learner, config: GameConfig, done: int, seed: int) -> dict[str, float]:
-    point = asdict(_quick_score(TeamPolicy(config, learner.team()), seed))
-    point["step"] = learner.steps_after(done)
-    return {name: point[name] for name in METRICS}
-
-
-def _quick_score(policy: TeamPolicy, seed: int) -> Evaluation:
-    """The most precise score that a fraction of a second gives."""
-    config = policy.config
-    if (rows := enumeration_rows(config)) is not None and rows <= _QUICK_ROWS:
-        return evaluate(policy, seed=seed)
-    examiner, cells = Examiner(policy, config, seed), config.layout.cells
-    budget = _QUICK_FLOATS // config.schedule.size  # rows that the policy may be asked about
-    if config.shared or cells > MAX_CELLS_FOR_EVERY_GUN:
-        return score_single_games(examiner, max(10, budget // 2 // len(config.schedule.turns)))
-    # Bob is asked about every gun once for each message, so with few messages fields are cheap.
-    few_messages = cells << config.comms_size <= budget
-    return score_every_gun(examiner, max(3, budget // (16 if few_messages else cells)))
-
-
-def _seed(settings: TrainSettings, *purpose: int) -> int:
-    return int(np.random.SeedSequence(settings.seed, spawn_key=purpose).generate_state(1)[0])
-
-
-def _versions() -> dict[str, str]:
-    libraries = {name: importlib.metadata.version(name) for name in _LIBRARIES.split()}
-    return {"python": platform.python_version()} | libraries
+    def _seed(self, *purpose: int) -> int:
+        return int(np.random.SeedSequence(self.seed, spawn_key=purpose).generate_state(1)[0])
 
 
 @contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """Sums must not depend on the number of cores, and these models are too small to gain."""
-    threads = torch.get_num_threads()
+def _isolated() -> Iterator[None]:
+    """Use one thread, so that sums do not depend on the cores, and spare the caller's streams."""
+    threads, python, numpy = torch.get_num_threads(), random.getstate(), np.random.get_state()  # noqa: NPY002
     torch.set_num_threads(1)
     try:
-        yield
+        with torch.random.fork_rng([]):
+            yield
     finally:
         torch.set_num_threads(threads)
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002

@@ -1,6 +1,7 @@
 """Start an SB3 network from a scripted strategy."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,17 +13,18 @@ from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.policy import GamePolicy, Player
 from qsb_pettingzoo.game.turns import AGENTS
 
-UPDATES = 1000
 
-
-def clone(actor: nn.Module, teacher: GamePolicy, values: bool, rng: np.random.Generator) -> None:
-    """Fit `actor`, which maps observations to logits, or with `values` to action values."""
+def clone(
+    actor: nn.Module, teacher: GamePolicy, values: bool, options: Any, rng: np.random.Generator
+) -> int:
+    """Fit `actor`, which gives logits or else action `values`; return the games watched."""
     config = teacher.config
-    games = Games(config, max(16, min(imitate.BATCH, 2**22 // config.layout.cells)), rng)
+    games = Games(config, max(16, min(options.imitate_batch, 2**22 // config.layout.cells)), rng)
     players = {agent: Player(teacher, agent, config, rng) for agent in AGENTS}
     optimizer = torch.optim.Adam(actor.parameters())
-    for update in range(UPDATES):
-        optimizer.param_groups[0]["lr"] = 0.02 * (1 - update / UPDATES)
+    updates: int = options.imitate_updates
+    for update in range(updates):
+        optimizer.param_groups[0]["lr"] = options.imitate_rate * (1 - update / updates)
         optimizer.zero_grad()
         worst = 0.0
         for observations, bits in imitate.watch(games, players, rng):
@@ -41,6 +43,7 @@ def clone(actor: nn.Module, teacher: GamePolicy, values: bool, rng: np.random.Ge
             "reinforce has networks that can copy long XORs",
             stacklevel=2,
         )
+    return updates * games.count
 
 
 def _choices(scores: Tensor, bits: Tensor, per_bit: bool) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""DIAL: train both players through a differentiable channel, then play with discrete messages.
+"""A search for Bob's codewords that knows the game's payoffs. Alice is computed, not learned.
 
 Bob is a table with a soft shot in [-1, 1] for each message and gun. Alice is a softmax over
 messages, whose logits are what each would earn at Bob's end of the noisy channel. A penalty on
@@ -10,28 +10,55 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from qsb_baselines.learners.base import Learner, Team, load_training_state, training_state
+from qsb_baselines.learners.base import StagedLearner, load_training_state, training_state
 from qsb_baselines.learners.imitate import teachers_shots
-from qsb_baselines.learners.payoffs import channel, payoffs
-from qsb_baselines.storage.settings import TrainSettings
+from qsb_baselines.learners.model import known_payoffs
+from qsb_baselines.learners.options import Count, Decay, Options, Positive, Rate, Share, Weight
+from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.model import channel_matrix
 from qsb_pettingzoo.support.checks import fits_memory
 
-GROUP_BITS = 8
-STAGES = 10
-UPDATES = 1000
-LEARNING_RATE = 0.1
-TEMPERATURE = 0.1  # Alice's, in standard deviations of a message's score
-PENALTY = 1.3  # at the start, in units of the mean gain that a message can reveal
-TEACHER_PROGRESS = 0.8  # any warmer, and a teacher's code would melt
-JUDGING_BATCHES = 16
+
+@dataclass(frozen=True, kw_only=True)
+class CodebookOptions(Options):
+    learning_rate: Rate = 0.1
+    """Adam's."""
+    restarts: Count | None = None
+    """Tables that are annealed side by side, of which the best is kept; 1 to 8 by the game."""
+    imitate: str | None = None
+    """Start from the table of this scripted strategy."""
+    temperature: Positive = 0.1
+    """Of Alice's softmax, in standard deviations of a message's score."""
+    penalty: Weight = 1.3
+    """On Bob's confidence at the start, in units of the mean gain that a message can reveal."""
+    batch_size: Annotated[Count, Field(ge=2)] | None = None
+    """Fields in an update; 1,024, and fewer on large fields."""
+    updates: Count = 1000
+    """The length of the run, unless steps is given."""
+    stages: Count = 10
+    """Points of the learning curve, each with a checkpoint."""
+    group_bits: Annotated[int, Field(ge=1, le=12)] = 8
+    """A longer message is cut into groups of at most this many bits."""
+    initial_scale: Weight = 0.1
+    """The standard deviation of the first tables."""
+    beta2: Decay = 0.99
+    """Adam's second decay rate."""
+    bias_warmup: Share = 0.5
+    """The share of the run over which Bob gradually meets the bias of the cells."""
+    imitate_progress: Share = 0.8
+    """With imitate, the share of the annealing that is skipped, which would undo the copy."""
+    judging_batches: Count = 16
+    """Batches of fields on which the restarts are compared after each stage."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +78,10 @@ class Group:
         return 2**self.width, self.cells.stop - self.cells.start
 
 
-def split_message(config: GameConfig) -> list[Group]:
+def split_message(config: GameConfig, group_bits: int = 8) -> list[Group]:
     """Cut the message into near-equal groups that a softmax can cover, and the field with it."""
     bits, cells = config.comms_size, config.layout.cells
-    count = math.ceil(bits / GROUP_BITS)
+    count = math.ceil(bits / group_bits)
     ends = pairwise(group * bits // count for group in range(count + 1))
     return [Group(slice(a, b), slice(a * cells // bits, b * cells // bits)) for a, b in ends]
 
@@ -67,10 +94,10 @@ class Codebook(Team):
     bias: Tensor
     shots: Tensor
 
-    def __init__(self, config: GameConfig) -> None:
+    def __init__(self, config: GameConfig, group_bits: int = 8) -> None:
         super().__init__()
-        self.arguments = {}
-        self._schedule, self._groups = config.schedule, split_message(config)
+        self.arguments = {"group_bits": group_bits}
+        self._schedule, self._groups = config.schedule, split_message(config, group_bits)
         messages, cells = max(group.shape[0] for group in self._groups), config.layout.cells
         fits_memory("the codebook", 9 * messages * cells, "use a smaller field or fewer bits")
         self.register_buffer("weight", torch.zeros(messages, cells))
@@ -100,36 +127,42 @@ class Codebook(Team):
         return actions
 
 
-class Dial(Learner):
-    """Anneals several restarts side by side on the same fields, and keeps the best."""
+class CodebookSearch(StagedLearner):
+    """Search for Bob's codewords, with Alice as a computed best reply. Its old name is dial."""
 
+    name, version, learns_from, Options = "codebook", 2, "model", CodebookOptions
     unit = "fields"
 
-    def __init__(self, config: GameConfig, settings: TrainSettings, seed: int) -> None:
+    def __init__(
+        self, config: GameConfig, options: CodebookOptions, steps: int | None, seed: int
+    ) -> None:
         if config.shared is not None:
             raise ValueError(
-                "dial needs a game without boxes or coins, since no gradient passes through a "
+                "codebook needs a game without boxes or coins, since no gradient passes through a "
                 "measurement; use reinforce or seesaw"
             )
-        self._config, self._groups = config, split_message(config)
+        self.config, self._groups = config, split_message(config, options.group_bits)
         cells, messages = config.layout.cells, max(group.shape[0] for group in self._groups)
-        restarts = settings.restarts or max(1, min(8, 2**12 // (messages * cells)))
-        self._batch = max(16, min(1024, 2**22 // cells))
+        self.options = options.filled(
+            restarts=max(1, min(8, 2**12 // (messages * cells))),
+            batch_size=max(16, min(1024, 2**22 // cells)),
+        )
+        restarts, self._batch = self.options.restarts, self.options.batch_size
         fits_memory(
-            f"dial with {restarts} restart(s) of {messages} messages on {cells} cells",
-            4 * restarts * messages * (10 * cells + 4 * self._batch),
+            f"codebook with {restarts} restart(s) of {messages} messages on {cells} cells",
+            4 * restarts * messages * (10 * cells + 4 * self._batch) + 12 * self._batch * cells,
             "use a smaller field, fewer bits or fewer restarts",
         )
-        updates = math.ceil(settings.steps / self._batch) if settings.steps else UPDATES
-        self.stages = min(STAGES, updates)
+        updates = math.ceil(steps / self._batch) if steps else options.updates
+        self.stages = min(options.stages, updates)
         self._updates = math.ceil(updates / self.stages)
         self.steps = self.stages * self._updates * self._batch
 
         # What shooting gains over holding fire is `offset + slope * cell`, for each gun.
-        gains = payoffs(config, "dial").diff(dim=2)[..., 0].float()
+        gains = known_payoffs(config, self.name).diff(dim=2)[..., 0].float()
         self._offset, self._slope = gains[:, 0], gains[:, 1] - gains[:, 0]
         self._channels = {
-            group.width: channel(group.width, config.channel_noise).float()
+            group.width: torch.tensor(channel_matrix(group.width, config.channel_noise)).float()
             for group in self._groups
         }
         games = Games(config, self._batch, np.random.default_rng(seed))
@@ -138,28 +171,31 @@ class Dial(Learner):
         self._scale = spread * max(abs(1 - 2 * config.channel_noise), 0.01)
 
         self._start = 0.0
-        tables = [0.1 * torch.randn(restarts, *group.shape) for group in self._groups]
-        if settings.imitate:
-            self._start = TEACHER_PROGRESS
+        tables = [
+            options.initial_scale * torch.randn(restarts, *group.shape) for group in self._groups
+        ]
+        if options.imitate:
+            self._start = options.imitate_progress
             for table, group in zip(tables, self._groups, strict=True):
-                shots = teachers_shots(settings.imitate, config, group.bits, group.cells, seed)
+                shots = teachers_shots(options.imitate, config, group.bits, group.cells, seed)
                 table[:] = 2.0 * shots - 1
         self._tables = nn.ParameterList(tables)
         self._leaders = torch.zeros(len(tables), dtype=torch.int64)
-        rate = settings.learning_rate or LEARNING_RATE
-        self._optimizer = torch.optim.Adam(self._tables, rate, betas=(0.9, 0.99), fused=True)
+        rate, betas = options.learning_rate, (0.9, options.beta2)
+        self._optimizer = torch.optim.Adam(self._tables, rate, betas, fused=True)
 
     def train_stage(self, stage: int, seed: int) -> None:
-        games = Games(self._config, self._batch, np.random.default_rng(seed))
+        games = Games(self.config, self._batch, np.random.default_rng(seed))
         for update in range(self._updates):
             done = (stage + update / self._updates) / self.stages
             self._update(self._gains(games), self._start + (1 - self._start) * done)
         if len(self._tables[0]) > 1:
-            earned = sum(self._earnings(self._gains(games)) for _ in range(JUDGING_BATCHES))
+            batches = range(self.options.judging_batches)
+            earned = sum(self._earnings(self._gains(games)) for _ in batches)
             self._leaders = torch.as_tensor(earned).argmax(dim=1)
 
     def team(self) -> Codebook:
-        team = Codebook(self._config)
+        team = Codebook(self.config, self.options.group_bits)
         for number, group in enumerate(self._groups):
             shots = self._tables[number][self._leaders[number]] > 0
             heard = self._heard(2.0 * shots - 1, group)
@@ -182,13 +218,16 @@ class Dial(Learner):
     def _update(self, gains: Tensor, progress: float) -> None:
         # Where one shot is usually right, Bob would settle on it before a message meant anything;
         # so he meets that bias gradually.
-        if progress < 0.5:
-            gains -= (1 - 2 * progress) * gains.mean(dim=0)
+        options = self.options
+        if progress < options.bias_warmup:
+            gains -= (1 - progress / options.bias_warmup) * gains.mean(dim=0)
         self._optimizer.zero_grad()
         for table, group in zip(self._tables, self._groups, strict=True):
             cells = group.shape[1]
-            penalty = PENALTY * (1 - progress) * self._scale * math.sqrt(group.width / cells)
-            temperature = TEMPERATURE * self._scale * math.sqrt(cells)
+            penalty = (
+                options.penalty * (1 - progress) * self._scale * math.sqrt(group.width / cells)
+            )
+            temperature = options.temperature * self._scale * math.sqrt(cells)
             cost = self._heard(table.square().sum(dim=2, keepdim=True), group) * penalty / 2
             scores = self._heard(table, group) @ gains[:, group.cells].T - cost
             # Alice's softmax is her best answer at this temperature, so the gradient of her
@@ -210,8 +249,9 @@ class Dial(Learner):
     def _gains(self, games: Games) -> Tensor:
         """Deal fields, and return what shooting gains at every gun (B, N)."""
         games.deal()
+        self.count(games.count)
         return torch.addcmul(self._offset, torch.from_numpy(games.fields).float(), self._slope)
 
     def _heard(self, table: Tensor, group: Group) -> Tensor:
         """Turn rows by received message into their means by sent message."""
-        return self._channels[group.width] @ table if self._config.channel_noise else table
+        return self._channels[group.width] @ table if self.config.channel_noise else table

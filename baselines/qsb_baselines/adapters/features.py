@@ -1,0 +1,72 @@
+"""The inputs that the SB3 learners make of an observation."""
+
+from typing import Any, Unpack
+
+import gymnasium
+import torch
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import Tensor
+
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.keywords import GameKeywords
+
+LOUDNESS = 4.0  # Bob must hear the message over his one-hot gun
+
+
+def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
+    """Return the `policy_kwargs` that give an SB3 "MlpPolicy" the inputs of our SB3 learners.
+
+    They centre Alice's cells and Bob's message on zero, and scale the message up. Add `net_arch`
+    and the like yourself.
+
+    Raises:
+        ValueError: `spaces` is "role", whose observations are not flat.
+    """
+    config = GameConfig(**game)
+    if config.spaces != "uniform":
+        raise ValueError("spaces must be 'uniform' for these inputs, got 'role'")
+    return features(config, LOUDNESS)
+
+
+def features(config: GameConfig, loudness: float) -> dict[str, Any]:
+    """`sb3_policy_kwargs`, with a message of this length."""
+    return {
+        "features_extractor_class": Centred,
+        "features_extractor_kwargs": {"config": config, "loudness": loudness},
+    }
+
+
+class Centred(BaseFeaturesExtractor):
+    """Centres Alice's cells and Bob's message on zero, and makes the message loud.
+
+    With 0 and 1, learning to use a bit also shifts the bias, and a code takes far longer to
+    emerge. The map is linear, so a stored team absorbs it and takes plain observations.
+    """
+
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
+        size, parts = config.schedule.size, config.schedule.slices
+        if space.shape != (size,):
+            raise ValueError(
+                f"these inputs are for observations of shape ({size},), got {space.shape}; give "
+                "sb3_policy_kwargs the same game keywords as the environment"
+            )
+        super().__init__(space, size)
+        self.register_buffer("scale", torch.ones(size), persistent=False)
+        self.register_buffer("shift", torch.zeros(2, size), persistent=False)
+        self._roles = parts["role"]
+        halves = {"field": 0.5, "comm": loudness / config.comms_size**0.5}
+        for role, (name, half) in enumerate(halves.items()):
+            self.scale[parts[name]] = 2 * half
+            self.shift[role, parts[name]] = -half
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations * self.scale + observations[:, self._roles] @ self.shift
+
+    def absorb(self, weight: Tensor) -> None:
+        """Change the next layer's weights in place, so that it needs this map no more."""
+        offsets = weight @ self.shift.T
+        weight *= self.scale
+        weight[:, self._roles] += offsets

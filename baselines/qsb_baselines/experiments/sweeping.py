@@ -1,0 +1,161 @@
+"""Train whatever a sweep's folder lacks."""
+
+import contextlib
+import os
+import shutil
+import sys
+import warnings
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pandas as pd
+
+from qsb_baselines.experiments import workers as pool
+from qsb_baselines.experiments.grid import Grid, GridSource, Planned, read_grid, without_options
+from qsb_baselines.experiments.summary import groups_of
+from qsb_baselines.storage.damage import LaterFormatError
+from qsb_baselines.storage.lock import sole_use
+from qsb_baselines.storage.run_folder import StoredRun
+from qsb_baselines.storage.sweep_folder import SweepFolder, run_name
+from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.terminal import note, progress_bar
+
+
+def sweep(
+    grid: GridSource,
+    out: str | os.PathLike[str],
+    workers: int | None = None,
+    ray: str | None = None,
+) -> pd.DataFrame:
+    """Train every job of a grid into the folder `out`. Run again, it does only what is missing.
+
+    Args:
+        grid: A sweep file, or a dict like one, whose `algo` may also be your own function.
+        out: The sweep folder.
+        workers: Local processes; by default one for each core.
+        ray: The address of a Ray cluster to use in their place.
+
+    Returns:
+        A row for each job, with the columns of a report's runs.csv, a `status` of "trained",
+        "kept" or "failed", and for a failed job its `error` with the traceback.
+
+    Raises:
+        TypeError, ValueError: A job is not allowed, or the folder is in use or is not a sweep's.
+    """
+    count = whole("workers", _cores() if workers is None else workers, 1)
+    if ray is not None:
+        require_extra("ray", "ray")
+        if workers is not None:
+            warnings.warn("workers plays no part on a Ray cluster", stacklevel=2)
+    planned, folder = read_grid(grid), SweepFolder(Path(out))
+    if folder.holds_other_things():
+        raise ValueError(f"{out} holds other files than a sweep's; choose another folder")
+    with sole_use(folder.path):
+        names, missing = _take_stock(planned, folder)
+        errors = _run_jobs(folder, missing, len(names), count, ray)
+        runs = {name: folder.run(name).read() for name in names if name not in errors}
+    rows = {row["run"]: row for group in groups_of(runs) for row in group.run_rows()}
+    for name, row in rows.items():
+        row |= {"status": "trained" if name in missing else "kept", "error": None}
+    for name, error in errors.items():
+        job = missing[name].job
+        rows[name] = {"run": name, "algo": job.algo, "seed": job.seed}
+        rows[name] |= {"status": "failed", "error": error}
+    return pd.DataFrame(rows.values(), index=list(rows)).loc[names].reset_index(drop=True)
+
+
+def _take_stock(grid: Grid, folder: SweepFolder) -> tuple[list[str], dict[str, Planned]]:
+    """Write the manifest, and return the names in it and the jobs that have no run."""
+    earlier, stored = _earlier_names(folder), _whole_runs(folder)
+    names, missing, stale = [], {}, Counter[str]()
+    for planned in grid.jobs:
+        candidates = stored[without_options(planned.job)]
+        run = next((run for run in candidates if _is_of(run, planned)), None)
+        if run is None:
+            missing[run_name(planned.job)] = planned
+        elif change := _change_since(run, planned):
+            stale[change] += 1
+        names.append(run.folder.name if run else run_name(planned.job))
+    folder.write_manifest(grid.name, names := list(dict.fromkeys(names)))
+    for change, count in stale.items():
+        _warn(f"{count} run(s) are kept from {change}; for new ones, sweep into a new folder")
+    if dropped := set(earlier) - set(names):
+        _warn(f"{len(dropped)} run(s) are no longer in the grid; reports will leave them out")
+    return names, missing
+
+
+def _earlier_names(folder: SweepFolder) -> list[str]:
+    try:
+        return folder.read_manifest()[1] if folder.manifest.exists() else []
+    except LaterFormatError:
+        raise
+    except ValueError as error:
+        _warn(f"{error}; it is written anew")
+        return []
+
+
+def _whole_runs(folder: SweepFolder) -> dict[str, list[StoredRun]]:
+    """The runs on disk, whatever they are named. Damaged ones are moved aside."""
+    runs = defaultdict(list)
+    for name in folder.run_names():
+        try:
+            run = folder.run(name).read()
+            runs[without_options(run.job)].append(run)
+        except LaterFormatError:
+            raise
+        except ValueError as error:
+            _warn(f"{name} is moved to damaged/, and run again if it is in the grid: {error}")
+            folder.shelve(name)
+    return runs
+
+
+def _is_of(run: StoredRun, planned: Planned) -> bool:
+    """Whether the run was asked for in the same way, or comes to the same thing."""
+    return not run.job.differences(planned.job) or not _change_since(run, planned)
+
+
+def _change_since(run: StoredRun, planned: Planned) -> str | None:
+    learner, version = planned.learner, run.result["version"]
+    if version != learner.version:
+        return f"version {version} of {learner.name}, which is now at version {learner.version}"
+    if run.result["options"] != planned.options:
+        return f"other defaults of {learner.name}, whose version has not been changed with them"
+    return None
+
+
+def _run_jobs(
+    folder: SweepFolder, jobs: dict[str, Planned], total: int, workers: int, ray: str | None
+) -> dict[str, str]:
+    """Store each job's run as it arrives, and return the errors by run name."""
+    tasks = {name: pool.packed(planned.job, planned.learner) for name, planned in jobs.items()}
+    shutil.rmtree(folder.scratch, ignore_errors=True)
+    folder.scratch.mkdir(exist_ok=True)
+    if ray is not None and tasks:
+        outcomes = pool.run_on_ray(tasks, ray)
+    else:
+        outcomes = pool.run_locally(tasks, workers, folder.scratch)
+    errors = {}
+    # Ray prints its warnings to standard output, which is kept for the result.
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        progress_bar(f"{total} runs", total, total - len(tasks)) as bar,
+        contextlib.closing(outcomes),
+    ):
+        for name, outcome in outcomes:
+            if isinstance(outcome, str):
+                errors[name] = outcome
+                note(f"{name} failed: {outcome}")
+            else:
+                folder.store(name, outcome)
+            bar.update()
+    shutil.rmtree(folder.scratch, ignore_errors=True)
+    return errors
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=1)

@@ -1,0 +1,48 @@
+"""Any learner, from its name or its function, and its options."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from qsb_baselines.learners import BUILT_IN, built_in
+from qsb_baselines.learners.base import Learner
+from qsb_baselines.learners.users import Function, imported, learner_of
+from qsb_baselines.storage.spellings import is_users, learner_name
+from qsb_pettingzoo.settings.values import plain
+from qsb_pettingzoo.support.checks import unknown
+
+_NOT_DIAL = (
+    "'dial' is the old name of 'codebook', a search for codewords that knows the game's payoffs; "
+    "it is not the DIAL of Foerster et al."
+)
+
+
+def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Learner]:
+    """A built-in learner, a user's function, or "module:function" from here or from `beside`."""
+    if not isinstance(algo, str):
+        return learner_of(algo)
+    name = learner_name(algo)
+    if is_users(name):
+        return learner_of(imported(name, [Path(), *beside]), name)
+    if name not in BUILT_IN:
+        raise ValueError(unknown("learner", algo, [*BUILT_IN, "my_module:my_learner"]))
+    if plain(algo) == "dial":
+        warnings.warn(_NOT_DIAL, stacklevel=3)
+    return built_in(name)
+
+
+def checked_options(learner: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given options with the learner's types, less any None that is the default anyway."""
+    options = learner.Options.typed(given, learner.name)
+    for field in dataclasses.fields(learner.Options):
+        required = field.default is field.default_factory is dataclasses.MISSING
+        if required and field.name not in options:
+            raise ValueError(f"{learner.name} needs the option {field.name}, which has no default")
+    unset = learner.Options(**{name: value for name, value in options.items() if value is not None})
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None or getattr(unset, name) is not None
+    }

@@ -1,0 +1,39 @@
+"""An SB3 actor as stored players."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from qsb_baselines.learners.teams import Team
+from qsb_pettingzoo.game.config import GameConfig
+
+
+class MlpTeam(Team):
+    """One network for both players, and the likeliest action."""
+
+    kind = "mlp"
+
+    def __init__(
+        self, config: GameConfig, hidden: int, relu: bool, per_bit: bool, layers: int = 1
+    ) -> None:
+        super().__init__()
+        self.arguments = {"hidden": hidden, "relu": relu, "per_bit": per_bit, "layers": layers}
+        self._width, self._per_bit = config.schedule.width, per_bit
+        outputs = 2 * self._width if per_bit else 2**self._width
+        self.layers = mlp([config.schedule.size, *[hidden] * layers, outputs], relu)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        scores: Tensor = self.layers(observations)
+        if self._per_bit:
+            return scores.reshape(-1, self._width, 2).argmax(dim=2)
+        best = scores.argmax(dim=1, keepdim=True)
+        bits: Tensor = best >> torch.arange(self._width) & 1
+        return bits
+
+
+def mlp(sizes: list[int], relu: bool) -> nn.Sequential:
+    """Linear layers of these sizes, with an activation between each two."""
+    activation = nn.ReLU if relu else nn.Tanh
+    parts = [part for ends in pairwise(sizes) for part in (nn.Linear(*ends), activation())]
+    return nn.Sequential(*parts[:-1])

@@ -1,0 +1,78 @@
+"""The see-saw: the players take turns at the best response to each other, from many starts."""
+
+import copy
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from qsb_baselines.learners.base import StagedLearner
+from qsb_baselines.learners.options import Count, Options, Share, Weight
+from qsb_baselines.learners.seesaw.trees import TreeSolver
+from qsb_baselines.learners.teams import Team
+from qsb_pettingzoo.game.config import GameConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeesawOptions(Options):
+    restarts: Count | None = None
+    """Random starts, for which steps is another name; 10 to 1,000 by the game."""
+    scripted: bool = True
+    """At the end, also start from each scripted strategy that fits, so as never to end below it."""
+    stages: Count = 10
+    """Points of the learning curve, each with a checkpoint."""
+    sweeps: Count | None = None
+    """The most rounds of best responses after the annealing; 100."""
+    tolerance: Share = 1e-12
+    """A start has converged once a round gains less than this share of the largest reward."""
+    annealing: Annotated[int, Field(ge=0)] = 16
+    """Rounds over which the noise and the boost fade."""
+    noise: Weight = 0.2
+    """Added to the values at first, in their standard deviations."""
+    boost: Share = 1.0
+    """How far towards perfect the boxes may be made at first."""
+
+
+class Seesaw(StagedLearner):
+    """Alternate exact best responses on a small game: a reference that knows the model."""
+
+    name, version, learns_from, Options = "seesaw", 2, "model", SeesawOptions
+    unit = "restarts"
+
+    def __init__(
+        self, config: GameConfig, options: SeesawOptions, steps: int | None, seed: int
+    ) -> None:
+        if steps and options.restarts:
+            raise ValueError("seesaw's steps are its restarts; give steps or restarts, not both")
+        self._solver = TreeSolver(config, replace(options, restarts=steps or options.restarts))
+        self.config, self.options = config, self._solver.options
+        self.steps = self.options.restarts
+        self.stages = min(options.stages, self.steps)
+        self._best: Team = self._solver.blank()
+        self._best_reward = torch.tensor(-math.inf, dtype=torch.float64)
+
+    def train_stage(self, stage: int, seed: int) -> None:
+        solver, restarts = self._solver, len(range(stage, self.steps, self.stages))
+        for start in range(0, restarts, solver.batch):
+            self._offer(*solver.from_random(min(solver.batch, restarts - start)))
+        if self.options.scripted and stage == self.stages - 1:
+            for found in solver.from_scripted():
+                self._offer(*found)
+
+    def team(self) -> Team:
+        return copy.deepcopy(self._best)
+
+    def state(self) -> dict[str, Tensor]:
+        return self._best.state_dict() | {"reward": self._best_reward}
+
+    def load_state(self, state: Mapping[str, Tensor]) -> None:
+        self._best.load_state_dict({name: state[name] for name in self._best.state_dict()})
+        self._best_reward = state["reward"]
+
+    def _offer(self, team: Team, reward: Tensor) -> None:
+        if reward > self._best_reward:
+            self._best, self._best_reward = team, reward

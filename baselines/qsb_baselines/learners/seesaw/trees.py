@@ -1,0 +1,197 @@
+"""The see-saw on classical games and boxes: each best response is one backward induction.
+
+A player's strategy is a decision tree for each context: Alice's field, or Bob's gun and message.
+As a tensor, a tree has an axis for the settings and outcomes of each round and one for the last
+move, and is 1 on the paths that the player follows. The reward is linear in each player's tensor.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from qsb_baselines.learners.model import known_payoffs
+from qsb_baselines.learners.seesaw.tables import (
+    Tables,
+    Tree,
+    branches,
+    entries,
+    history,
+    tree_sizes,
+)
+from qsb_pettingzoo.evaluation.exact import listed_fields
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.game.boxes import SharedBoxes
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.model import box_kernel, channel_matrix
+from qsb_pettingzoo.game.policy import GamePolicy
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
+from qsb_pettingzoo.strategies.catalog import STRATEGIES
+
+_BATCH_ENTRIES = 2**20
+
+
+class TreeSolver:
+    """Finds players, and says what they earn."""
+
+    def __init__(self, config: GameConfig, options: Any) -> None:
+        size = entries(config)
+        self.options = options.filled(restarts=max(10, min(1000, 2**23 // size)), sweeps=100)
+        self.batch = max(1, _BATCH_ENTRIES // size)
+        self._config = config
+        self._turns = {
+            agent: [turn for turn in config.schedule.turns if turn.agent == agent]
+            for agent in AGENTS
+        }
+        self._channel = torch.tensor(channel_matrix(config.comms_size, config.channel_noise))
+        self._box = torch.tensor(box_kernel(config.shared))
+
+        # By field, then by gun and shot: the field's and the gun's chance times the reward.
+        cells = config.layout.cells
+        fields = torch.from_numpy(to_bits(np.arange(2**cells), cells)).long()
+        rewards = known_payoffs(config, "seesaw")[torch.arange(cells), fields]
+        self._stakes = rewards * _field_chances(config)[:, None, None] / cells
+        self._slack = options.tolerance * float(rewards.abs().max())
+
+    def blank(self) -> Tables:
+        """Players who always choose 0."""
+        return Tables(self._config)
+
+    def from_random(self, restarts: int) -> tuple[Tables, Tensor]:
+        """The best that these many random starts lead to, and its expected reward."""
+        # Weak boxes hide strategies that strong ones reveal, so each restart begins with boxes of
+        # its own strength, up to perfect. Noise on the values lets it cross plateaus. Both fade.
+        headroom = 1 / (float((4 * self._box - 1).abs().max()) or 1) - 1
+        shares = (2.5 * torch.rand(restarts, dtype=torch.float64) - 0.5).clamp(0, 1)
+        values = torch.rand(restarts, tree_sizes(self._config, BOB)[-1])
+        return self._climb(values, self.options.boost * headroom * shares, self.options.annealing)
+
+    def from_scripted(self) -> Iterator[tuple[Tables, Tensor]]:
+        """The same from each scripted strategy that fits the game, or its first box alone."""
+        games = [self._config]
+        if (boxes := self._config.shared) and sum(boxes.rounds) > 1:
+            games.append(
+                GameConfig(config=self._config, shared=SharedBoxes.from_table(boxes.table))
+            )
+        policies = []
+        for game in games:
+            for name in (name for name in STRATEGIES if name != "random"):
+                with contextlib.suppress(ValueError):  # it needs another game
+                    policies.append(STRATEGIES[name](game))
+        for policy in policies:
+            yield self._climb(self._followed(policy), torch.zeros(1, dtype=torch.float64), 0)
+
+    def _followed(self, policy: GamePolicy) -> Tensor:
+        """1 on the paths (1, paths) of a policy's Bob, who sets any further boxes to 0."""
+        config, own = self._config, policy.config.schedule.boxes
+        schedule, bits = config.schedule, config.comms_size
+        contexts, runs = np.indices((config.layout.cells << bits, 2**schedule.boxes)).reshape(2, -1)
+        outcomes = to_bits(runs, schedule.boxes)
+        settings = np.zeros(outcomes.shape, np.int64)
+        shots, settings[:, :own] = Examiner(policy, policy.config, 0).bob_moves(
+            contexts >> bits, to_bits(contexts, bits), outcomes[:, :own]
+        )
+        paths = torch.zeros(1, tree_sizes(config, BOB)[-1])
+        paths[
+            0, 2 * history(config, schedule.turns[-1], contexts, settings, outcomes) + shots[:, 0]
+        ] = 1
+        return paths
+
+    def _climb(self, start: Tensor, boost: Tensor, annealing: int) -> tuple[Tables, Tensor]:
+        """Begin with Bob's best reply to `start`, and go on until no restart improves."""
+        bob, _ = self._respond(BOB, start)
+        rewards = torch.full((len(start),), -math.inf)
+        for sweep in range(annealing + self.options.sweeps):
+            heat, before = 1 - sweep / annealing if sweep < annealing else 0, rewards
+            strength, noise = 1 + boost * min(1, 2 * heat), self.options.noise * heat
+            alice, _ = self._respond(ALICE, _shaken(self._values(ALICE, bob, strength), noise))
+            bob, rewards = self._respond(BOB, _shaken(self._values(BOB, alice, strength), noise))
+            if sweep > annealing and (rewards <= before + self._slack).all():
+                break
+        team, winner = self.blank(), rewards.argmax()
+        for table, choices in zip(team.buffers(), alice + bob, strict=True):
+            table.copy_(choices[winner])
+        return team, rewards[winner].clone()
+
+    def _respond(self, agent: str, values: Tensor) -> tuple[Tree, Tensor]:
+        """The best tree for values (R, paths), and what it earns."""
+        tree: Tree = []
+        for turn in reversed(self._turns[agent]):
+            options = values.reshape(len(values), -1, *branches(self._config, turn)).sum(dim=3)
+            values, choices = options.max(dim=2)
+            tree.insert(0, choices)
+        return tree, values.sum(dim=1)
+
+    def _paths(self, agent: str, tree: Tree) -> Tensor:
+        """The tree as 0s and 1s (R, paths)."""
+        paths = torch.ones(tree[0].shape, dtype=torch.float64)
+        for turn, choices in zip(self._turns[agent], tree, strict=True):
+            options, runs = branches(self._config, turn)
+            paths = (paths[..., None] * one_hot(choices, options)).flatten(1)
+            paths = paths.repeat_interleave(runs, dim=1) if runs > 1 else paths
+        return paths
+
+    def _values(self, agent: str, other: Tree, strength: Tensor) -> Tensor:
+        """What each of an agent's paths adds to the reward, against the other player's tree."""
+        restarts, (fields, cells, _), messages = (
+            len(strength),
+            self._stakes.shape,
+            len(self._channel),
+        )
+        kernels = [self._kernel(len(turn.boxes), strength) for turn in self._turns[agent][:-1]]
+        # Restart, field, gun, message as sent and as received, history of boxes, shot.
+        if agent == ALICE:
+            his = self._paths(BOB, other).view(restarts, cells * messages, -1, 2)
+            his = _through_boxes(his, kernels).view(restarts, cells, messages, -1, 2)
+            his = torch.einsum("mn,rgnhs->rghms", self._channel, his)
+            return torch.einsum("fgs,rghms->rfhm", self._stakes, his)
+        hers = self._paths(ALICE, other).view(restarts, fields, -1, messages)
+        values = torch.einsum("fgs,rfhm->rghms", self._stakes, hers)
+        values = torch.einsum("mn,rghms->rgnhs", self._channel, values)
+        return _through_boxes(values.flatten(1, 2), [kernel.mT for kernel in kernels])
+
+    def _kernel(self, boxes: int, strength: Tensor) -> Tensor:
+        """The chance of a round's outcomes, by Alice's settings and outcomes and by Bob's."""
+        one_box = 0.25 + torch.einsum("r,xayb->rxayb", strength, self._box - 0.25)
+
+        def beside(left: Tensor, right: Tensor) -> Tensor:
+            both = torch.einsum("rxayb,rXAYB->rxXaAyYbB", left, right)
+            return both.flatten(7, 8).flatten(5, 6).flatten(3, 4).flatten(1, 2)
+
+        return reduce(beside, [one_box] * boxes).flatten(3, 4).flatten(1, 2)
+
+
+def _shaken(values: Tensor, noise: float) -> Tensor:
+    """Add noise to values (R, contexts, ...), in proportion to what each context has at stake."""
+    values = values.flatten(2)
+    if not noise:
+        return values
+    return values + noise * values.std(dim=2, keepdim=True) * torch.randn(values.shape)
+
+
+def _through_boxes(tensor: Tensor, kernels: list[Tensor]) -> Tensor:
+    """Turn the history axis of (R, contexts, histories, 2) into the other player's."""
+    restarts, contexts = tensor.shape[:2]
+    done = contexts
+    for kernel in kernels:
+        tensor = kernel[:, None] @ tensor.reshape(restarts, done, kernel.shape[2], -1)
+        done *= kernel.shape[1]
+    return tensor.reshape(restarts, contexts, -1, 2)
+
+
+def _field_chances(config: GameConfig) -> Tensor:
+    """The chance of every field (2**N,), by its number."""
+    listed = listed_fields(config)
+    if listed is None:
+        raise ValueError(
+            "seesaw needs independent cells or a Fleet small enough to list, got "
+            f"fields={config.fields!r}; codebook and reinforce take any fields"
+        )
+    return torch.from_numpy(np.bincount(from_bits(listed[0]), listed[1], 2**config.layout.cells))

@@ -1,0 +1,148 @@
+"""A user's generator function as a learner."""
+
+import dataclasses
+import importlib
+import importlib.machinery
+import inspect
+import reprlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from qsb_baselines.learners.base import LEARNS_FROM, Learner
+from qsb_baselines.learners.options import Options
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
+from qsb_pettingzoo.game.turns import AGENTS, Turn
+from qsb_pettingzoo.protocols.tabulate import tabulate
+from qsb_pettingzoo.support.checks import one_of, unknown
+
+Function = Callable[..., Iterator[tuple[int, Policy]]]
+_FORM = "def my_learner(config, seed, steps, *, option=1.0), which yields (games so far, policy)"
+
+
+class UsersLearner(Learner):
+    """Runs a generator function. It has no checkpoint, so an interrupted run starts again."""
+
+    function: ClassVar[Function]
+    unit = "games"
+
+    def __init__(self, config: GameConfig, options: Options, steps: int | None, seed: int) -> None:
+        self.config, self.options, self.steps, self._seed = config, options, steps, seed
+        self._policy: GamePolicy | None = None
+
+    def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
+        function = type(self).function
+        for point in function(self.config, self._seed, self.steps, **vars(self.options)):
+            self.games, policy = self._checked(point)
+            played = _Played(self.config, policy)
+            # A table can be stored, and stays as it is when the learner goes on to change things.
+            table = tabulate(played, self.config)
+            self._policy = played if isinstance(table, str) else table
+            yield self.games
+        if self._policy is None:
+            raise ValueError(f"{self.name} yielded nothing; write it as {_FORM}")
+
+    def policy(self) -> GamePolicy:
+        if self._policy is None:
+            raise RuntimeError(f"{self.name} has yielded no policy yet")
+        return self._policy
+
+    def _checked(self, point: Any) -> tuple[int, Any]:
+        if not isinstance(point, tuple | list) or len(point) != 2:
+            raise TypeError(
+                f"{self.name} must yield (games so far, policy), got {reprlib.repr(point)}"
+            )
+        games, policy = point
+        is_number = isinstance(games, int | float | np.integer | np.floating)
+        if not (is_number and games % 1 == 0 and games >= (self.games or 0)):
+            raise ValueError(
+                f"{self.name} must yield the games so far, a whole number of at least "
+                f"{self.games}, before its policy; got {reprlib.repr(games)}"
+            )
+        return int(games), policy
+
+
+class _Played(GamePolicy):
+    """Any policy, with its answers checked and its game attached."""
+
+    def __init__(self, config: GameConfig, policy: Policy, rng: Any = None) -> None:
+        super().__init__(config)
+        self._given, rng = policy, np.random.default_rng(rng)
+        self._players = {agent: Player(policy, agent, config, rng) for agent in AGENTS}
+
+    def _move(self, turn: Turn, observations: Observations) -> Any:
+        return self._players[turn.agent](observations, turn)
+
+    def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
+        return _Played(self.config, self._given, rng)
+
+
+def learner_of(function: Any, name: str | None = None) -> type[Learner]:
+    """Check a user's function, and make a learner of it, by default named module:function."""
+    named = getattr(function, "func", function)  # a partial has no name of its own
+    if not any(map(inspect.isgeneratorfunction, (function, inspect.unwrap(function)))):
+        raise TypeError(f"a learner must be a generator function, {_FORM}; got {function!r}")
+    name = name or f"{named.__module__}:{named.__name__}"
+    signature = inspect.signature(function)
+    options = [each for each in signature.parameters.values() if each.kind is each.KEYWORD_ONLY]
+    try:
+        signature.bind(None, None, None, **{option.name: None for option in options})
+    except TypeError:
+        raise TypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
+    version, learns_from = getattr(function, "version", 1), getattr(function, "learns_from", None)
+    if type(version) not in (int, str):
+        raise TypeError(f"{name}.version must be an integer or text, got {version!r}")
+    if learns_from is not None:
+        one_of(f"{name}.learns_from", learns_from, LEARNS_FROM)
+    namespace = getattr(inspect.unwrap(named), "__globals__", {})
+    fields = [_field(option, namespace) for option in options]
+    own = dataclasses.make_dataclass("Options", fields, bases=(Options,), frozen=True, kw_only=True)
+    own.__module__ = named.__module__
+    attributes = {"name": name, "version": version, "learns_from": learns_from or "unstated"}
+    attributes |= {"Options": own, "function": staticmethod(function), "__doc__": named.__doc__}
+    return type(name, (UsersLearner,), attributes)
+
+
+def imported(name: str, folders: Sequence[Path]) -> Any:
+    """Import "module:function" from one of the folders, or else from the installed packages."""
+    module, _, function = name.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), function)):
+        raise ValueError(f"a learner of your own is named as my_module:my_learner, got {name!r}")
+    importlib.invalidate_caches()
+    for folder in (str(folder.resolve()) for folder in reversed(folders)):
+        if importlib.machinery.PathFinder.find_spec(module.partition(".")[0], [folder]):
+            # It stays on the path, for the module's own imports and for a sweep's workers.
+            sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
+    try:
+        found = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise  # the module is there, but one that it imports is not
+        places = ", ".join(dict.fromkeys(str(folder.resolve()) for folder in folders))
+        hint = "; leave out .py" * module.endswith(".py")
+        raise ValueError(f"no module {module!r} is in {places} or installed{hint}") from None
+    if not hasattr(found, function):
+        learners = [key for key, value in vars(found).items() if inspect.isgeneratorfunction(value)]
+        raise ValueError(unknown(f"learner in {module}", function, learners))
+    return getattr(found, function)
+
+
+def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> tuple[str, Any, Any]:
+    """An option's dataclass field. Without an annotation, it has the type of its default."""
+    kind = option.annotation
+    if isinstance(kind, str):
+        try:
+            kind = eval(kind, namespace)  # as `typing.get_type_hints` would, for this one alone
+        except NameError:
+            kind = option.empty
+    if kind is option.empty:
+        kind = type(option.default) if isinstance(option.default, int | float | str) else Any
+    if option.default is option.empty:
+        return option.name, kind, dataclasses.field()
+    if option.default is None:
+        kind = kind | None
+    return option.name, kind, dataclasses.field(default_factory=lambda: option.default)

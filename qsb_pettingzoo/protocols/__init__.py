@@ -1,0 +1,1 @@
+"""A deterministic policy written out, to be read, drawn and stored."""

@@ -1,0 +1,29 @@
+"""The public function. The work behind it loads Numba, so it is imported late."""
+
+from typing import TYPE_CHECKING, Unpack
+
+from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.policy import Policy, game_of
+
+if TYPE_CHECKING:
+    from qsb_pettingzoo.protocols.tables import Protocol
+
+
+def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":
+    """Write a deterministic policy out as tables, which are themselves a policy.
+
+    `print` the result, or call its `plot()`, to read it. It works wherever `evaluate` is exact.
+
+    Args:
+        policy: As for `evaluate`.
+        **game: The keywords of `GameConfig`; they override the policy's own `config`.
+
+    Raises:
+        ValueError: The game is too large to list, or the policy is not deterministic.
+    """
+    from qsb_pettingzoo.protocols.tabulate import tabulate
+
+    config = game_of(policy, {**game})
+    if isinstance(found := tabulate(policy, config), str):
+        raise ValueError(f"protocol needs an exact score, but {found}")
+    return found

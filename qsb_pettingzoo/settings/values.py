@@ -1,0 +1,142 @@
+"""Give typed-in values the types of a dataclass's fields. pydantic judges each reading."""
+
+import contextlib
+import dataclasses
+import functools
+import re
+import types
+import typing
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Union
+
+import numpy as np
+import pydantic
+
+from qsb_pettingzoo.support.checks import unknown
+
+_WORDS = {"true": True, "yes": True, "false": False, "no": False}
+_hints: Any = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))
+_ANY_CLASS = pydantic.ConfigDict(arbitrary_types_allowed=True)
+_judge = functools.cache(functools.partial(pydantic.TypeAdapter, config=_ANY_CLASS))
+_WANTED = {
+    "int_type": "an integer",
+    "float_type": "a number such as 0.25",
+    "bool_type": "true or false",
+    "string_type": "text in quotes",
+}
+
+
+class _Ambiguous(float):
+    """Written like 5.000, which could be five or five thousand, so it is no integer."""
+
+    def __repr__(self) -> str:
+        return f"{self:.3f}"
+
+
+def read_float(text: str) -> float:
+    """Read a number, and remember if its point could be a thousands separator."""
+    return _Ambiguous(text) if re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", text) else float(text)
+
+
+def plain(word: str) -> str:
+    """A word in lower case, with underscores for hyphens and spaces."""
+    return re.sub(r"[-\s]+", "_", word.strip().lower())
+
+
+def plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """The table with `plain` keys; ValueError if two of them become the same."""
+    renamed: dict[str, Any] = {}
+    for key, value in table.items():
+        if (name := plain(str(key))) in renamed:
+            raise ValueError(f"{name} is given twice, the second time as {key!r}")
+        renamed[name] = value
+    return renamed
+
+
+def field_types(settings: type) -> dict[str, Any]:
+    """The type of each field of a dataclass, with its constraints."""
+    hints = _hints(settings)
+    return {field.name: hints[field.name] for field in dataclasses.fields(settings)}
+
+
+def typed_values(
+    table: Mapping[str, Any], settings: type, prefix: str = "", kind: str = "key"
+) -> dict[str, Any]:
+    """Check a table's keys against the fields of `settings`, and convert to the fields' types."""
+    hints = field_types(settings)
+    names = {plain(name): name for name in hints}
+    values = {}
+    for key, value in plain_keys(table).items():
+        if key not in names:
+            raise ValueError(unknown(kind, prefix + key, [prefix + name for name in hints]))
+        values[names[key]] = typed(prefix + key, value, hints[names[key]])
+    return values
+
+
+def typed(name: str, value: Any, kind: Any) -> Any:
+    """Return the first reading of `value` that is of that type; else raise ValueError."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is not None and (item := item_type(kind)) is not None:
+        items = value.split(",") if isinstance(value, str) else value
+        listed = items if isinstance(items, list | tuple | range | np.ndarray) else [items]
+        value = tuple(typed(f"each of {name}", each, item) for each in listed)
+    elif value is not None and dataclasses.is_dataclass(table := _bare(kind)):
+        return _table(name, value, table)
+    faults = []
+    for reading in _readings(value):
+        try:
+            return _judge(kind).validate_python(reading, strict=True)
+        except pydantic.ValidationError as error:
+            faults.append(error.errors()[0])
+    # A reading of the right type says more than one of the wrong type.
+    fault = min(faults, key=lambda fault: fault["type"] in _WANTED)
+    wanted = _WANTED.get(fault["type"]) or re.sub(r"^\w+ should (be )?", "", fault["msg"])
+    raise ValueError(f"{name} must be {wanted}, got {value!r}")
+
+
+def item_type(kind: Any) -> Any:
+    """T if the type is `tuple[T, ...]`, and else None."""
+    bare = _bare(kind)
+    arguments = typing.get_args(bare)
+    return arguments[0] if typing.get_origin(bare) is tuple and arguments[1:] == (...,) else None
+
+
+def _bare(kind: Any) -> Any:
+    """The type without its annotations and without `| None`."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    others = [argument for argument in arguments if argument is not type(None)]
+    if origin is typing.Annotated or (origin in (Union, types.UnionType) and len(others) == 1):
+        return _bare(others[0])
+    return kind
+
+
+def _table(name: str, value: Any, kind: Any) -> Any:
+    if isinstance(value, kind):
+        return value
+    if not isinstance(value, Mapping):
+        raise ValueError(f"{name} must be a table, such as [{name}], got {value!r}")
+    values = typed_values(value, kind, f"{name}.")
+    for field in dataclasses.fields(kind):
+        if field.default is dataclasses.MISSING and field.name not in values:
+            raise ValueError(f"{name}.{field.name} is missing")
+    return kind(**values)
+
+
+def _readings(value: Any) -> Iterator[Any]:
+    if isinstance(value, str):
+        text = value.strip()
+        yield from (text, plain(text), _WORDS.get(text.lower(), text))
+        for number in (int, read_float):
+            with contextlib.suppress(ValueError):
+                yield from _readings(number(text))
+        yield Path(text)
+    elif isinstance(value, _Ambiguous):
+        yield float(value)
+    else:
+        yield value
+        if isinstance(value, float) and value.is_integer():
+            yield int(value)
+        if isinstance(value, list | tuple):
+            yield from (list(value), tuple(value))

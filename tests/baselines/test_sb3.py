@@ -1,0 +1,72 @@
+import pytest
+import torch
+from stable_baselines3 import PPO
+
+import qsb_baselines as qb
+import qsb_pettingzoo as qsb
+from learning import built
+
+
+@pytest.mark.parametrize(
+    ("algo", "vec", "steps"),
+    [
+        ("ppo", "native", 160_000),
+        ("a2c", "native", 160_000),
+        ("dqn", "native", 80_000),
+        ("ppo", "supersuit", 40_000),
+    ],
+)
+def test_each_learner_finds_a_code(training_seed, algo, vec, steps):
+    options = {"vec": vec, "stages": 10}
+    if vec == "supersuit":  # which is slow, so it gets more updates from fewer games
+        options |= {"rows": 64, "rollout": 16, "learning_rate": 0.01}
+    run = qb.train(algo, training_seed, steps, options, field_size=2)
+    assert run.score.win_rate > 0.67  # the optimum is 0.6875, and sending one cell wins 0.625
+
+
+def test_a_users_own_ppo_learns_the_default_game_with_our_inputs(training_seed):
+    model = PPO(
+        "MlpPolicy",
+        qb.native_vec_env(2048),
+        policy_kwargs=qb.sb3_policy_kwargs() | {"net_arch": [64]},
+        learning_rate=lambda left: 3e-3 * left,
+        n_steps=2,
+        batch_size=2048,
+        n_epochs=2,
+        ent_coef=0.02,
+        gamma=1,
+        gae_lambda=1,
+        seed=training_seed,
+    ).learn(300_000)
+    score = qsb.evaluate(lambda rows: model.predict(rows, deterministic=True)[0], 20_000, 0)
+    assert score.win_rate > 0.595  # the optimum is 0.598190
+
+
+def test_the_inputs_suit_one_game():
+    with pytest.raises(ValueError, match="same game keywords"):
+        PPO("MlpPolicy", qb.native_vec_env(2, field_size=2), policy_kwargs=qb.sb3_policy_kwargs())
+    with pytest.raises(ValueError, match="uniform"):
+        qb.sb3_policy_kwargs(spaces="role")
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+def test_the_stored_team_plays_as_sb3s_model_does(algo):
+    options = {"hidden": 7, "layers": 2, "loudness": 2.0, "vec": "native"}
+    learner = built(algo, 1, options, comms_size=2)
+    batch = qsb.batch_env(200, comms_size=2)
+    hers = batch.reset(0)
+    his = batch.step(torch.arange(200).numpy() % 4)[0]
+    for rows, width in ((hers, 4), (his, 2)):
+        expected = learner._model.predict(rows, deterministic=True)[0] % width
+        assert learner.policy()(rows).tolist() == expected.tolist()
+    assert learner.team().layers[2].weight.shape == (7, 7)
+
+
+def test_options_reach_sb3():
+    model = built("ppo", options={"ent_coef": 0.5, "n_epochs": 9, "gamma": 0.25, "rows": 4})._model
+    assert (model.ent_coef, model.n_epochs, model.gamma, model.n_envs) == (0.5, 9, 0.25, 4)
+
+
+@pytest.mark.parametrize("steps", [1, 82_000, 100_000, 250_000])
+def test_a_run_is_longer_than_asked_by_less_than_one_rollout(steps):
+    assert 0 <= built("ppo", steps, {"vec": "native"}).steps - steps < 4096

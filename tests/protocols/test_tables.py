@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import qsb_pettingzoo as qsb
+from qsb_pettingzoo.scenarios import Fleet
+from support import GAMES
+
+
+def hashed(config):
+    weights = np.random.default_rng(0).integers(
+        1, 1009, (config.schedule.size, config.schedule.width)
+    )
+    return lambda rows: (rows.astype(int) @ weights) ** 2 % 1009 % 3 % 2
+
+
+def test_the_tables_of_majority():
+    found = qsb.protocol(qsb.strategy("majority", field_size=2, comms_size=2))
+    assert found.codebook[:, :, 0].tolist() == [[0, 0], [1, 0], [0, 1], [1, 1]]
+    assert found.messages.tolist() == [(field % 4 > 0) + 2 * (field > 3) for field in range(16)]
+    assert str(found).splitlines()[2:] == [
+        "00    10    01    11",
+        ". .   # #   . .   # #",
+        ". .   . .   # #   # #",
+    ]
+    assert len(found.plot().axes[0].collections) == 4
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        *(GAMES[name] for name in ("non-square", "pr boxes", "many settings", "coins")),
+        {"field_size": 6, "fields": Fleet((3,))},
+    ],
+)
+def test_a_protocol_makes_the_moves_of_its_policy(game):
+    batch = qsb.batch_env(300, **game | {"actions": "bits"})
+    policy, rows = hashed(batch.config), batch.reset(0)
+    found = qsb.protocol(policy, config=batch.config)
+    twin = qsb.batch_env(300, config=batch.config)
+    twin.reset(0)
+    for _ in batch.config.schedule.turns:
+        ours, theirs = twin.step(found(rows)), batch.step(policy(rows))
+        np.testing.assert_equal(ours, theirs)
+        rows = theirs[0]
+    assert str(found)
+
+
+def test_with_boxes_it_lists_each_situation():
+    found = qsb.protocol(
+        qsb.strategy("pyramid", field_size=1, field_width=2, shared=qsb.SharedBoxes.pr(1))
+    )
+    assert (found.codebook, found.messages) == (None, None)
+    assert ["10", "1", "0", "1"] in [line.split() for line in str(found).splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("name", "game", "words"),
+    [("random", {}, "not deterministic"), ("majority", {"field_size": 5}, "too large")],
+)
+def test_refusals(name, game, words):
+    with pytest.raises(ValueError, match=words):
+        qsb.protocol(qsb.strategy(name, **game))
