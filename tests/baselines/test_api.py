@@ -19,13 +19,12 @@ PAIR = qsb.SharedBoxes.entangled()
 
 
 class Counted(RewardModel):
-    """Counts the games that are played to the end."""
+    """Counts the games that are played to the end, in all of its copies."""
 
-    def __init__(self):
-        self.games = 0
+    games = 0
 
     def compute_reward(self, cell, gun, shot, draws):
-        self.games += 1
+        Counted.games += 1
         return float(cell == shot)
 
 
@@ -91,11 +90,10 @@ def test_resuming_needs_only_the_learner_and_the_folder(tmp_path):
 )
 @pytest.mark.filterwarnings("ignore:the copy of the teacher")
 def test_every_game_that_is_played_is_counted(algo, options):
-    learner = built(
-        algo, 200, options, field_size=2, shared=PAIR, reward_model=(model := Counted())
-    )
+    learner = built(algo, 200, options, field_size=2, shared=PAIR, reward_model=Counted())
+    Counted.games = 0
     list(learner.points(0, int))
-    assert learner.games == model.games > 0
+    assert learner.games == Counted.games > 0
 
 
 def test_every_field_that_codebook_sees_is_counted():

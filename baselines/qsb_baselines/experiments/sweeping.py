@@ -128,7 +128,8 @@ def _run_jobs(
     folder: SweepFolder, jobs: dict[str, Planned], total: int, workers: int, ray: str | None
 ) -> dict[str, str]:
     """Store each job's run as it arrives, and return the errors by run name."""
-    tasks = {name: pool.packed(planned.job, planned.learner) for name, planned in jobs.items()}
+    far = ray is not None
+    tasks = {name: pool.packed(planned.job, planned.learner, far) for name, planned in jobs.items()}
     shutil.rmtree(folder.scratch, ignore_errors=True)
     folder.scratch.mkdir(exist_ok=True)
     if ray is not None and tasks:
@@ -139,7 +140,7 @@ def _run_jobs(
     # Ray prints its warnings to standard output, which is kept for the result.
     with (
         contextlib.redirect_stdout(sys.stderr),
-        progress_bar(f"{total} runs", total, total - len(tasks)) as bar,
+        progress_bar("runs", total, total - len(tasks)) as bar,
         contextlib.closing(outcomes),
     ):
         for name, outcome in outcomes:

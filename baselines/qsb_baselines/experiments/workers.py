@@ -1,6 +1,7 @@
 """Run jobs in local processes or on a Ray cluster. Either way they go and return by value."""
 
 import contextlib
+import inspect
 import os
 import pickle
 import queue
@@ -29,39 +30,38 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_N
 _RAY_RETRIES = 3  # after a worker or its node dies; an error in the job itself is not retried
 
 
-def packed(job: Job, learner: Any) -> bytes:
-    """A job for `run_job`. A user's learner goes with it, as a notebook or a node cannot import."""
+def packed(job: Job, learner: Any, far: bool) -> bytes:
+    """A job for `run_job`, with any user's function. If it goes `far`, so does its module."""
     function = getattr(learner, "function", None)
-    home = getattr(getattr(function, "func", function), "__module__", "__main__")
-    package = sys.modules.get(home.partition(".")[0])
-    file = Path(getattr(package, "__file__", None) or "")
-    by_value = not file.is_relative_to(sysconfig.get_path("purelib"))
+    inner: Any = function and inspect.unwrap(getattr(function, "func", function))
+    source = inner.__code__.co_filename if inner else ""
+    installed = Path(source).is_relative_to(sysconfig.get_path("purelib"))
+    package = sys.modules.get(inner.__module__.partition(".")[0]) if inner else None
     with contextlib.ExitStack() as stack:
-        if (
-            package
-            and by_value
-            and package.__name__ not in cloudpickle.list_registry_pickle_by_value()
-        ):
+        if far and package and not installed:
             cloudpickle.register_pickle_by_value(package)
             stack.callback(cloudpickle.unregister_pickle_by_value, package)
-        return bytes(cloudpickle.dumps((job, function)))
+        return bytes(cloudpickle.dumps((job, function, source)))
 
 
 def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
     """Train from scratch, and return the run's files or the error."""
+    source = ""
     try:
         from qsb_baselines.learners import built_in
         from qsb_baselines.learners.users import learner_of
         from qsb_baselines.training.record import Recording
 
-        job, function = pickle.loads(task)
+        job, function, source = pickle.loads(task)
         learner = learner_of(function, job.algo) if function else built_in(job.algo)
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             Recording(learner, job).run_into(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
     except (Exception, SystemExit) as error:  # whatever went wrong, the other jobs go on
-        line = refusal(error)
-        return f"{type(error).__name__}: {line}" if line else traceback.format_exc().rstrip()
+        if line := refusal(error):
+            return f"{type(error).__name__}: {line}"
+        # cloudpickle drops the file name of code that it carries.
+        return traceback.format_exc().rstrip().replace("<dynamic-code>", source)
 
 
 def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outcomes:

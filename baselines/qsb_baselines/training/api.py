@@ -93,7 +93,7 @@ def train(
             training = Recording(kind, replace(job, options=given))
             run = training.run_into(Path(out), show, resume=resume)
             result, metrics = run.result, run.metrics
-    policy = training.learner.policy() if training.metrics else None
+    policy = training.policy
     if policy is None and out is not None and RunFolder(Path(out)).weights.exists():
         policy = load_policy(out)
     return Run(

@@ -16,6 +16,7 @@ from qsb_baselines.storage.job import as_stored
 from qsb_baselines.storage.run_folder import SCORES, Metrics
 from qsb_baselines.training.scores import as_result, quick_score
 from qsb_pettingzoo import GameConfig, evaluate
+from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.protocols.tables import Protocol
 
 OnPoint = Callable[["Training"], object]
@@ -29,6 +30,7 @@ class Training:
     Attributes:
         metrics: The learning curve so far.
         seconds: The time that it has taken.
+        policy: The players, once `run` has ended.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class Training:
     ) -> None:
         self.seed = seed
         self.metrics: Metrics = []
+        self.policy: GamePolicy | None = None
         started, staged = time.perf_counter(), issubclass(kind, StagedLearner)
         with _isolated():
             torch.manual_seed(own := self._seed(_MODEL))
@@ -66,7 +69,8 @@ class Training:
                 self.seconds = time.perf_counter() - started
                 for listener in listeners:
                     listener(self)
-            score = evaluate(learner.policy(), seed=self._seed(_SCORE))
+            self.policy = learner.policy()
+            score = evaluate(self.policy, seed=self._seed(_SCORE))
         return as_result(score) | {
             "algo": learner.name,
             "version": learner.version,
