@@ -1,7 +1,7 @@
 """All the chance in a batch of games, drawn at the deal.
 
-Word i of a deal is SplitMix64 at position i after the deal's key. No word depends on another, so
-nothing depends on the order of work.
+Word i of a deal is SplitMix64 at position i after the deal's key. Biased bits need many words, so
+they come from SFC64 generators, which are cheaper and which those words seed.
 """
 
 from typing import Any
@@ -15,41 +15,44 @@ Array = NDArray[Any]
 U64 = np.uint64
 
 _GAMMA = U64(0x9E3779B97F4A7C15)
-_WORDS_PER_BLOCK = 512
-_DIGITS_FOR_ALL = 9  # after these, one word in eight still has an undecided cell
+_HALF, _ALL = U64(2**63), U64(2**64 - 1)
+_LOWEST_OF_EACH_BYTE = U64(0x0101010101010101)
+_GENERATORS = 64  # run side by side, so that their loop vectorises
+_DIGITS_FOR_ALL = 10  # after these, one word in sixteen still has an undecided bit
+_PLACES_PER_WORD = 64  # of the deal's words, set aside for each word of biased bits
 
 
-def threshold(probability: float) -> np.uint64:
-    """The first 64 binary digits of a probability; all ones stands for 1."""
-    return U64(min(int(probability * 2.0**64), 2**64 - 1))
+def odds(cells: int, enemy_probability: float, channel_noise: float) -> NDArray[np.uint64]:
+    """What `deal` takes: N, then 64 binary digits of each probability, all ones standing for 1."""
+    digits = (
+        min(int(chance * 2.0**64), 2**64 - 1) for chance in (enemy_probability, channel_noise)
+    )
+    return np.array([cells, *digits], U64)
+
+
+def key(rng: np.random.Generator) -> int:
+    """Draw the key of a deal, as a signed number, which Numba takes faster."""
+    word: int = rng.bit_generator.random_raw()
+    if word < 2**32:  # MT19937 gives only 32 bits at a time
+        word = word << 32 | rng.bit_generator.random_raw() % 2**32
+    return (word ^ 2**63) - 2**63
 
 
 @kernel
-def deal(
-    key: int,
-    fields: Array,
-    enemy_threshold: np.uint64,
-    guns: Array,
-    cells: int,
-    flips: Array,
-    noise: float,
-    uniforms: Array,
-) -> None:
+def deal(key: int, odds: Array, fields: Array, guns: Array, flips: Array, uniforms: Array) -> None:
     """Draw packed cells, guns, the channel's flips and uniforms for boxes and rewards."""
-    start = U64(key)
+    start, cells = U64(key), np.int64(odds[0])
     field_words = fields.reshape(-1).view(np.uint64)
-    _fill_cells(start, field_words, enemy_threshold)
-    used = 64 * len(field_words)
+    _fill_bits(start, field_words, odds[1])
+    used = _PLACES_PER_WORD * len(field_words)
     if cells & (cells - 1) == 0 and cells <= 256:
         _fill_guns_by_byte(start, used, guns, cells)
     else:
         for game in range(len(guns)):
             guns[game] = int(_uniform(start, used + game) * cells)
     used += len(guns)
-    if noise > 0:
-        each_flip = flips.reshape(-1)
-        for i in range(len(each_flip)):
-            each_flip[i] = _uniform(start, used + i) < noise
+    if odds[2]:
+        _fill_flips(start + U64(used) * _GAMMA, flips.reshape(-1).view(np.uint64), odds[2])
     used += flips.size
     each_uniform = uniforms.reshape(-1)
     for i in range(len(each_uniform)):
@@ -57,37 +60,65 @@ def deal(
 
 
 @kernel
-def _fill_cells(key: np.uint64, words: Array, enemy_threshold: np.uint64) -> None:
-    """Compare 64 uniforms with the probability at once, digit by digit, until all are decided.
+def _fill_flips(key: np.uint64, eights: Array, digits: np.uint64) -> None:
+    """Give every byte of `eights` a bit of its own."""
+    count = len(eights) // 8
+    words = eights[:count]
+    _fill_bits(key, words, digits)
+    for bit in range(7, -1, -1):  # bit 0 comes last, as it overwrites the words
+        part = eights[bit * count :]
+        for i in range(count):
+            part[i] = words[i] >> U64(bit) & _LOWEST_OF_EACH_BYTE
 
-    That takes one random word at p = ½, and about nine at any other p.
-    """
-    if enemy_threshold == ~U64(0):
-        words[:] = ~U64(0)
-        return
-    count, open_lanes = len(words), np.empty(_WORDS_PER_BLOCK, np.uint64)
-    unfinished = np.empty(_WORDS_PER_BLOCK, np.uint32)
-    for top in range(0, count, _WORDS_PER_BLOCK):
-        below, digits, place = words[top : top + _WORDS_PER_BLOCK], enemy_threshold, top
-        below[:], open_lanes[:] = 0, ~U64(0)
-        for _ in range(_DIGITS_FOR_ALL):  # no branch on chance here, so the loop vectorises
-            if digits:
-                state = key + U64(place) * _GAMMA
-                for i in range(len(below)):
-                    ones, open_lanes[i] = _compare(_mix(state), digits, open_lanes[i])
-                    below[i] |= ones
-                    state += _GAMMA
-                digits, place = digits << U64(1), place + count
-        waiting = 0
-        for i in range(len(below) if digits else 0):  # list the rest, again without a branch
-            unfinished[waiting] = i
-            waiting += open_lanes[i] != 0
-        for i in unfinished[:waiting]:
-            lanes, later, at = open_lanes[i], digits, place + i
+
+@kernel
+def _fill_bits(key: np.uint64, words: Array, digits: np.uint64) -> None:
+    """Make each bit 1 with the chance whose binary digits are given."""
+    if digits == _HALF:
+        for i in range(len(words)):
+            words[i] = ~_mix(key)
+            key += _GAMMA
+    elif digits == 0 or digits == _ALL:
+        words[:] = digits
+    else:
+        _fill_biased(key, words, digits)
+
+
+@kernel
+def _fill_biased(key: np.uint64, words: Array, digits: np.uint64) -> None:
+    """Compare 64 uniforms with the probability at once, digit by digit, until all are decided."""
+    count = len(words)
+    scratch = np.empty(4 * _GENERATORS, np.uint64)
+    for i in range(3 * _GENERATORS):
+        scratch[i] = _word(key, i % _GENERATORS % count + i // _GENERATORS * count)
+    for top in range(0, count, _GENERATORS):
+        below = words[top : top + _GENERATORS]
+        for i in range(len(below)):  # no branch on chance here, so the loop vectorises
+            a, b, c = scratch[i], scratch[_GENERATORS + i], scratch[2 * _GENERATORS + i]
+            ones, lanes = U64(0), _ALL
+            for digit in range(_DIGITS_FOR_ALL):
+                counter = U64(top // _GENERATORS * _DIGITS_FOR_ALL + digit)
+                drawn, a, b, c = _sfc64(a, b, c, counter)
+                decided, lanes = _compare(drawn, digits << U64(digit), lanes)
+                ones |= decided
+            scratch[i], scratch[_GENERATORS + i], scratch[2 * _GENERATORS + i] = a, b, c
+            below[i], scratch[3 * _GENERATORS + i] = ones, lanes
+        for i in range(len(below)):
+            lanes, later = scratch[3 * _GENERATORS + i], digits << U64(_DIGITS_FOR_ALL)
+            place = 3 * count + top + i
             while lanes and later:
-                ones, lanes = _compare(_word(key, at), later, lanes)
-                below[i] |= ones
-                later, at = later << U64(1), at + count
+                decided, lanes = _compare(_word(key, place), later, lanes)
+                below[i] |= decided
+                later, place = later << U64(1), place + count
+
+
+@kernel
+def _sfc64(
+    a: np.uint64, b: np.uint64, c: np.uint64, counter: np.uint64
+) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
+    """One step of Doty-Humphrey's SFC64, as in NumPy: a word, and the next a, b and c."""
+    word = a + b + counter
+    return word, b ^ b >> U64(11), c + (c << U64(3)), (c << U64(24) | c >> U64(40)) + word
 
 
 @kernel

@@ -1,11 +1,12 @@
 """The public face of the batch engine."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.config import GameConfig, action_width, as_observed
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.stream import stream_from
 from qsb_pettingzoo.game.turns import AGENTS, ALICE
 
@@ -18,7 +19,7 @@ class BatchEnv:
         num_envs: B, the number of games.
     """
 
-    def __init__(self, num_envs: int, **game: Any) -> None:
+    def __init__(self, num_envs: int, **game: Unpack[GameKeywords]) -> None:
         from qsb_pettingzoo.batch.games import Games  # Numba is slow to import
 
         self.config = GameConfig(**game)
@@ -59,7 +60,7 @@ class BatchEnv:
         return as_observed(games.observe(agent), self.config, agent), rewards, done
 
 
-def batch_env(num_envs: int, **game: Any) -> BatchEnv:
+def batch_env(num_envs: int, **game: Unpack[GameKeywords]) -> BatchEnv:
     """Make `num_envs` games that advance together, one turn a step, on compiled kernels.
 
     Args:

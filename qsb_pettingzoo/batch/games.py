@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch import draws, moves
 from qsb_pettingzoo.batch.buffers import Buffers
-from qsb_pettingzoo.batch.observe import writer
+from qsb_pettingzoo.batch.view import View
 from qsb_pettingzoo.game.actions import batch_bits
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits
 from qsb_pettingzoo.game.boxes import disagreement
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
-from qsb_pettingzoo.game.rewards import checked_rewards, positions
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
+from qsb_pettingzoo.game.rewards import positions, rewards_of
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, Turn
 from qsb_pettingzoo.support.checks import fits_memory, whole
 
 _INT64 = np.dtype(np.int64)
@@ -31,9 +31,13 @@ def bytes_per_game(config: GameConfig) -> int:
 
 
 class Games(InPlay):
-    """`count` games in lock-step: the batch counterpart of `Match`.
+    """`count` games in lock-step, the batch counterpart of `Match`: their chance and their order.
 
-    Every draw is made at the deal, so setting `played` back replays turns with the same luck.
+    Attributes:
+        views: What each agent knows.
+        flips: The channel's flips (m, B), with spare columns up to a multiple of 64.
+        uniforms: A row for Alice's side of each box, one for Bob's, then the reward model's draws.
+        targets: The cell (B,) under each gun, once the games are over.
     """
 
     def __init__(self, config: GameConfig, count: int, rng: np.random.Generator | None = None):
@@ -41,29 +45,18 @@ class Games(InPlay):
         fits_memory(f"num_envs={count}", count * bytes_per_game(config), "use fewer games")
         super().__init__(config, rng)
         schedule = config.schedule
-
-        self._cells = config.layout.cells
-        # Eight cells to a byte. Spare rows make the whole a number of 64-bit words.
-        self._packed = np.zeros((count + -count % 8, (self._cells + 7) // 8), np.uint8)
-        self._threshold = draws.threshold(config.enemy_probability * (config.fields is None))
-        self.guns = np.zeros(count, np.uint32)
-        self.flips = np.zeros((config.comms_size, count), np.uint8)
-        # A row for Alice's side of each box, one for Bob's, then the reward model's draws.
+        buffers = Buffers((count, schedule.size))
+        self.views = {agent: View(config, agent, count, buffers) for agent in AGENTS}
+        self._alice, self._bob = self.views.values()
+        self.guns = self._bob.guns
+        self.flips = np.zeros((config.comms_size, count + -count % 64), np.uint8)
         reward_draws = config.reward_model.num_draws if config.reward_model else 0
         self.uniforms = np.zeros((2 * schedule.boxes + reward_draws, count))
-
-        # Each player's comm, settings and outcomes, in the order of an observation.
-        self._history_at = schedule.slices["comm"].start
-        rows = schedule.slices["outcomes"].stop - self._history_at
-        self._history = {agent: np.zeros((rows, count), np.uint8) for agent in AGENTS}
-        self.settings = np.zeros((len(AGENTS), schedule.boxes, count), np.uint32)
-        self._bits = np.zeros((schedule.width, count), np.uint8)
         self.targets = np.zeros(count, np.uint8)
+        self._bits = np.zeros((schedule.width, count), np.uint8)
         self._disagreement = disagreement(config.shared)
-        self._buffers = Buffers((count, schedule.size))
-        self._views: dict[str, list[NDArray[np.uint64] | None]] = {
-            agent: [None] * (len(schedule.turns) + 1) for agent in AGENTS
-        }
+        enemies = config.enemy_probability * (config.fields is None)
+        self._odds = draws.odds(config.layout.cells, enemies, config.channel_noise)
 
     @property
     def shots(self) -> Bits:
@@ -79,69 +72,42 @@ class Games(InPlay):
     @property
     def fields(self) -> Bits:
         """A copy of the fields (B, N)."""
-        return np.unpackbits(
-            self._packed[: self.count], axis=1, count=self._cells, bitorder="little"
-        )
+        return self._alice.fields
 
     @fields.setter
     def fields(self, fields: Bits) -> None:
-        self._packed[: self.count] = np.packbits(fields, axis=1, bitorder="little")
-
-    def history(self, agent: str, part: slice) -> Bits:
-        """A (bits, B) view of the comm, settings or outcomes at `part` of an observation."""
-        return self._history[agent][part.start - self._history_at : part.stop - self._history_at]
+        self._alice.fields = fields
 
     def message(self, agent: str) -> Bits:
         """A (B, m) view of the message as Alice sent it, or as Bob received it."""
-        return self.history(agent, self.schedule.slices["comm"]).T
+        return self.views[agent].message.T
 
     def deal(self, rng: np.random.Generator | None = None) -> None:
         """Start new games, from a new stream if one is given."""
-        config, rng, fields = self.config, rng or self.rng, None
+        config, source, fields = self.config, rng or self.stream.rng, None
         if config.fields is not None:
-            fields = draw_fields(config.fields, rng, self.count, config.layout.shape)
-        key = (rng.bit_generator.random_raw() ^ 2**63) - 2**63  # as signed: Numba takes it faster
-        draws.deal(
-            key,
-            self._packed,
-            self._threshold,
-            self.guns,
-            self._cells,
-            self.flips,
-            config.channel_noise,
-            self.uniforms,
-        )
+            fields = draw_fields(config.fields, source, self.count, config.layout.shape)
+        if rng:
+            self.stream.use(rng)
+        key = draws.key(source)
+        draws.deal(key, self._odds, self._alice.packed, self.guns, self.flips, self.uniforms)
         if fields is not None:
             self.fields = fields
-        self.rng = rng
-        self.begin()
-
-    def begin(self, outcomes: Bits | None = None) -> None:
-        """Open the games on the draws as they stand, or rigged so both see `outcomes` (B, K)."""
-        if outcomes is not None:
-            self.uniforms[:] = 1
-            self.uniforms[: self.schedule.boxes] -= outcomes.T
         if coins := self.schedule.coins:
-            for agent in AGENTS:
-                self._toss(agent, range(coins))
+            for view in self.views.values():
+                self._toss(view, range(coins))
         self.dealt, self.played = True, 0
 
     def observe(self, agent: str) -> NDArray[np.float32]:
         """Return new flat observations (B, D)."""
-        views = self._views[agent]
-        if (view := views[self.played]) is None:
-            view = views[self.played] = self._view(agent)
-        out = self._buffers.take()
-        write = writer(self.count, self.schedule.size)
-        write(out, 0, self.count, self._packed, self.guns, self._history[agent], view)
-        return out
+        return self.views[agent].observe(self.played)
 
     def play(self, actions: Any, turn: Turn, width: int) -> NDArray[np.float64]:
         """Play the current `turn` from integers below 2**width or rows of bits; return rewards."""
         usual = (
             type(actions) is np.ndarray
+            and actions.dtype is _INT64
             and actions.shape == (self.count,)
-            and actions.dtype == _INT64
             and width <= MAX_INTEGER_BITS
         )
         if usual and moves.unpack(actions, 1 << width, self._bits, turn.width):
@@ -157,52 +123,36 @@ class Games(InPlay):
     def _apply(self, turn: Turn) -> NDArray[np.float64]:
         rewards = self._shoot() if turn.kind == "shoot" else np.zeros(self.count)
         if turn.kind == "send":
-            moves.send(self._bits, self.flips, self._history[ALICE], self._history[BOB])
+            moves.send(self._bits, self.flips, self._alice.history, self._bob.history)
         elif turn.kind == "measure":
-            self._measure(turn.agent, turn.boxes)
+            self._measure(self.views[turn.agent], turn.boxes)
         self.played += 1
         return rewards
 
-    def _measure(self, agent: str, boxes: range) -> None:
-        side = AGENTS.index(agent)
-        chosen = self.settings[side, boxes.start : boxes.stop]
-        shown = self.history(agent, self.schedule.settings_of(boxes))
-        moves.choose_settings(self._bits, self._disagreement.shape[side], chosen, shown)
-        if agent == ALICE:
-            self._toss(ALICE, boxes)
+    def _measure(self, view: View, boxes: range) -> None:
+        view.choose(self._bits, boxes)
+        if view.agent == ALICE:
+            self._toss(view, boxes)
             return
-        outcomes = [self.history(each, self.schedule.outcomes_of(boxes)) for each in AGENTS]
-        his_draws = self.uniforms[self.schedule.boxes :]
-        moves.answer_bob(self.settings, his_draws, self._disagreement, boxes.start, *outcomes)
+        alice, rows = self._alice, slice(boxes.start, boxes.stop)
+        moves.answer_bob(
+            alice.settings[rows],
+            view.settings[rows],
+            self.uniforms[self.schedule.boxes :][rows],
+            self._disagreement,
+            alice.outcomes[rows],
+            view.outcomes[rows],
+        )
 
-    def _toss(self, agent: str, boxes: range) -> None:
-        outcomes = self.history(agent, self.schedule.outcomes_of(boxes))
-        np.less(self.uniforms[boxes.start : boxes.stop], 0.5, out=outcomes.view(bool))
+    def _toss(self, view: View, boxes: range) -> None:
+        rows = slice(boxes.start, boxes.stop)
+        np.less(self.uniforms[rows], 0.5, out=view.outcomes[rows].view(bool))
 
     def _shoot(self) -> NDArray[np.float64]:
         wins = np.empty(self.count)
-        moves.shoot(self._bits, self._packed, self.guns, self.targets, wins)
+        moves.shoot(self._bits, self._alice.packed, self.guns, self.targets, wins)
         if (model := self.config.reward_model) is None:
             return wins
-        # Signed copies, so that a user's arithmetic can neither wrap nor touch the games.
-        cells, shots = self.targets.astype(np.int64), self.shots.astype(np.int64)
         guns = positions(self.guns, self.config.layout.shape)
         its_draws = self.uniforms[2 * self.schedule.boxes :].T
-        return checked_rewards(
-            model.compute_reward_batch(cells, guns, shots, its_draws), wins.shape
-        )
-
-    def _view(self, agent: str) -> NDArray[np.uint64]:
-        """The numbers that tell the kernel what `agent` sees now: places, then spans of history."""
-        schedule = self.schedule
-        measured = schedule.measured(agent, self.played)
-        shown = [
-            schedule.settings_of(range(measured)),
-            schedule.outcomes_of(range(measured + schedule.coins)),
-        ]
-        if schedule.has_sent(self.played):
-            shown.append(schedule.slices["comm"])
-        markers = schedule.markers(agent, self.played)
-        places = [schedule.slices["gun"].start, self._history_at, markers[0], markers[-1]]
-        spans = [end - self._history_at for part in shown for end in (part.start, part.stop)]
-        return np.array([agent == ALICE, self._cells, *places, *spans], np.uint64)
+        return rewards_of(model, self.targets, guns, self.shots, its_draws)

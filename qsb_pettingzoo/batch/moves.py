@@ -55,11 +55,16 @@ def choose_settings(bits: Array, choices: int, chosen: Array, shown: Array) -> N
 
 @kernel
 def answer_bob(
-    settings: Array, draws: Array, disagreement: Array, first: int, alice: Array, bob: Array
+    her_settings: Array,
+    his_settings: Array,
+    draws: Array,
+    disagreement: Array,
+    alice: Array,
+    bob: Array,
 ) -> None:
-    """Give Bob his outcomes, from Alice's, for the boxes from number `first` on."""
+    """Give Bob his outcomes, from Alice's, for the boxes of one round."""
     for box in range(len(bob)):
-        hers, his, draw = settings[0, first + box], settings[1, first + box], draws[first + box]
+        hers, his, draw = her_settings[box], his_settings[box], draws[box]
         for game in range(bob.shape[1]):
             differ = draw[game] < disagreement[np.uint32(hers[game]), np.uint32(his[game])]
             bob[box, game] = alice[box, game] ^ differ

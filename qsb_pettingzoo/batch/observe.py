@@ -68,7 +68,7 @@ _spread_byte = intrinsic(_spread_byte_signature)
 def _write(
     out: Array, start: int, stop: int, fields: Array, guns: Array, history: Array, plan: Array
 ) -> None:
-    """Write rows `start` to `stop`. `plan` holds the numbers that `Games` lists for a view.
+    """Write rows `start` to `stop`. `plan` holds the numbers that a `View` lists.
 
     Indices are unsigned, which spares Numba's test for negative ones.
     """

@@ -1,11 +1,12 @@
 """The turn-based PettingZoo form."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 from pettingzoo import AECEnv
 
 from qsb_pettingzoo.envs.base import TwoAgents, known
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import ALICE, BOB
 
 
@@ -97,7 +98,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
                 raise RuntimeError("call step() or reset() in each pass of agent_iter()")
 
 
-def env(render_mode: str | None = None, **game: Any) -> QSeaBattleEnv:
+def env(render_mode: str | None = None, **game: Unpack[GameKeywords]) -> QSeaBattleEnv:
     """Make the turn-based environment. It checks call order itself, so it needs no wrapper.
 
     Args:

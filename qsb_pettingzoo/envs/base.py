@@ -1,6 +1,6 @@
 """What the forms that play one game at a time have in common."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,32 +8,43 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.options import chosen_position
 from qsb_pettingzoo.game.config import GameConfig, as_observed
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.match import Match
-from qsb_pettingzoo.game.stream import stream_from
+from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import AGENTS
-from qsb_pettingzoo.render.scene import scene_of
+from qsb_pettingzoo.render.scene import Scene, scene_of
 from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 from qsb_pettingzoo.scenarios.board import make_board
 from qsb_pettingzoo.scenarios.gridworld import Gridworld
 from qsb_pettingzoo.scenarios.hazards import HazardModel
 
 
-class SingleGame:
+class SingleGame(NpRandom):
     """A match with its pictures."""
 
-    def __init__(self, render_mode: str | None = None, **game: Any) -> None:
+    def __init__(self, render_mode: str | None = None, **game: Unpack[GameKeywords]) -> None:
         self.config = GameConfig(**game)
         self._viewer = Viewer(render_mode)
         self._match = Match(self.config)
-        self.render_mode = render_mode
+        self._stream = self._match.stream
+
+    @property
+    def render_mode(self) -> str | None:
+        """None, "ansi", "rgb_array" or "human". Assigning to it takes effect."""
+        return self._viewer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        viewer = Viewer(mode)
+        self._viewer.close()
+        self._viewer = viewer
 
     def render(self, mode: str | None = None) -> Any:
         """Return text ("ansi") or a (height, width, 3) uint8 image ("rgb_array"), or draw a window.
 
-        `mode` is ignored: RLlib's wrappers pass one.
+        Without a `render_mode` it warns and returns None. `mode` is ignored: RLlib passes one.
         """
-        self._match.require_deal()
-        return self._viewer.render(scene_of(self._match))
+        return self._viewer.render(self._scene)
 
     def close(self) -> None:
         """Close the window, if there is one."""
@@ -49,10 +60,16 @@ class SingleGame:
     def _deal(self, seed: int | None, options: Any) -> None:
         field, gun = chosen_position(options, self.config.layout.shape)
         self._match.deal(stream_from(seed), field, gun)
+        if seed is not None:
+            self._stream.seed = int(seed)
         self._show()
 
+    def _scene(self) -> Scene:
+        self._match.require_deal()
+        return scene_of(self._match)
+
     def _show(self) -> None:
-        if self.render_mode == "human":
+        if self._viewer.mode == "human":
             self.render()
 
 
@@ -66,7 +83,7 @@ class TwoAgents(SingleGame):
         "is_parallelizable": False,  # under aec_to_parallel Bob would shoot before the message
     }
 
-    def __init__(self, render_mode: str | None = None, **game: Any) -> None:
+    def __init__(self, render_mode: str | None = None, **game: Unpack[GameKeywords]) -> None:
         super().__init__(render_mode, **game)
         self.possible_agents: list[str] = list(AGENTS)
         self.agents: list[str] = []

@@ -1,15 +1,15 @@
 """The single-agent Gymnasium views."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
-import numpy as np
 
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.base import SingleGame
 from qsb_pettingzoo.envs.views import Seats
 from qsb_pettingzoo.game.actions import action_bits
 from qsb_pettingzoo.game.config import as_observed
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES
@@ -35,7 +35,7 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         seat: str | None = None,
         partner: str | Policy | None = None,
         render_mode: str | None = None,
-        **game: Any,
+        **game: Unpack[GameKeywords],
     ) -> None:
         super().__init__(render_mode, **game)
         self._seats = Seats(seat, partner, self.config)
@@ -47,8 +47,6 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """Deal a game, with the options of the PettingZoo forms, and play up to the learner."""
         self._deal(seed, options)
-        if seed is not None:
-            self._np_random_seed = int(seed)
         self._seats.play_partner(self._match, self._show)
         return self._observe(), {}
 
@@ -60,15 +58,6 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         self._seats.play_partner(self._match, self._show)
         reward, info = (match.reward, {"win": match.win}) if match.over else (0.0, {})
         return self._observe(), reward, match.over, False, info
-
-    @property
-    def _np_random(self) -> np.random.Generator:
-        # Gymnasium's `np_random` reads and writes this, so it is the game's own stream.
-        return self._match.rng
-
-    @_np_random.setter
-    def _np_random(self, rng: np.random.Generator) -> None:
-        self._match.rng = self._match.core.rng = rng
 
     def _observe(self) -> Any:
         match, seat = self._match, self._seats.learner

@@ -1,11 +1,12 @@
 """The simultaneous PettingZoo form: one tick a turn."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from pettingzoo import ParallelEnv
 
 from qsb_pettingzoo.envs.base import TwoAgents, known
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import ALICE, BOB
 
 ByAgent = dict[str, Any]
@@ -55,7 +56,9 @@ class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
         return {ALICE: self._observe(ALICE), BOB: self._observe(BOB)}
 
 
-def parallel_env(render_mode: str | None = None, **game: Any) -> QSeaBattleParallelEnv:
+def parallel_env(
+    render_mode: str | None = None, **game: Unpack[GameKeywords]
+) -> QSeaBattleParallelEnv:
     """Make the environment in which both agents act every tick, and only the mover counts.
 
     Args:

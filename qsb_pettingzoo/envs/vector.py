@@ -1,6 +1,7 @@
 """The Gymnasium views on the batch engine, for `gymnasium.make_vec`."""
 
-from typing import Any
+import warnings
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -12,15 +13,16 @@ from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.options import chosen_position
 from qsb_pettingzoo.envs.views import Seats
 from qsb_pettingzoo.game.config import GameConfig, action_width, as_observed
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import Policy
-from qsb_pettingzoo.game.stream import stream_from
+from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.support.checks import one_of
 
 Flags = NDArray[np.bool_]
 
 
-class QSeaBattleVectorEnv(VectorEnv[Any, Any, Any]):
+class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
     """`num_envs` copies of a Gymnasium view, which all end on the same step.
 
     Args:
@@ -38,7 +40,7 @@ class QSeaBattleVectorEnv(VectorEnv[Any, Any, Any]):
         partner: str | Policy | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: None = None,
-        **game: Any,
+        **game: Unpack[GameKeywords],
     ) -> None:
         if render_mode is not None:
             raise ValueError(
@@ -47,9 +49,11 @@ class QSeaBattleVectorEnv(VectorEnv[Any, Any, Any]):
             )
         modes = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
         one_of("autoreset_mode", autoreset_mode, [*modes, *(mode.value for mode in modes)])
-        self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": []}
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
         self.config = GameConfig(**game)
         self._games = Games(self.config, num_envs)
+        self._stream = self._games.stream
         self._seats = Seats(seat, partner, self.config)
         self.num_envs = self._games.count
         self.single_observation_space = spaces.observation_space(self.config, seat)
@@ -66,9 +70,8 @@ class QSeaBattleVectorEnv(VectorEnv[Any, Any, Any]):
         games, shape = self._games, self.config.layout.shape
         field, gun = chosen_position(options, shape)
         games.deal(stream_from(seed))
-        self._np_random = games.rng
         if seed is not None:
-            self._np_random_seed = int(seed)
+            self._stream.seed = int(seed)
         if field is not None:
             games.fields = field.reshape(1, -1)
         if gun is not None:
@@ -87,11 +90,15 @@ class QSeaBattleVectorEnv(VectorEnv[Any, Any, Any]):
         if not games.over:
             return observations, rewards, never, never.copy(), {}
         info: dict[str, Any] = {"win": games.wins.astype(int), "_win": ~never}
-        if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
             last = {"final_obs": self._by_game(observations), "final_info": info}
             info = last | {f"_{name}": ~never for name in last}
             observations = self.reset()[0]
         return observations, rewards, ~never, never, info
+
+    def render(self) -> None:
+        """Warn and return None, as an environment without a render mode does."""
+        warnings.warn('the batch engine cannot render; use vectorization_mode="sync"', stacklevel=2)
 
     def _play_partner(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
         games = self._games

@@ -1,8 +1,9 @@
 """The public functions. The work behind them loads Numba and SciPy, so it is imported late."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.evaluation.reports import Communication, Evaluation
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of
 from qsb_pettingzoo.support.checks import checked_seed, whole
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    policy: Policy, games: int | None = None, seed: int | None = None, **game: Any
+    policy: Policy, games: int | None = None, seed: int | None = None, **game: Unpack[GameKeywords]
 ) -> Evaluation:
     """Score a policy: exactly if it is deterministic and the game is small, else from samples.
 
@@ -23,7 +24,8 @@ def evaluate(
         policy: A function from flat observations (B, D) to (B,) integers or (B, W) bits, or a dict
             of two by agent name.
         games: Sample this many fields, at least 1. A deterministic policy on up to 1,024 cells
-            plays each of them against every gun.
+            plays each of them against every gun. By default as many are played as take a few
+            seconds, and against one gun each if a hundred against every gun would take longer.
         seed: Makes a sampled score repeatable.
         **game: The keywords of `GameConfig`; they override the policy's own `config`.
 
@@ -36,7 +38,11 @@ def evaluate(
 
 
 def communication(
-    policy: Policy, *, games: int | None = None, seed: int | None = None, **game: Any
+    policy: Policy,
+    *,
+    games: int | None = None,
+    seed: int | None = None,
+    **game: Unpack[GameKeywords],
 ) -> Communication:
     """Measure what a policy's messages say and do; exactly wherever `evaluate` is exact.
 
@@ -52,7 +58,7 @@ def communication(
 
 
 def _examination(
-    policy: Policy, games: int | None, seed: int | None, game: dict[str, Any]
+    policy: Policy, games: int | None, seed: int | None, game: GameKeywords
 ) -> tuple["Examiner", int | None]:
     from qsb_pettingzoo.evaluation.examiner import Examiner
 

@@ -14,10 +14,9 @@ from qsb_pettingzoo.evaluation.examiner import REPEATS, Examiner, Moves
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.boxes import disagreement
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.model import Chances, box_kernel, through_channel
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
 from qsb_pettingzoo.theory.codes import field_chances
-
-Chances = NDArray[np.float64]
 
 MAX_ROWS = 2**20  # of either player
 _MAX_FLOATS = 2**27  # in all of one player's observations
@@ -32,6 +31,7 @@ class Enumeration:
     sent: Chances  # (2**m,)
     received: Chances  # (N, 2, 2**m): for each cell, by its value and the received message
     shots: Bits  # (N, 2**m, 2**K): Bob's shot by gun, received message and outcomes
+    worst_case: float  # the lowest chance to win, over fields that can occur and guns
 
 
 def enumeration_rows(config: GameConfig) -> int | None:
@@ -69,21 +69,23 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
     if alice is None or bob is None:
         return None
 
-    her_entry = _entries(from_bits(alice[0]), alice[1], her_outcomes, hers)
-    his_entry = _entries(message, bob[1], his_outcomes, his)
-    weights, size = chances[field], 2**bits * (2 * hers) ** boxes
-    shots = bob[0][:, 0]
-    results, received = np.zeros((cells, 2, 2)), np.zeros((cells, 2, 2**bits))
+    messages, shots = from_bits(alice[0]), bob[0].reshape(cells, -1)
+    her_entry = _entries(messages, alice[1], her_outcomes, hers).reshape(len(fields), -1)
+    his_entry = _entries(message, bob[1], his_outcomes, his).reshape(cells, -1)
+    weights, possible = chances[field] / 2**boxes, _can_occur(fields, config)
+    results, as_sent = np.zeros((cells, 2, 2)), np.zeros((cells, 2, 2**bits))
+    worst_case = 1.0
     for cell in range(cells):
-        value = fields[field, cell].astype(np.int64)
-        as_sent = np.bincount(value * size + her_entry, weights, 2 * size).astype(float)
-        table = _through_channel(as_sent.reshape(2, 2**bits, -1), config)
-        received[cell] = table.sum(axis=2) / 2**boxes
-        rows = slice(cell * len(gun) // cells, (cell + 1) * len(gun) // cells)
-        seen = _through_boxes(table, config).reshape(2, -1)[:, his_entry[rows]]
-        results[cell] = seen @ np.eye(2)[shots[rows]] / cells
-    sent = np.bincount(from_bits(alice[0]), weights, 2**bits) / 2**boxes
-    return Enumeration(results, sent, received, shots.reshape(cells, 2**bits, -1))
+        table = np.zeros((2, 2**bits * (2 * his) ** boxes))
+        table[shots[cell], his_entry[cell]] = 1
+        by_field = _as_alice_sees_it(table, config).take(her_entry, axis=1).sum(axis=2)
+        value = fields[:, cell].astype(np.int64)
+        results[cell].T[:] = [np.bincount(value, chances * row, 2) / cells for row in by_field]
+        wins = np.where(value, by_field[1], by_field[0])
+        worst_case = min(worst_case, float(wins[possible].min()))
+        as_sent[cell].flat = np.bincount(value[field] << bits | messages, weights, 2 << bits)
+    sent, received = as_sent[0].sum(axis=0), through_channel(as_sent, config.channel_noise, axis=2)
+    return Enumeration(results, sent, received, shots.reshape(cells, 2**bits, -1), worst_case)
 
 
 def listed_fields(config: GameConfig) -> Distribution | None:
@@ -121,23 +123,22 @@ def _entries(
     return entries
 
 
-def _through_channel(table: Chances, config: GameConfig) -> Chances:
-    """Turn axis 1 from the message as sent into the message as received."""
-    noise, messages = config.channel_noise, np.arange(table.shape[1])
-    for bit in range(config.comms_size if noise else 0):
-        table = (1 - noise) * table + noise * table[:, messages ^ 1 << bit]
-    return table
+def _can_occur(fields: Bits, config: GameConfig) -> NDArray[np.bool_]:
+    """Which listed fields are ever dealt. Their chances cannot tell, as tiny ones round to 0."""
+    if config.fields is None and config.enemy_probability in (0, 1):
+        return np.asarray((fields == config.enemy_probability).all(axis=1))
+    return np.ones(len(fields), bool)
 
 
-def _through_boxes(table: Chances, config: GameConfig) -> Chances:
-    """Turn each box's (setting, outcome) axis from Alice's into Bob's.
+def _as_alice_sees_it(table: Chances, config: GameConfig) -> Chances:
+    """Turn Bob's entries (2, ·), marked by shot, into the chance of each of Alice's with that shot.
 
     The chance of two runs of outcomes is a product over boxes, even when settings depend on
     earlier outcomes, because each outcome alone is a fair coin.
     """
-    differ = disagreement(config.shared)
-    pair = np.kron(1 - differ, np.eye(2)) / 2 + np.kron(differ, 1 - np.eye(2)) / 2
-    table = table.reshape(2, table.shape[1], *[len(pair)] * config.schedule.boxes)
+    joint = box_kernel(config.shared)
+    pair = joint.reshape(2 * len(joint), -1)
+    table = table.reshape(2, 2**config.comms_size, *[pair.shape[1]] * config.schedule.boxes)
     for _ in range(config.schedule.boxes):
-        table = np.tensordot(table, pair, axes=(2, 0))  # the new axis goes last, so order returns
-    return table
+        table = np.tensordot(table, pair, axes=(2, 1))  # the new axis goes last, so order returns
+    return through_channel(table, config.channel_noise, axis=1).reshape(2, -1)

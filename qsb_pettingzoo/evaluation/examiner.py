@@ -1,12 +1,13 @@
 """Ask a policy for its moves in a way that leaves it nothing to remember."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch.games import Games, bytes_per_game
+from qsb_pettingzoo.batch.view import View
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations, Player, Policy
@@ -43,15 +44,27 @@ class Examiner:
         bits[order] = player(observations.take(order, axis=0), turn)
         return bits
 
-    def play(self, games: Games, agent: str) -> NDArray[np.float64]:
-        """Play all of one agent's turns, from the first, and return the last one's rewards."""
-        turns = games.schedule.turns
-        games.played = next(played for played, turn in enumerate(turns) if turn.agent == agent)
+    def play(self, games: Games, until: str) -> NDArray[np.float64]:
+        """Play on through the turn of kind "send" or "shoot", and return that turn's rewards."""
         while True:
             turn = games.turn
-            rewards = games.play_bits(self.ask(games.observe(agent), turn))
-            if turn.kind != "measure":
+            rewards = games.play_bits(self.ask(games.observe(turn.agent), turn))
+            if turn.kind == until:
                 return rewards
+
+    def moves(self, view: View, measured: Callable[[range], None] | None = None) -> Bits:
+        """Put a player's turns to the policy in the situation `view`, and return the last's bits.
+
+        The outcomes are those in `view`, or else `measured(boxes)` writes them after each round.
+        """
+        for played, turn in enumerate(view.schedule.turns):
+            if turn.agent == view.agent:
+                bits = self.ask(view.observe(played), turn)
+                if turn.kind == "measure":
+                    view.choose(bits.T, turn.boxes)
+                    if measured:
+                        measured(turn.boxes)
+        return bits
 
     def deals(self, count: int) -> Iterator[tuple[Games, slice]]:
         """Yield fresh games a chunk at a time, each with the rows that count towards `count`."""
@@ -80,32 +93,26 @@ class Examiner:
     def alice_moves(self, fields: Bits, outcomes: Bits) -> Moves:
         """Alice's messages and settings for fields (B, N), were her outcomes (B, K)."""
         moves = []
-        for games, rows in self._staged(outcomes):
-            games.fields = fields[rows]
-            self.play(games, ALICE)
-            moves.append((games.message(ALICE), games.settings[0].T))
+        for view, rows in self._views(ALICE, outcomes):
+            view.fields = fields[rows]
+            moves.append((self.moves(view), view.settings.T))
         return _joined(moves)
 
     def bob_moves(self, guns: NDArray[Any], messages: Bits, outcomes: Bits) -> Moves:
         """Bob's shots and settings for guns (B,) and messages (B, m), were his outcomes (B, K)."""
         moves = []
-        for games, rows in self._staged(outcomes):
-            games.guns[:] = guns[rows]
-            while games.turn.kind != "send":
-                games.play_bits(np.zeros((games.count, games.turn.width), np.uint8))
-            games.play_bits(messages[rows])
-            self.play(games, BOB)
-            moves.append((games.shots[:, None], games.settings[1].T))
+        for view, rows in self._views(BOB, outcomes):
+            view.guns[:], view.message[:] = guns[rows], messages[rows].T
+            moves.append((self.moves(view), view.settings.T))
         return _joined(moves)
 
-    def _staged(self, outcomes: Bits) -> Iterator[tuple[Games, slice]]:
-        """Yield games with a clean channel, in which both players will see these outcomes."""
-        config = GameConfig(config=self.config, reward_model=None)
+    def _views(self, agent: str, outcomes: Bits) -> Iterator[tuple[View, slice]]:
+        """Yield a player's views with these outcomes, a chunk at a time."""
         for start in range(0, len(outcomes), self.chunk):
             rows = slice(start, start + self.chunk)
-            games = Games(config, len(outcomes[rows]), self.rng)
-            games.begin(outcomes[rows])
-            yield games, rows
+            view = View(self.config, agent, len(outcomes[rows]))
+            view.outcomes[:] = outcomes[rows].T
+            yield view, rows
 
 
 def _joined(moves: list[Moves]) -> Moves:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from qsb_pettingzoo.evaluation import sampled
-from qsb_pettingzoo.evaluation.exact import Chances, Enumeration, enumerate_game
+from qsb_pettingzoo.evaluation.exact import Enumeration, enumerate_game
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Communication
 from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.game.model import Chances
 from qsb_pettingzoo.game.turns import ALICE, BOB
 
 MAX_SAMPLED_BITS = 8  # with more, a sample cannot fill the table of messages, and would mislead
@@ -87,11 +88,11 @@ def _alices_noise(examiner: Examiner) -> float:
     """The entropy of the message given Alice's observation, from asking her many times."""
     counts = []
     for games, rows in examiner.deals(_SITUATIONS):
-        examiner.play(games, ALICE)
-        games.played -= 1
+        while (turn := games.turn).kind != "send":
+            games.play_bits(examiner.ask(games.observe(ALICE), turn))
         for observation in games.observe(ALICE)[rows]:
-            bits = examiner.ask(np.tile(observation, (_ASKS, 1)), games.turn)
-            counts.append(np.bincount(from_bits(bits), minlength=2**games.turn.width))
+            bits = examiner.ask(np.tile(observation, (_ASKS, 1)), turn)
+            counts.append(np.bincount(from_bits(bits), minlength=2**turn.width))
     return float(_entropy(np.array(counts)).mean())
 
 

@@ -1,6 +1,6 @@
 """What `evaluate` and `communication` return."""
 
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +23,9 @@ class Evaluation:
         exact: Whether `win_rate` comes from enumeration.
         reward_exact: Whether `mean_reward` does too; that needs the model's `expected_reward`.
         games: The number of fields sampled, or None when exact.
+        by_cell: The (rows, cols) win rate by gun; None if each field met only one gun.
+        worst_case: The lowest chance to win over all guns and all fields that can occur, with the
+            channel and the boxes left to chance; None unless exact.
     """
 
     win_rate: float
@@ -32,6 +35,15 @@ class Evaluation:
     exact: bool
     reward_exact: bool
     games: int | None
+    if TYPE_CHECKING:
+        by_cell: NDArray[np.float64] | None = None
+        worst_case: float | None = None
+    else:  # attributes but not fields, so that ==, hash, repr and asdict keep to the seven above
+        by_cell: InitVar[NDArray[np.float64] | None] = None
+        worst_case: InitVar[float | None] = None
+
+        def __post_init__(self, by_cell, worst_case):
+            vars(self).update(by_cell=by_cell, worst_case=worst_case)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,18 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from qsb_pettingzoo.batch.games import Games
+from qsb_pettingzoo.batch.view import View
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.model import box_kernel
 from qsb_pettingzoo.game.turns import ALICE, BOB
 
 MAX_CELLS_FOR_EVERY_GUN = 1024
 _MAX_REMEMBERED_SHOTS = 2**22
 _DEFAULT_FLOATS = 2**28  # observed in all, when the caller names no number of games
+_MOST_FLOATS = 3 * _DEFAULT_FLOATS  # that the fewest games, or a table of Bob's shots, may take
+_FEWEST_GAMES, _MOST_GAMES = 100, 10**6
 
 
 class Tally:
@@ -66,11 +70,13 @@ class Tally:
 
 def default_games(config: GameConfig, every_gun: bool, deterministic: bool = True) -> int:
     """As many games as take a few seconds: a million on small fields, and at least 100."""
-    rows = len(config.schedule.turns)
-    if every_gun:
-        asked_once = deterministic and _remembers_bob(config)
-        rows = 1 if asked_once else rows // 2 * (1 + config.layout.cells)
-    return max(100, min(10**6, _DEFAULT_FLOATS // (rows * config.schedule.size)))
+    affordable = _DEFAULT_FLOATS // _floats_per_field(config, every_gun, deterministic)
+    return max(_FEWEST_GAMES, min(_MOST_GAMES, affordable))
+
+
+def affords_every_gun(config: GameConfig) -> bool:
+    """Whether the default number of fields takes a few seconds against every gun."""
+    return _FEWEST_GAMES * _floats_per_field(config, True, True) <= _MOST_FLOATS
 
 
 def single_games(
@@ -78,8 +84,7 @@ def single_games(
 ) -> Iterator[tuple[Games, slice, NDArray[np.float64]]]:
     """Yield finished games a chunk at a time, with the rows that count and all rewards."""
     for games, rows in examiner.deals(count):
-        examiner.play(games, ALICE)
-        yield games, rows, examiner.play(games, BOB)
+        yield games, rows, examiner.play(games, "shoot")
 
 
 def every_gun(
@@ -89,16 +94,40 @@ def every_gun(
     config = examiner.config
     memory = _BobsShots(examiner) if deterministic and _remembers_bob(config) else None
     for games, rows in examiner.deals(count):
-        examiner.play(games, ALICE)
-        if memory:
-            yield games, rows, memory.shots(games.message(BOB))
-            continue
-        shots = np.empty((games.count, config.layout.cells), np.uint8)
-        for _ in range(config.layout.cells):
-            games.guns[:] = (games.guns + 1) % config.layout.cells
-            examiner.play(games, BOB)
-            shots[np.arange(games.count), games.guns] = games.shots
-        yield games, rows, shots
+        examiner.play(games, "send")
+        yield games, rows, memory.shots(games.message(BOB)) if memory else _replays(examiner, games)
+
+
+def _replays(examiner: Examiner, games: Games) -> Bits:
+    """Bob's shots (B, N) at every gun, with outcomes drawn each time to go with Alice's."""
+    config, alice = examiner.config, games.views[ALICE]
+    bob, cells = View(config, BOB, games.count), config.layout.cells
+    bob.guns[:], bob.message[:] = games.guns, games.message(BOB).T
+    bob.outcomes[:] = alice.outcomes  # coins stay so, and boxes are drawn below
+    joint = box_kernel(config.shared)
+    chance_of_one = joint[..., 1] / joint.sum(axis=-1)
+
+    def measured(boxes: range) -> None:
+        rows = slice(boxes.start, boxes.stop)
+        chances = chance_of_one[alice.settings[rows], alice.outcomes[rows], bob.settings[rows]]
+        bob.outcomes[rows] = examiner.rng.random(chances.shape) < chances
+
+    shots = np.empty((games.count, cells), np.uint8)
+    for _ in range(cells):
+        bob.guns[:] = (bob.guns + 1) % cells
+        shots[np.arange(games.count), bob.guns] = examiner.moves(bob, measured)[:, 0]
+    return shots
+
+
+def _floats_per_field(config: GameConfig, every_gun: bool, deterministic: bool) -> int:
+    """How many floats the policy must read for one more field."""
+    cells, size, turns = config.layout.cells, config.schedule.size, len(config.schedule.turns)
+    if not every_gun:
+        return turns * size
+    remembered = deterministic and _remembers_bob(config)
+    if remembered and (cells << config.comms_size) * size <= _MOST_FLOATS:
+        return size
+    return turns // 2 * (1 + cells) * size
 
 
 def _remembers_bob(config: GameConfig) -> bool:

@@ -1,12 +1,16 @@
 """Choose between enumeration and sampling, and sum up the result."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from qsb_pettingzoo.evaluation import sampled
-from qsb_pettingzoo.evaluation.exact import Chances, enumerate_game
+from qsb_pettingzoo.evaluation.exact import enumerate_game, enumeration_rows
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.rewards import checked_rewards, known_means, positions
+from qsb_pettingzoo.game.model import Chances
+from qsb_pettingzoo.game.rewards import known_means, positions, rewards_of
 
 _REWARD_DRAWS = 200_000
 
@@ -14,12 +18,16 @@ _REWARD_DRAWS = 200_000
 def score(examiner: Examiner, games: int | None) -> Evaluation:
     """Score as precisely as the game and the policy allow; see `evaluate`."""
     config = examiner.config
-    if config.layout.cells > sampled.MAX_CELLS_FOR_EVERY_GUN or not examiner.is_deterministic():
+    every_gun = config.layout.cells <= sampled.MAX_CELLS_FOR_EVERY_GUN and (
+        games is not None or sampled.affords_every_gun(config) or enumeration_rows(config)
+    )
+    if not (every_gun and examiner.is_deterministic()):
         return score_single_games(examiner, games or sampled.default_games(config, False))
     if games is None and (enumeration := enumerate_game(examiner)):
         rate = min(1.0, float(np.einsum("gcc->", enumeration.results)))
         reward, reward_exact = _mean_reward(enumeration.results, rate, examiner)
-        return Evaluation(rate, rate, rate, reward, True, reward_exact, None)
+        by_cell, worst_case = _by_cell(enumeration.results, examiner), enumeration.worst_case
+        return Evaluation(rate, rate, rate, reward, True, reward_exact, None, by_cell, worst_case)
     return score_every_gun(examiner, games or sampled.default_games(config, True))
 
 
@@ -28,7 +36,7 @@ def score_every_gun(examiner: Examiner, fields: int) -> Evaluation:
     tally = sampled.Tally(examiner.config.layout.cells)
     for played, rows, shots in sampled.every_gun(examiner, fields, deterministic=True):
         tally.add_fields(played.fields[rows], shots[rows])
-    return _summary(tally, examiner)
+    return _summary(tally, examiner, _by_cell(tally.counts, examiner))
 
 
 def score_single_games(examiner: Examiner, games: int) -> Evaluation:
@@ -39,10 +47,18 @@ def score_single_games(examiner: Examiner, games: int) -> Evaluation:
     return _summary(tally, examiner)
 
 
-def _summary(tally: sampled.Tally, examiner: Examiner) -> Evaluation:
+def _summary(
+    tally: sampled.Tally, examiner: Examiner, by_cell: Chances | None = None
+) -> Evaluation:
     rate, low, high = tally.win_rate()
     reward, _ = _mean_reward(tally.counts / tally.counts.sum(), rate, examiner)
-    return Evaluation(rate, low, high, reward, False, False, tally.fields)
+    return Evaluation(rate, low, high, reward, False, False, tally.fields, by_cell)
+
+
+def _by_cell(results: NDArray[Any], examiner: Examiner) -> Chances:
+    """The win rate (rows, cols) by gun, from chances or counts (N, 2, 2)."""
+    rates: Chances = np.einsum("gcc->g", results) / results.sum(axis=(1, 2))
+    return rates.clip(0, 1).reshape(examiner.config.layout.shape)
 
 
 def _mean_reward(results: Chances, win_rate: float, examiner: Examiner) -> tuple[float, bool]:
@@ -56,5 +72,5 @@ def _mean_reward(results: Chances, win_rate: float, examiner: Examiner) -> tuple
         return float(chances @ means), True
     picks = rng.choice(len(chances), _REWARD_DRAWS, p=chances / chances.sum())
     draws = rng.random((_REWARD_DRAWS, model.num_draws))
-    rewards = model.compute_reward_batch(cells[picks], places[picks], shots[picks], draws)
-    return float(checked_rewards(rewards, picks.shape).mean()), False
+    rewards = rewards_of(model, cells[picks], places[picks], shots[picks], draws)
+    return float(rewards.mean()), False

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.game.turns import Schedule
@@ -58,14 +59,17 @@ class GameConfig:
     spaces: Literal["uniform", "role"]
     actions: Literal["discrete", "bits"]
 
-    def __init__(self, *, config: "GameConfig | None" = None, layout: Any = None, **game: Any):
+    def __init__(self, **game: Unpack[GameKeywords]) -> None:
+        config, layout = game.pop("config", None), game.pop("layout", None)
         for keyword in game:
             if keyword not in _KEYWORDS:
-                raise TypeError(unknown("game keyword", keyword, (*_KEYWORDS, "layout", "config")))
+                # Python's own words, by which TorchRL learns that it must drop a keyword.
+                words = unknown("keyword argument", keyword, (*_KEYWORDS, "layout", "config"))
+                raise TypeError(words.replace("unknown", "the game got an unexpected", 1))
         if config is not None and not isinstance(config, GameConfig):
             raise TypeError(f"config must be a GameConfig, got {config!r}")
         inherited = {name: getattr(config, name) for name in _KEYWORDS} if config else _DEFAULTS
-        settings = inherited | _layout_keywords(layout, game) | game
+        settings = inherited | _layout_keywords(layout, game) | dict(game)
         checked = GameLayout(**{key: settings[key] for key in LAYOUT_KEYWORDS if key in settings})
         vars(self).update(settings | checked.to_dict())
         self._check_parts()
@@ -124,7 +128,7 @@ def as_observed(flat: NDArray[np.float32], config: GameConfig, agent: str | None
     return {name: flat[..., part] for name, part in config.schedule.parts(agent).items()}
 
 
-def _layout_keywords(layout: Any, game: dict[str, Any]) -> dict[str, Any]:
+def _layout_keywords(layout: Any, game: GameKeywords) -> dict[str, Any]:
     if layout is None:
         return {}
     if clash := [name for name in LAYOUT_KEYWORDS if name in game]:

@@ -3,19 +3,24 @@
 import numpy as np
 
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.stream import FreshStreamOnUnpickle
+from qsb_pettingzoo.game.stream import Stream
 from qsb_pettingzoo.game.turns import Turn
 
 
-class InPlay(FreshStreamOnUnpickle):
+class InPlay:
     """A random stream, and a count of the turns played since the deal."""
 
     def __init__(self, config: GameConfig, rng: np.random.Generator | None = None) -> None:
         self.config = config
         self.schedule = config.schedule
-        self.rng = rng or np.random.default_rng()
+        self.stream = Stream(rng)
         self.dealt = False
         self.played = 0
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The generator to draw from now."""
+        return self.stream.rng
 
     @property
     def over(self) -> bool:

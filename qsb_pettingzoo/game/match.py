@@ -12,7 +12,7 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
-from qsb_pettingzoo.game.rewards import checked_rewards
+from qsb_pettingzoo.game.rewards import reward_of
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
 
 
@@ -22,7 +22,7 @@ class Match(InPlay):
     def __init__(self, config: GameConfig) -> None:
         super().__init__(config)
         schedule = config.schedule
-        self.core = GameEnv(config.layout, rng=self.rng)
+        self.core = GameEnv(config.layout)
         self.shot = self.win = 0
         self.reward = 0.0
         # Each player's comm, settings and outcomes, at their places in the observation.
@@ -32,10 +32,6 @@ class Match(InPlay):
             for agent in AGENTS
         }
         self._disagreement = disagreement(config.shared)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self.core.rng = self.rng
 
     def deal(
         self,
@@ -47,7 +43,8 @@ class Match(InPlay):
         config, core, rng = self.config, self.core, rng or self.rng
         if field is None and config.fields is not None:
             field = draw_fields(config.fields, rng, 1, config.layout.shape)
-        self.rng = core.rng = rng
+        self.stream.use(rng)
+        core.rng = rng
         core.reset()
         if field is not None:
             core.field = field.astype(int).reshape(config.layout.shape)
@@ -103,6 +100,7 @@ class Match(InPlay):
     def _send(self, bits: list[int]) -> None:
         place = self.schedule.slices["comm"]
         self.history[ALICE][place] = bits
+        self.core.rng = self.rng  # it may have changed since the deal
         self.history[BOB][place] = self.core.apply_channel_noise(bits)
 
     def _measure(self, turn: Turn, bits: list[int]) -> None:
@@ -124,6 +122,5 @@ class Match(InPlay):
         if (model := self.config.reward_model) is not None:
             field, gun = self.position()
             draws = self.rng.random(model.num_draws)
-            reward = model.compute_reward(int(field[gun]), gun, shot, draws)
-            reward = float(checked_rewards(reward, ()))
+            reward = reward_of(model, int(field[gun]), gun, shot, draws)
         self.shot, self.win, self.reward = shot, int(win), reward

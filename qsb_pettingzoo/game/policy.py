@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.actions import batch_bits
 from qsb_pettingzoo.game.bits import Bits, from_bits
 from qsb_pettingzoo.game.config import GameConfig, action_width
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 
 Observations = NDArray[np.float32]
@@ -89,7 +90,7 @@ class Player:
         return batch_bits(actions, len(observations), turn, self._config, width)
 
 
-def game_of(policy: Policy, game: dict[str, Any]) -> GameConfig:
+def game_of(policy: Policy, game: GameKeywords) -> GameConfig:
     """The game that the keywords describe, starting from the policy's own `config`."""
     functions = policy.values() if isinstance(policy, Mapping) else [policy]
     carried = [getattr(function, "config", None) for function in functions]

@@ -1,7 +1,7 @@
 """The interface for rewards other than the 0/1 match."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,20 @@ class RewardModel(ABC):
     """
 
     num_draws: int = 1
+    _batch_is_newer: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        # A parent's batch version and expectation describe the parent's reward, not a new one.
+        # What a class inherits from behind an override describes the old reward, not the new one.
         super().__init_subclass__(**kwargs)
-        if "compute_reward" in vars(cls):
-            for name in {"compute_reward_batch", "expected_reward"} - set(vars(cls)):
+        single, batch, mean = (
+            next(depth for depth, base in enumerate(cls.__mro__) if name in vars(base))
+            for name in ("compute_reward", "compute_reward_batch", "expected_reward")
+        )
+        own_batch = cls.compute_reward_batch is not RewardModel.compute_reward_batch
+        cls._batch_is_newer = own_batch and batch < single
+        newest = batch if cls._batch_is_newer else single
+        for name, depth in (("compute_reward_batch", batch), ("expected_reward", mean)):
+            if depth > newest:
                 setattr(cls, name, getattr(RewardModel, name))
 
     @abstractmethod
@@ -53,26 +61,55 @@ class RewardModel(ABC):
         """Raise ValueError if the model does not suit a field of (rows, cols)."""
 
 
-def checked_rewards(rewards: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
-    """Refuse what a user's model returned unless it is finite numbers of the given shape."""
-    array = np.asarray(rewards)
-    if array.shape != shape or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise ValueError(
-            f"reward_model must return finite numbers with shape {shape}, got {rewards!r}"
-        )
-    return array.astype(float, copy=False)
+def reward_of(
+    model: RewardModel, cell: int, gun: tuple[int, int], shot: int, draws: NDArray[np.float64]
+) -> float:
+    """The checked reward of one game."""
+    if model._batch_is_newer:
+        return float(rewards_of(model, *map(np.array, ([cell], [gun], [shot], [draws])))[0])
+    return float(_checked(model.compute_reward(cell, gun, shot, draws), ()))
+
+
+def rewards_of(
+    model: RewardModel,
+    cells: NDArray[Any],
+    guns: NDArray[Any],
+    shots: NDArray[Any],
+    draws: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """The checked (B,) rewards of a batch, in an array that the model does not hold."""
+    rewards = model.compute_reward_batch(*_copies(cells, guns, shots), draws.copy())
+    return _checked(rewards, cells.shape)
 
 
 def known_means(
     model: RewardModel, cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
 ) -> NDArray[np.float64] | None:
     """The (B,) expected rewards, if the model states them or has no randomness."""
-    means = model.expected_reward(cells, guns, shots)
-    if means is None and model.num_draws == 0:
-        means = model.compute_reward_batch(cells, guns, shots, np.zeros((len(cells), 0)))
-    return None if means is None else checked_rewards(means, cells.shape)
+    if (means := model.expected_reward(*_copies(cells, guns, shots))) is not None:
+        return _checked(means, cells.shape)
+    if model.num_draws == 0:
+        return rewards_of(model, cells, guns, shots, np.zeros((len(cells), 0)))
+    return None
 
 
 def positions(cells: NDArray[Any], shape: tuple[int, int]) -> NDArray[np.int64]:
     """Turn cell numbers (B,) into the (B, 2) rows and columns that a model takes."""
     return np.stack(np.divmod(cells.astype(np.int64), shape[1]), axis=1)
+
+
+def _copies(
+    cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """Signed copies, so that a user's arithmetic can neither wrap nor touch the games."""
+    return cells.astype(np.int64), guns.astype(np.int64), shots.astype(np.int64)
+
+
+def _checked(rewards: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """A copy of what a user's model returned, if that is finite numbers of the given shape."""
+    array = np.asarray(rewards)
+    if array.shape != shape or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise ValueError(
+            f"reward_model must return finite numbers with shape {shape}, got {rewards!r}"
+        )
+    return array.astype(float)

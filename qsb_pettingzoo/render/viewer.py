@@ -1,5 +1,7 @@
 """The three render modes. Pillow and pygame load only when a mode needs them."""
 
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,19 +23,21 @@ class Viewer:
     def __init__(self, mode: str | None) -> None:
         one_of("render_mode", mode, (None, *RENDER_MODES))
         require_extra("render", *_NEEDS.get(mode or "", []))
-        self._mode = mode
+        self.mode = mode
         self._shown: Any = None  # the frame in the window
 
-    def render(self, scene: Scene) -> str | NDArray[np.uint8] | None:
+    def render(self, scene_now: Callable[[], Scene]) -> str | NDArray[np.uint8] | None:
         """Return text or an image, or show the image in a window for half a second."""
-        if self._mode is None:
-            raise RuntimeError(f"render() needs a render_mode, one of {RENDER_MODES}")
-        if self._mode == "ansi":
+        if self.mode is None:  # stock environments warn, and trainers call this regardless
+            warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}", stacklevel=3)
+            return None
+        scene = scene_now()
+        if self.mode == "ansi":
             return draw_text(scene)
         from qsb_pettingzoo.render.image import draw_image
 
         frame = draw_image(scene)
-        if self._mode == "rgb_array":
+        if self.mode == "rgb_array":
             return frame
         self._show(frame)
         return None

@@ -46,7 +46,7 @@ class Bandit(FlatProbe):
 
     def _play(self, moves: dict[str, Any]) -> float:
         self._pulled_best = bool(moves[BOB] == self.best_arm)
-        return self._scale * self._pulled_best + self._noise * self.rng.standard_normal()
+        return self._scale * self._pulled_best + self._noise * self.np_random.standard_normal()
 
     def _score(self) -> float:
         return self._pulled_best

@@ -27,7 +27,7 @@ class Memory(FlatProbe):
         self._recall_starts = bits + delay
 
     def _deal(self) -> None:
-        self._message: list[int] = self.rng.integers(2, size=self._bits).tolist()
+        self._message: list[int] = self.np_random.integers(2, size=self._bits).tolist()
         self._right = 0
 
     def _movers(self) -> tuple[str, ...]:

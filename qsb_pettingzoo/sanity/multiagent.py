@@ -19,7 +19,7 @@ class Multiagent(FlatProbe):
         super().__init__("multiagent", 2, {"cell": 2, "comm": 2}, 2)
 
     def _deal(self) -> None:
-        self._cell = int(self.rng.integers(2))
+        self._cell = int(self.np_random.integers(2))
         self._sent = 0
         self._won = False
 

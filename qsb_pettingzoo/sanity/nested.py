@@ -39,8 +39,8 @@ class Spaces(Probe):
     def _draw(self) -> dict[str, Any]:
         image = np.zeros(_IMAGE_SHAPE)
         while abs(image.sum()) < _MARGIN:
-            image = self.rng.uniform(-1, 1, _IMAGE_SHAPE)
-        flat = np.where(self.rng.random(_FLAT_LENGTH) < 0.5, -1, 1)
+            image = self.np_random.uniform(-1, 1, _IMAGE_SHAPE)
+        flat = np.where(self.np_random.random(_FLAT_LENGTH) < 0.5, -1, 1)
         return {"flat": flat.astype(np.int8), "image": image.astype(np.float32)}
 
     def _movers(self) -> tuple[str, ...]:

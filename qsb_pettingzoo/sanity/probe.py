@@ -10,9 +10,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from qsb_pettingzoo.game.stream import FreshStreamOnUnpickle
+from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
 from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.support.checks import checked_seed, unknown
+from qsb_pettingzoo.support.checks import unknown
 
 AGENTS = (ALICE, BOB)
 Infos = dict[str, dict[str, Any]]
@@ -20,7 +20,7 @@ Ones = dict[str, int | list[int]]
 """The positions that hold a 1, by part of a flat observation."""
 
 
-class Probe(FreshStreamOnUnpickle, ParallelEnv[str, Any, Any], ABC):
+class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
     """A team game of `length` ticks whose last infos hold a `score` from 0 to 1."""
 
     def __init__(
@@ -34,7 +34,7 @@ class Probe(FreshStreamOnUnpickle, ParallelEnv[str, Any, Any], ABC):
         self.observation_spaces = {agent: copy.deepcopy(observations) for agent in AGENTS}
         self.action_spaces = {agent: copy.deepcopy(actions) for agent in AGENTS}
         self.state_space = spaces.flatten_space(spaces.Tuple([observations] * len(AGENTS)))
-        self.rng = np.random.default_rng()
+        self._stream = Stream()
         self.length = length
         self._tick = 0
         self._dealt = False
@@ -49,8 +49,8 @@ class Probe(FreshStreamOnUnpickle, ParallelEnv[str, Any, Any], ABC):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], Infos]:
         """Start a game. A seed restarts the random stream, and options are ignored."""
-        if checked_seed(seed) is not None:
-            self.rng = np.random.default_rng(seed)
+        if rng := stream_from(seed):
+            self._stream.use(rng)
         self.agents = list(AGENTS)
         self._tick = 0
         self._dealt = True
@@ -84,8 +84,8 @@ class Probe(FreshStreamOnUnpickle, ParallelEnv[str, Any, Any], ABC):
             [spaces.flatten(self.observation_spaces[a], self._observe(a)) for a in AGENTS]
         )
 
-    def render(self) -> None:
-        """Do nothing: a probe has no render modes."""
+    def render(self, mode: str | None = None) -> None:
+        """Do nothing: a probe has no render modes. RLlib's wrappers pass a `mode`."""
 
     def _checked(self, actions: Any) -> dict[str, Any]:
         if not isinstance(actions, Mapping):

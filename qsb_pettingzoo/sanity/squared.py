@@ -46,7 +46,7 @@ class Squared(FlatProbe):
         self._start_round()
 
     def _start_round(self) -> None:
-        self._direction = int(self.rng.integers(len(MOVES)))
+        self._direction = int(self.np_random.integers(len(MOVES)))
         row, col = (self._distance * (1 + step) for step in MOVES[self._direction])
         self._board.add((row, col, Ship.layer), self._target)
         self._board.add((self._distance, self._distance, Gun.layer), self._gun)

@@ -60,7 +60,8 @@ class HazardModel(RewardModel):
     ) -> NDArray[np.float64]:
         """Return the (B,) mean reward over the draws."""
         price = 0.0 if self._zero_mean else self.penalty
-        expected: NDArray[np.float64] = np.equal(cells, shots) - price * self.exposure(guns) * shots
+        chances = HazardModel.exposure(self, guns)  # the kernels do not see an override either
+        expected: NDArray[np.float64] = np.equal(cells, shots) - price * chances * shots
         return expected
 
     def exposure(self, guns: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,9 +1,10 @@
 """Strategies by name."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Unpack
 
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.strategies import assisted, classical, scripted
 from qsb_pettingzoo.support.checks import unknown
@@ -20,7 +21,7 @@ STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
 }
 
 
-def strategy(name: str, **game: Any) -> GamePolicy:
+def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
     """Return a scripted policy for both players, which carries its game as `.config`.
 
     Args:

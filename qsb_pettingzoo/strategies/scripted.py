@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
+from qsb_pettingzoo.game.stream import Stream
 from qsb_pettingzoo.game.turns import Turn
 
 
@@ -31,10 +32,10 @@ class Random(GamePolicy):
 
     def __init__(self, config: GameConfig, rng: np.random.Generator | None = None) -> None:
         super().__init__(config)
-        self._rng = rng or np.random.default_rng()
+        self._stream = Stream(rng)
 
     def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        return self._rng.integers(2, size=(len(observations), turn.width), dtype=np.uint8)
+        return self._stream.rng.integers(2, size=(len(observations), turn.width), dtype=np.uint8)
 
     def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
         return Random(self.config, rng)

@@ -1,9 +1,11 @@
 """How every Numba kernel in the package is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,8 +15,34 @@ def kernel(function: Function) -> Function:
 
     Numba notices edits only to a kernel's own file, so kernels must not call across files.
     """
-    try:
-        compiled = numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # neither the install folder nor the user's cache folder is writable
-        compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
+        compiled._cache = _OptionalCache(function)  # what cache=True does, with our own class
     return cast(Function, compiled)
+
+
+def require_compiler() -> None:
+    """Raise RuntimeError if Numba is switched off, for kernels that cannot run as Python."""
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError(
+            "NUMBA_DISABLE_JIT is set, but the batch engine and evaluate need compiled kernels; "
+            "unset it"
+        )
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache whose damaged files are written anew, and whose failures cost only a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            try:
+                self.flush()
+            except OSError:
+                self.disable()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):  # such as a full disk
+            super().save_overload(signature, code)

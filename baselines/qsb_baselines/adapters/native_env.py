@@ -1,6 +1,6 @@
 """An SB3 `VecEnv` on the batch engine."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -11,9 +11,10 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from qsb_baselines.adapters.vec_env import SharedVecEnv
 from qsb_pettingzoo.envs.vector import QSeaBattleVectorEnv
+from qsb_pettingzoo.game.keywords import GameKeywords
 
 
-def native_vec_env(num_envs: int, **game: Any) -> VecEnv:
+def native_vec_env(num_envs: int, **game: Unpack[GameKeywords]) -> VecEnv:
     """Run `num_envs` games as `num_envs` rows, each showing whoever moves, so no tick is idle.
 
     This is the view of `qsb/Team-v0`: train a policy without memory on it. Episode statistics are

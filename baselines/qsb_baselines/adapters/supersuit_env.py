@@ -1,6 +1,6 @@
 """An SB3 `VecEnv` through real SuperSuit wrappers, with their traps removed."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import supersuit
@@ -10,13 +10,14 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from qsb_baselines.adapters.vec_env import SharedVecEnv
 from qsb_pettingzoo import parallel_env
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.support.checks import fits_memory, whole
 
 _BYTES_PER_COPY = 20_000
 _BYTES_PER_FLOAT = 100  # a copy's spaces, each with its bounds, and its observations
 
 
-def supersuit_vec_env(num_envs: int, **game: Any) -> VecEnv:
+def supersuit_vec_env(num_envs: int, **game: Unpack[GameKeywords]) -> VecEnv:
     """Run `num_envs` copies of `parallel_env(**game)`, as 2 · `num_envs` rows: Alice, Bob, ...
 
     Unlike SuperSuit's own result it can be seeded, with independent streams for all copies and

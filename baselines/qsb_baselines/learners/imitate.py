@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from qsb_baselines.learners.lessons import watch as watch
 from qsb_baselines.learners.networks import Networks
 from qsb_pettingzoo import strategy
 from qsb_pettingzoo.batch.games import Games
@@ -21,8 +22,6 @@ LEARNING_RATE = 0.01
 BATCH = 512
 MAX_UPDATES = 4000
 FLAWLESS_UPDATES = 200  # in a row, after which a turn counts as learned
-
-Lesson = tuple[Tensor, Tensor]  # observations (B, D), and the teacher's bits (bits, B)
 
 
 def teacher(name: str, config: GameConfig) -> GamePolicy:
@@ -83,22 +82,3 @@ def clone(networks: Networks, policy: GamePolicy, rng: np.random.Generator) -> N
             f"the copy of the teacher is imperfect: on one turn {worst:.1%} of its moves differ",
             stacklevel=2,
         )
-
-
-def watch(games: Games, players: dict[str, Player], rng: np.random.Generator) -> list[Lesson]:
-    """Watch the teacher play a batch of games.
-
-    A long XOR of fair coins gives no gradient, but one of mostly zeros does. So in half of the
-    games the field and the outcomes are thinned out, each game by its own amount.
-    """
-    games.deal()
-    kept = rng.uniform(0, 2, (games.count, 1))
-    games.fields = games.fields & (rng.random(games.fields.shape) < kept)
-    games.begin((rng.random((games.count, games.schedule.boxes)) < kept.clip(max=1) / 2).view("u1"))
-    lessons = []
-    for turn in games.schedule.turns:
-        observations = games.observe(turn.agent)
-        bits = players[turn.agent](observations, turn)
-        games.play_bits(bits)
-        lessons.append((torch.from_numpy(observations), torch.from_numpy(bits.T).float()))
-    return lessons
