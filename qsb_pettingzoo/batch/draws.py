@@ -41,7 +41,7 @@ def key(rng: np.random.Generator) -> int:
 @kernel
 def deal(key: int, odds: Array, fields: Array, guns: Array, flips: Array, uniforms: Array) -> None:
     """Draw packed cells, guns, the channel's flips and uniforms for boxes and rewards."""
-    start, cells = U64(key), np.int64(odds[0])
+    start, cells = U64(key), int(np.int64(odds[0]))
     field_words = fields.reshape(-1).view(np.uint64)
     _fill_bits(start, field_words, odds[1])
     used = _PLACES_PER_WORD * len(field_words)

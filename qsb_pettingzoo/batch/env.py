@@ -21,10 +21,12 @@ class BatchEnv:
 
     def __init__(self, num_envs: int, **game: Unpack[GameKeywords]) -> None:
         from qsb_pettingzoo.batch.games import Games  # Numba is slow to import
+        from qsb_pettingzoo.batch.shortcut import Shortcut
 
         self.config = GameConfig(**game)
         self._games = Games(self.config, num_envs)
         self.num_envs = self._games.count
+        self._shortcut = Shortcut(self._games) if Shortcut.suits(self._games) else None
         self._widths = {agent: action_width(self.config, agent) for agent in AGENTS}
 
     @property
@@ -51,6 +53,8 @@ class BatchEnv:
             TypeError, ValueError: The actions have the wrong shape or range; nothing changes.
             RuntimeError: `reset` has not been called.
         """
+        if self._shortcut and (result := self._shortcut.step(actions)):
+            return result
         games = self._games
         turn = games.turn
         rewards = games.play(actions, turn, self._widths[turn.agent])

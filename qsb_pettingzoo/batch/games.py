@@ -37,6 +37,7 @@ class Games(InPlay):
         views: What each agent knows.
         flips: The channel's flips (m, B), with spare columns up to a multiple of 64.
         uniforms: A row for Alice's side of each box, one for Bob's, then the reward model's draws.
+        bits: The last move (W, B).
         targets: The cell (B,) under each gun, once the games are over.
     """
 
@@ -45,23 +46,23 @@ class Games(InPlay):
         fits_memory(f"num_envs={count}", count * bytes_per_game(config), "use fewer games")
         super().__init__(config, rng)
         schedule = config.schedule
-        buffers = Buffers((count, schedule.size))
-        self.views = {agent: View(config, agent, count, buffers) for agent in AGENTS}
+        self.buffers = Buffers((count, schedule.size))
+        self.views = {agent: View(config, agent, count, self.buffers) for agent in AGENTS}
         self._alice, self._bob = self.views.values()
         self.guns = self._bob.guns
         self.flips = np.zeros((config.comms_size, count + -count % 64), np.uint8)
         reward_draws = config.reward_model.num_draws if config.reward_model else 0
         self.uniforms = np.zeros((2 * schedule.boxes + reward_draws, count))
         self.targets = np.zeros(count, np.uint8)
-        self._bits = np.zeros((schedule.width, count), np.uint8)
+        self.bits = np.zeros((schedule.width, count), np.uint8)
         self._disagreement = disagreement(config.shared)
         enemies = config.enemy_probability * (config.fields is None)
-        self._odds = draws.odds(config.layout.cells, enemies, config.channel_noise)
+        self.odds = draws.odds(config.layout.cells, enemies, config.channel_noise)
 
     @property
     def shots(self) -> Bits:
         """Bob's shots (B,), once the games are over."""
-        shots: Bits = self._bits[0]
+        shots: Bits = self.bits[0]
         return shots
 
     @property
@@ -90,7 +91,7 @@ class Games(InPlay):
         if rng:
             self.stream.use(rng)
         key = draws.key(source)
-        draws.deal(key, self._odds, self._alice.packed, self.guns, self.flips, self.uniforms)
+        draws.deal(key, self.odds, self._alice.packed, self.guns, self.flips, self.uniforms)
         if fields is not None:
             self.fields = fields
         if coins := self.schedule.coins:
@@ -110,27 +111,27 @@ class Games(InPlay):
             and actions.shape == (self.count,)
             and width <= MAX_INTEGER_BITS
         )
-        if usual and moves.unpack(actions, 1 << width, self._bits, turn.width):
+        if usual and moves.unpack(actions, 1 << width, self.bits, turn.width):
             return self._apply(turn)
         return self.play_bits(batch_bits(actions, self.count, turn, self.config, width))
 
     def play_bits(self, bits: Bits) -> NDArray[np.float64]:
         """Play checked bits (B, turn.width), and return the (B,) rewards."""
         turn = self.turn
-        self._bits[: turn.width] = bits.T
+        self.bits[: turn.width] = bits.T
         return self._apply(turn)
 
     def _apply(self, turn: Turn) -> NDArray[np.float64]:
         rewards = self._shoot() if turn.kind == "shoot" else np.zeros(self.count)
         if turn.kind == "send":
-            moves.send(self._bits, self.flips, self._alice.history, self._bob.history)
+            moves.send(self.bits, self.flips, self._alice.history, self._bob.history)
         elif turn.kind == "measure":
             self._measure(self.views[turn.agent], turn.boxes)
         self.played += 1
         return rewards
 
     def _measure(self, view: View, boxes: range) -> None:
-        view.choose(self._bits, boxes)
+        view.choose(self.bits, boxes)
         if view.agent == ALICE:
             self._toss(view, boxes)
             return
@@ -150,7 +151,7 @@ class Games(InPlay):
 
     def _shoot(self) -> NDArray[np.float64]:
         wins = np.empty(self.count)
-        moves.shoot(self._bits, self._alice.packed, self.guns, self.targets, wins)
+        moves.shoot(self.bits, self._alice.packed, self.guns, self.targets, wins)
         if (model := self.config.reward_model) is None:
             return wins
         guns = positions(self.guns, self.config.layout.shape)

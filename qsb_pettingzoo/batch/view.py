@@ -73,7 +73,7 @@ class View:
 
     def observe(self, played: int) -> NDArray[np.float32]:
         """Return new flat observations (B, D), as they are once `played` turns are over."""
-        out, plan = self._buffers.take(), _plan(self.schedule, self.agent, played)
+        out, plan = self._buffers.take(), plan_of(self.schedule, self.agent, played)
         writer(self.count, self.schedule.size)(
             out, 0, self.count, self.packed, self.guns, self.history, plan
         )
@@ -84,7 +84,7 @@ class View:
 
 
 @lru_cache(maxsize=1024)
-def _plan(schedule: Schedule, agent: str, played: int) -> NDArray[np.uint64]:
+def plan_of(schedule: Schedule, agent: str, played: int) -> NDArray[np.uint64]:
     """The numbers that tell the kernel what `agent` sees: places, then spans of the history."""
     parts, measured = schedule.slices, schedule.measured(agent, played)
     shown = [

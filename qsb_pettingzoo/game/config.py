@@ -69,7 +69,8 @@ class GameConfig:
         if config is not None and not isinstance(config, GameConfig):
             raise TypeError(f"config must be a GameConfig, got {config!r}")
         inherited = {name: getattr(config, name) for name in _KEYWORDS} if config else _DEFAULTS
-        settings = inherited | _layout_keywords(layout, game) | dict(game)
+        settings: dict[str, Any] = inherited | _layout_keywords(layout, game)
+        settings.update(game)
         checked = GameLayout(**{key: settings[key] for key in LAYOUT_KEYWORDS if key in settings})
         vars(self).update(settings | checked.to_dict())
         self._check_parts()

@@ -72,7 +72,7 @@ class NpRandom:
         self._stream.use(rng)
         self._stream.seed = None if rng is None else -1
 
-    _np_random = np_random
+    _np_random: Any = np_random
 
     @property
     def _np_random_seed(self) -> int | None:

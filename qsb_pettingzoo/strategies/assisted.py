@@ -8,46 +8,84 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations
-from qsb_pettingzoo.game.turns import ALICE, Turn
+from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode
+from qsb_pettingzoo.strategies.relabelling import Merit, Table, best_relabellings
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.theory.assisted import hybrid_blocks, pyramid_rounds
 
 
-class Parity(Scripted):
+class _OnPrBoxes(Scripted):
+    """A one-bit strategy, written for PR boxes, which relabels whatever boxes it is given."""
+
+    def __init__(
+        self, name: str, config: GameConfig, rounds: tuple[int, ...], merit: Merit
+    ) -> None:
+        super().__init__(config)
+        shared = config.shared
+        if not shared or (shared.rounds, shared.settings, config.comms_size) != (rounds, (2, 2), 1):
+            raise ValueError(
+                f"{name} on {config.layout.cells} cells needs comms_size=1 and two-setting boxes "
+                f"such as shared=SharedBoxes.entangled(rounds={rounds}), or "
+                f"--boxes {','.join(map(str, rounds))}"
+            )
+        alice, bob, self._strengths = best_relabellings(np.array(shared.table), merit)
+        self._relabellings = {ALICE: alice, BOB: bob}
+
+    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+        own, outcomes = self._relabellings[turn.agent], self._part(observations, "outcomes")
+        if any(own.flips):
+            outcomes ^= np.array(own.flips, np.uint8)[self._part(observations, "settings")]
+        bits = self._pr_move(turn, observations, outcomes)
+        return 1 - bits if own.swap and turn.kind == "measure" else bits
+
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
+        """The move with PR boxes that gave these outcomes (B, K)."""
+        raise NotImplementedError
+
+
+class Parity(_OnPrBoxes):
     """One box a cell, set by the field and the gun; all the outcomes XOR to the target cell."""
 
     def __init__(self, config: GameConfig) -> None:
-        super().__init__(config)
-        _require_boxes("parity", config, (config.layout.cells,))
+        cells, enemy = config.layout.cells, _enemy_probability(config)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+        def advantage(strengths: Table) -> tuple[float]:
+            elsewhere, at_gun = np.array([1 - enemy, enemy]) @ strengths
+            return (elsewhere ** (cells - 1) * at_gun,)
+
+        super().__init__("parity", config, (cells,), advantage)
+
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
         if turn.kind == "measure":
             return self._part(observations, "field" if turn.agent == ALICE else "gun")
-        parity: Bits = np.bitwise_xor.reduce(self._part(observations, "outcomes"), axis=1)[:, None]
+        parity: Bits = np.bitwise_xor.reduce(outcomes, axis=1)[:, None]
         return parity if turn.kind == "send" else parity ^ self._message(observations)
 
 
-class Pyramid(Scripted):
+class Pyramid(_OnPrBoxes):
     """Each level of boxes halves the field, and lets Bob recover either cell of a pair."""
 
     def __init__(self, config: GameConfig) -> None:
-        super().__init__(config)
         rounds = pyramid_rounds(config.layout.cells)
         if rounds is None:
             raise ValueError(
                 f"pyramid needs a field of 2, 4, 8, 16, ... cells, got {config.layout.cells}"
             )
-        _require_boxes("pyramid", config, rounds)
+        differ = 2 * _enemy_probability(config) * (1 - _enemy_probability(config))
+
+        def advantage(strengths: Table) -> tuple[float]:
+            # Only the first level is set by cells; outcomes make the later settings fair.
+            first = np.array([1 - differ, differ]) @ strengths.mean(axis=1)
+            return (first * strengths.mean() ** (len(rounds) - 1),)
+
+        super().__init__("pyramid", config, rounds, advantage)
         self._levels = [turn.boxes for turn in config.schedule.turns[: len(rounds)]]
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
         if turn.agent == ALICE:
             # A pair becomes its first cell XOR her outcome, so only first cells live on.
-            outcomes, cells = (
-                self._part(observations, "outcomes"),
-                self._part(observations, "field"),
-            )
+            cells = self._part(observations, "field")
             for boxes in self._levels[: turn.number]:
                 cells = cells[:, ::2] ^ outcomes[:, boxes.start : boxes.stop]
             return cells if turn.kind == "send" else cells[:, ::2] ^ cells[:, 1::2]
@@ -56,33 +94,35 @@ class Pyramid(Scripted):
             settings = np.zeros((len(rows), turn.width), np.uint8)
             settings[rows, gun >> turn.number + 1] = gun >> turn.number & 1
             return settings
-        outcomes, shots = self._part(observations, "outcomes"), self._message(observations)
+        shots = self._message(observations)
         for level, boxes in enumerate(self._levels):
             shots[:, 0] ^= outcomes[rows, boxes.start + (gun >> level + 1)]
         return shots
 
 
-class Hybrid(Scripted):
+class Hybrid(_OnPrBoxes):
     """The majorities of two blocks, of which one box lets Bob read either."""
 
     def __init__(self, config: GameConfig) -> None:
-        super().__init__(config)
         if config.layout.cells < 2:
             raise ValueError("hybrid needs a field of at least 2 cells, got 1")
-        table = _require_boxes("hybrid", config, (1,))
-        p_high = 0.5 + float((table * [[1, 1], [1, -1]]).sum()) / 8
-        plan = hybrid_blocks(config.layout, p_high)
+        super().__init__("hybrid", config, (1,), self._merit)
+        plan = hybrid_blocks(config.layout, (1 + float(self._strengths.mean())) / 2)
         self._code, self._second_starts = BlockCode(plan, config), plan[0].cells
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        outcome = self._part(observations, "outcomes")
+    @staticmethod
+    def _merit(strengths: Table) -> tuple[float, ...]:
+        """The mean strength; then that for the first, longer block, and for equal majorities."""
+        return strengths.mean(), strengths[:, 0].mean(), strengths[0].mean(), strengths[0, 0]
+
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
         if turn.agent == ALICE:
             first, second = np.hsplit(self._code.encode(self._part(observations, "field"), 2), 2)
-            return first ^ (outcome if turn.kind == "send" else second)
+            return first ^ (outcomes if turn.kind == "send" else second)
         gun = self._gun(observations)
         if turn.kind == "measure":
             return (gun >= self._second_starts)[:, None]
-        read = self._message(observations) ^ outcome
+        read = self._message(observations) ^ outcomes
         return self._code.decode(read.repeat(2, axis=1), gun)[:, None]
 
 
@@ -117,12 +157,6 @@ class ThreeToOne(Scripted):
         return outcome ^ self._message(observations)
 
 
-def _require_boxes(name: str, config: GameConfig, rounds: tuple[int, ...]) -> NDArray[np.float64]:
-    """Return the table of the two-setting boxes that a one-bit strategy needs."""
-    shared = config.shared
-    if shared and (shared.rounds, shared.settings, config.comms_size) == (rounds, (2, 2), 1):
-        return np.array(shared.table)
-    raise ValueError(
-        f"{name} on {config.layout.cells} cells needs comms_size=1 and two-setting boxes such as "
-        f"shared=SharedBoxes.entangled(rounds={rounds}), or --boxes {','.join(map(str, rounds))}"
-    )
+def _enemy_probability(config: GameConfig) -> float:
+    """A generator states no probability, so its cells count as fair."""
+    return config.enemy_probability if config.fields is None else 0.5

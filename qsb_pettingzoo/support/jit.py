@@ -1,7 +1,11 @@
 """How every Numba kernel in the package is compiled."""
 
+import inspect
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile at the first call, without the GIL, and cache the code where that is possible.
 
-    Numba notices edits only to a kernel's own file, so kernels must not call across files.
+    The cache notices edits within a kernel's own folder, so kernels must not call across folders.
     """
     compiled = numba.njit(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
@@ -33,9 +37,14 @@ def require_compiler() -> None:
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
     """A cache whose damaged files are written anew, and whose failures cost only a compilation."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba watches only the kernel's own file, not those of the kernels that it calls.
+        self._sources = _checksum(Path(inspect.getfile(function)).parent)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            return super().load_overload((signature, self._sources), context)
         except Exception:  # unpickling a damaged file can raise anything
             try:
                 self.flush()
@@ -45,4 +54,9 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, code: Any) -> None:
         with suppress(OSError):  # such as a full disk
-            super().save_overload(signature, code)
+            super().save_overload((signature, self._sources), code)
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(folder.glob("[!.]*.py"))))

@@ -1,4 +1,7 @@
-"""Win rates of the strategies that use PR boxes, or entangled pairs of the same strength."""
+"""Win rates of the strategies that use PR boxes, or entangled pairs of the same strength.
+
+Under p_high = ½ one player inverts every outcome, so the boxes are worth those of 1 − p_high.
+"""
 
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.blocks import Blocks, Majorities, win_rate
@@ -17,12 +20,12 @@ def pyramid_win_rate(layout: GameLayout, p_high: float) -> float | None:
     rounds = pyramid_rounds(layout.cells)
     if rounds is None or layout.comms_size != 1:
         return None
-    return (1 + channel_strength(layout.channel_noise) * (2 * p_high - 1) ** len(rounds)) / 2
+    return (1 + channel_strength(layout.channel_noise) * abs(2 * p_high - 1) ** len(rounds)) / 2
 
 
 def hybrid_blocks(layout: GameLayout, p_high: float) -> list[Blocks]:
     """The best two majority blocks, given that one box lets Bob read either through one bit."""
-    return Majorities(layout, abs(_through_a_box(layout, p_high))).plan(layout.cells, 2)
+    return Majorities(layout, _through_a_box(layout, p_high)).plan(layout.cells, 2)
 
 
 def hybrid_win_rate(layout: GameLayout, p_high: float) -> float | None:
@@ -33,4 +36,4 @@ def hybrid_win_rate(layout: GameLayout, p_high: float) -> float | None:
 
 
 def _through_a_box(layout: GameLayout, p_high: float) -> float:
-    return channel_strength(layout.channel_noise) * (2 * p_high - 1)
+    return channel_strength(layout.channel_noise) * abs(2 * p_high - 1)

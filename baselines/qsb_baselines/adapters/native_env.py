@@ -1,5 +1,6 @@
 """An SB3 `VecEnv` on the batch engine."""
 
+import time
 from typing import Any, Unpack
 
 import gymnasium
@@ -29,19 +30,26 @@ def native_vec_env(num_envs: int, **game: Unpack[GameKeywords]) -> VecEnv:
 class _Native(SharedVecEnv):
     def __init__(self, games: QSeaBattleVectorEnv) -> None:
         self._games = games
-        super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
+        self._started = time.time()
+        spaces = games.single_observation_space, games.single_action_space
+        super().__init__([games], games.num_envs, *spaces)
 
-    def _reset(self, seed: int | None, options: dict[str, Any]) -> Any:
-        return self._games.reset(seed=seed, options=options)[0]
+    def _reset(self, seed: int | None, options: list[dict[str, Any]]) -> Any:
+        return self._games.reset(seed=seed, options=options[0])[0]
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, _, info = self._games.step(self._actions)
         infos: list[dict[str, Any]]
         if dones[0]:
             turns = len(self._games.config.schedule.turns)
+            seconds = round(time.time() - self._started, 6)
             ends = info["final_obs"], info["final_info"]["win"].tolist(), rewards.tolist()
             infos = [
-                {"terminal_observation": last, "win": win, "episode": {"r": reward, "l": turns}}
+                {
+                    "terminal_observation": last,
+                    "win": win,
+                    "episode": {"r": reward, "l": turns, "t": seconds},
+                }
                 for last, win, reward in zip(*ends, strict=True)
             ]
         else:
@@ -57,6 +65,3 @@ class _Native(SharedVecEnv):
         indices: VecEnvIndices = None,
     ) -> list[bool]:
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
-
-    def _holder(self, index: int) -> Any:
-        return self._games

@@ -17,7 +17,9 @@ _BYTES_PER_COPY = 20_000
 _BYTES_PER_FLOAT = 100  # a copy's spaces, each with its bounds, and its observations
 
 
-def supersuit_vec_env(num_envs: int, **game: Unpack[GameKeywords]) -> VecEnv:
+def supersuit_vec_env(
+    num_envs: int, *, render_mode: str | None = None, **game: Unpack[GameKeywords]
+) -> VecEnv:
     """Run `num_envs` copies of `parallel_env(**game)`, as 2 · `num_envs` rows: Alice, Bob, ...
 
     Unlike SuperSuit's own result it can be seeded, with independent streams for all copies and
@@ -26,7 +28,7 @@ def supersuit_vec_env(num_envs: int, **game: Unpack[GameKeywords]) -> VecEnv:
     Raises:
         ValueError: `spaces` is "role", which SuperSuit cannot take, or the copies exceed 2 GB.
     """
-    env = parallel_env(**game)
+    env = parallel_env(render_mode, **game)
     if env.config.spaces != "uniform":
         raise ValueError("spaces must be 'uniform' for SuperSuit, got 'role'")
     size = _BYTES_PER_COPY + _BYTES_PER_FLOAT * env.config.schedule.size
@@ -45,16 +47,16 @@ class _Seeded(SharedVecEnv):
 
     def __init__(self, copies: Any) -> None:
         self._copies = copies
-        self.render_mode = copies.render_mode
-        super().__init__(copies.num_envs, copies.observation_space, copies.action_space)
+        envs = [copy.par_env for copy in copies.vec_envs]
+        super().__init__(envs, copies.num_envs, copies.observation_space, copies.action_space)
 
-    def _reset(self, seed: int | None, options: dict[str, Any]) -> Any:
+    def _reset(self, seed: int | None, options: list[dict[str, Any]]) -> Any:
         # SuperSuit would give copy i the seed s + i, so that runs s and s + 1 share most games.
         streams = np.random.SeedSequence(seed).spawn(len(self._copies.vec_envs))
         observations = []
-        for copy, stream in zip(self._copies.vec_envs, streams, strict=True):
+        for copy, stream, chosen in zip(self._copies.vec_envs, streams, options, strict=True):
             own = None if seed is None else int(stream.generate_state(1, np.uint64)[0])
-            observations.append(copy.reset(seed=own, options=options)[0])
+            observations.append(copy.reset(seed=own, options=chosen)[0])
         return self._copies.concat_obs(observations)
 
     def step_wait(self) -> VecEnvStepReturn:
@@ -66,10 +68,6 @@ class _Seeded(SharedVecEnv):
 
     def render(self, mode: str | None = None) -> Any:
         return self._copies.render()
-
-    def _holder(self, index: int) -> Any:
-        copies = self._copies.vec_envs
-        return copies[index // copies[0].num_envs].par_env
 
 
 class _OncePerGame(VecMonitor):

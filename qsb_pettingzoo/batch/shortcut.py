@@ -1,0 +1,109 @@
+"""Steps of small, plain games with less Python between the kernels.
+
+On 4 × 4 that Python takes a third of a step. The kernels, and so the games, are those of `Games`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qsb_pettingzoo.batch import draws, moves
+from qsb_pettingzoo.batch.games import Games
+from qsb_pettingzoo.batch.observe import write_narrow, writer
+from qsb_pettingzoo.batch.view import plan_of
+from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.support.jit import kernel
+
+Array = NDArray[Any]
+
+_INT64 = np.dtype(np.int64)
+
+
+class Shortcut:
+    """Plays `BatchEnv.step` on `games`, for the games that it `suits`."""
+
+    def __init__(self, games: Games) -> None:
+        self._games, self._shape = games, (games.count,)
+        alice, bob, schedule = games.views[ALICE], games.views[BOB], games.schedule
+        turn = 1 << schedule.width, games.bits, alice.packed, bob.guns
+        self._sending = *turn, games.flips, alice.history, bob.history, plan_of(schedule, BOB, 1)
+        self._shooting = *turn, games.targets
+        dealt = games.odds, alice.packed, bob.guns, games.flips, games.uniforms
+        self._dealing = *dealt, alice.history, plan_of(schedule, ALICE, 0)
+
+    @staticmethod
+    def suits(games: Games) -> bool:
+        """Whether the rows are narrow and flat, with no boxes and none of a user's code to call."""
+        config = games.config
+        return (
+            all(part is None for part in (config.shared, config.fields, config.reward_model))
+            and config.spaces == "uniform"
+            and writer(games.count, config.schedule.size) is write_narrow
+        )
+
+    def step(self, actions: Any) -> tuple[Array, NDArray[np.float64], bool] | None:
+        """Play a turn; or do nothing and return None, unless given (B,) int64s that are allowed."""
+        games = self._games
+        usual = type(actions) is np.ndarray and actions.dtype is _INT64
+        if not (usual and actions.shape == self._shape and games.dealt):
+            return None
+        out, rewards = games.buffers.take(), np.empty(self._shape)
+        if games.played == 0:
+            if not _send_and_show(out, rewards, actions, *self._sending):
+                return None
+            games.played = 1
+            return out, rewards, False
+        if not _shoot(rewards, actions, *self._shooting):
+            return None
+        _deal_and_show(out, draws.key(games.stream.rng), *self._dealing)
+        games.played = 0
+        return out, rewards, True
+
+
+@kernel
+def _send_and_show(
+    out: Array,
+    rewards: Array,
+    actions: Array,
+    limit: int,
+    bits: Array,
+    fields: Array,
+    guns: Array,
+    flips: Array,
+    alice: Array,
+    bob: Array,
+    plan: Array,
+) -> bool:
+    if not moves.unpack(actions, limit, bits, len(bits)):
+        return False
+    moves.send(bits, flips, alice, bob)
+    write_narrow(out, 0, len(out), fields, guns, bob, plan)
+    rewards[:] = 0
+    return True
+
+
+@kernel
+def _shoot(
+    wins: Array, actions: Array, limit: int, bits: Array, fields: Array, guns: Array, targets: Array
+) -> bool:
+    if not moves.unpack(actions, limit, bits, 1):
+        return False
+    moves.shoot(bits, fields, guns, targets, wins)
+    return True
+
+
+@kernel
+def _deal_and_show(
+    out: Array,
+    key: int,
+    odds: Array,
+    fields: Array,
+    guns: Array,
+    flips: Array,
+    uniforms: Array,
+    alice: Array,
+    plan: Array,
+) -> None:
+    draws.deal(key, odds, fields, guns, flips, uniforms)
+    write_narrow(out, 0, len(out), fields, guns, alice, plan)
