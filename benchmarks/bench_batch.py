@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections.abc import Callable
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,13 @@ def filling(count: int, **game: Any) -> Round:
     """Fill one array that already exists, once for Alice and once for Bob."""
     rows = np.empty((count, qsb.GameConfig(**game).observation_slices["turn"].stop), np.float32)
     return lambda: (rows.fill(1), rows.fill(1))
+
+
+def share_of_fill(**game: Any) -> float:
+    """Where an array's pages lie moves its time by a fifth, so each side is the median of seven."""
+    rivals = [make(BATCH, **game) for _ in range(7) for make in (engine, filling)]
+    seconds = best_seconds(*rivals, rounds=30, each=0.003)
+    return median(seconds[1::2]) / median(seconds[::2])
 
 
 def vectorised(count: int) -> Round:
@@ -68,12 +76,9 @@ check("4 × 4 against vectorised NumPy", numpy / ours, 3)
 check("4 × 4 against a GameEnv loop", single * BATCH / ours, 500)
 
 for side in (4, 32):
-    for p in (0.5, 0.3):
-        game = {"field_size": side, "enemy_probability": p}
-        ours, fill = best_seconds(engine(BATCH, **game), filling(BATCH, **game), rounds=50)
-        check(
-            f"{side} × {side}, p = {p}: share of the speed of filling the arrays", fill / ours, 0.5
-        )
+    for p, noise in ((0.5, 0), (0.3, 0), (0.5, 0.1), (0.3, 0.1)):
+        share = share_of_fill(field_size=side, enemy_probability=p, channel_noise=noise)
+        check(f"{side} × {side}, p = {p}, noise {noise}: share of the speed of fill", share, 0.5)
 
 sides = [4, 16, 64, 256, 1024]
 counts = [2**22 // side**2 for side in sides]  # the same number of cells in every batch

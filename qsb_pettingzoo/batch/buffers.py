@@ -3,7 +3,7 @@
 Fresh pages from the system can cost ten times as much as writing observations into them.
 """
 
-import weakref
+from sys import getrefcount
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 _MOST_KEPT = 4
 _CACHE_LINE = 64
+_UNUSED = 2  # references: the list's, and the argument of getrefcount
 
 
 class Buffers:
@@ -18,26 +19,24 @@ class Buffers:
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self._shape = shape
-        self._row = np.dtype((np.float32, shape[1:]))
-        self._loans: list[list[Any]] = []  # each is memory, and a weak reference to its array
+        self._kept: list[NDArray[np.float32]] = []
 
     def take(self) -> NDArray[np.float32]:
         """Return an uninitialised array that shares memory with no living array."""
-        for loan in self._loans:  # always in this order, so that few buffers stay in the cache
-            if loan[1]() is None:
-                break
-        else:
-            loan = [self._allocate(), None]
-            self._loans = [*self._loans[1 - _MOST_KEPT :], loan]
-        # NumPy makes this array the base of every view, so it dies only with the last of them.
-        lease: NDArray[Any] = np.frombuffer(loan[0], self._row)
-        loan[1] = weakref.ref(lease)
-        return lease
+        # Every view refers to the kept array as its base, however it was derived.
+        kept = self._kept
+        for place in range(len(kept)):  # always in this order, so that few stay in the cache
+            if getrefcount(kept[place]) == _UNUSED:
+                return kept[place].view()
+        self._kept = [*kept[1 - _MOST_KEPT :], self._allocate()]
+        return self._kept[-1].view()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Buffers, (self._shape,)
 
-    def _allocate(self) -> memoryview:
+    def _allocate(self) -> NDArray[np.float32]:
         size = 4 * self._shape[0] * self._shape[1]
         raw = np.empty(size + _CACHE_LINE, np.uint8)
-        return raw[-raw.ctypes.data % _CACHE_LINE :][:size].data
+        aligned = raw[-raw.ctypes.data % _CACHE_LINE :][:size].data
+        # On a memoryview, because views of a view of `raw` would have `raw` as their base.
+        return np.frombuffer(aligned, np.dtype((np.float32, self._shape[1:])))

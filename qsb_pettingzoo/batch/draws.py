@@ -132,10 +132,13 @@ def _compare(drawn: np.uint64, digits: np.uint64, lanes: np.uint64) -> tuple[np.
 def _fill_guns_by_byte(key: np.uint64, used: int, guns: Array, cells: int) -> None:
     """A power of two divides 256 evenly, so one word serves eight games."""
     mask, whole_words = U64(cells - 1), len(guns) // 8
+    words, state = np.empty(whole_words, np.uint64), key + U64(used) * _GAMMA
     for i in range(whole_words):
-        word = _word(key, used + i)
-        for byte in range(8):
-            guns[8 * i + byte] = word >> U64(8 * byte) & mask
+        words[i] = _mix(state)
+        state += _GAMMA
+    each_byte = words.view(np.uint8)
+    for game in range(len(each_byte)):
+        guns[game] = np.uint32(each_byte[game]) & np.uint32(mask)
     for game in range(8 * whole_words, len(guns)):
         guns[game] = _word(key, used + game) & mask
 
