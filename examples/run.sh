@@ -43,7 +43,9 @@ for library; do
     echo "== $library"
     prepare "$library"
     check "$library" || failed+=("$library")
-    if [[ $library == rllib ]]; then
+    if [[ $library == torchrl ]]; then
+        .venv-torchrl/bin/python examples/gym_views_in_torchrl.py "${SEED:-0}"
+    elif [[ $library == rllib ]]; then
         bash examples/on_loopback.sh .venv-rllib/bin/python -m pytest -q tests/baselines/test_ray.py
     fi
 done

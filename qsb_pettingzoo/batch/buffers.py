@@ -3,11 +3,12 @@
 Fresh pages from the system can cost ten times as much as writing observations into them.
 """
 
+import math
 from sys import getrefcount
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 _MOST_KEPT = 4
 _CACHE_LINE = 64
@@ -15,13 +16,13 @@ _UNUSED = 2  # references: the list's, and the argument of getrefcount
 
 
 class Buffers:
-    """Hands out float32 arrays of one shape. Each is the caller's for as long as it is wanted."""
+    """Hands out arrays of one shape and type. Each is the caller's for as long as it is wanted."""
 
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self._shape = shape
-        self._kept: list[NDArray[np.float32]] = []
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
+        self._shape, self._dtype = shape, np.dtype(dtype)
+        self._kept: list[NDArray[Any]] = []
 
-    def take(self) -> NDArray[np.float32]:
+    def take(self) -> NDArray[Any]:
         """Return an uninitialised array that shares memory with no living array."""
         # Every view refers to the kept array as its base, however it was derived.
         kept = self._kept
@@ -32,11 +33,11 @@ class Buffers:
         return self._kept[-1].view()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Buffers, (self._shape,)
+        return Buffers, (self._shape, self._dtype)
 
-    def _allocate(self) -> NDArray[np.float32]:
-        size = 4 * self._shape[0] * self._shape[1]
+    def _allocate(self) -> NDArray[Any]:
+        size = self._dtype.itemsize * math.prod(self._shape)
         raw = np.empty(size + _CACHE_LINE, np.uint8)
         aligned = raw[-raw.ctypes.data % _CACHE_LINE :][:size].data
         # On a memoryview, because views of a view of `raw` would have `raw` as their base.
-        return np.frombuffer(aligned, np.dtype((np.float32, self._shape[1:])))
+        return np.frombuffer(aligned, np.dtype((self._dtype, self._shape[1:])))

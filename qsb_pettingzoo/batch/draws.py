@@ -18,8 +18,8 @@ _GAMMA = U64(0x9E3779B97F4A7C15)
 _HALF, _ALL = U64(2**63), U64(2**64 - 1)
 _LOWEST_OF_EACH_BYTE = U64(0x0101010101010101)
 _GENERATORS = 64  # run side by side, so that their loop vectorises
-_DIGITS_FOR_ALL = 10  # after these, one word in sixteen still has an undecided bit
-_PLACES_PER_WORD = 64  # of the deal's words, set aside for each word of biased bits
+_DIGITS_FOR_ALL = 8  # after these, one bit in 256 is still undecided
+_PLACES_PER_WORD = 64  # of the deal's words, set aside for each word of cells
 
 
 def odds(cells: int, enemy_probability: float, channel_noise: float) -> NDArray[np.uint64]:
@@ -86,12 +86,17 @@ def _fill_bits(key: np.uint64, words: Array, digits: np.uint64) -> None:
 
 @kernel
 def _fill_biased(key: np.uint64, words: Array, digits: np.uint64) -> None:
-    """Compare 64 uniforms with the probability at once, digit by digit, until all are decided."""
-    count = len(words)
-    scratch = np.empty(4 * _GENERATORS, np.uint64)
+    """Compare 64 uniforms with the probability at once, digit by digit.
+
+    The few bits that the first digits leave undecided then get a whole word each.
+    """
+    scratch = np.empty(4 * _GENERATORS, np.uint64)  # each generator's a, b and c; undecided bits
+    unfinished, later = np.empty(_GENERATORS, np.uint32), digits << U64(_DIGITS_FOR_ALL)
+    state = _mix(key)  # a run of its own, as the number of words that it takes is left to chance
     for i in range(3 * _GENERATORS):
-        scratch[i] = _word(key, i % _GENERATORS % count + i // _GENERATORS * count)
-    for top in range(0, count, _GENERATORS):
+        scratch[i] = _mix(state)
+        state += _GAMMA
+    for top in range(0, len(words), _GENERATORS):
         below = words[top : top + _GENERATORS]
         for i in range(len(below)):  # no branch on chance here, so the loop vectorises
             a, b, c = scratch[i], scratch[_GENERATORS + i], scratch[2 * _GENERATORS + i]
@@ -103,13 +108,16 @@ def _fill_biased(key: np.uint64, words: Array, digits: np.uint64) -> None:
                 ones |= decided
             scratch[i], scratch[_GENERATORS + i], scratch[2 * _GENERATORS + i] = a, b, c
             below[i], scratch[3 * _GENERATORS + i] = ones, lanes
-        for i in range(len(below)):
-            lanes, later = scratch[3 * _GENERATORS + i], digits << U64(_DIGITS_FOR_ALL)
-            place = 3 * count + top + i
-            while lanes and later:
-                decided, lanes = _compare(_word(key, place), later, lanes)
-                below[i] |= decided
-                later, place = later << U64(1), place + count
+        undecided, waiting = scratch[3 * _GENERATORS :], U64(0)
+        for i in range(len(below)):  # list the rest, again without a branch
+            unfinished[waiting] = i
+            waiting += U64(undecided[i] != 0)
+        for place in unfinished[:waiting]:
+            lanes = undecided[place]
+            while lanes:
+                lane = lanes & (U64(0) - lanes)
+                below[place] |= lane * U64(_mix(state) < later)
+                lanes, state = lanes ^ lane, state + _GAMMA
 
 
 @kernel

@@ -131,8 +131,8 @@ def write_narrow(
                 bits = history[row, top:]
                 for i in range(len(words)):
                     words[i] |= U64(bits[i]) << history_at + row
-        if size == 36:  # the default game: with a constant size, the inner loop has no branch
-            _store(floats, U64(top), words, U64(36))
+        if size == 36 and len(words) % 2 == 0:
+            _store_default(floats, U64(top), words)
         else:
             _store(floats, U64(top), words, size)
 
@@ -148,3 +148,13 @@ def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -
                 break
             _spread_byte(floats, at + U64(bit), np.uint8(word >> U64(bit)))
         _spread_byte(floats, at + last_eight, np.uint8(word >> last_eight))
+
+
+@kernel
+def _store_default(floats: Array, first_row: np.uint64, words: Array) -> None:
+    """`_store` for the default game's 36 floats: two rows are nine whole, aligned stores."""
+    for i in range(len(words) // 2):
+        first, second, at = words[2 * i], words[2 * i + 1], (first_row + U64(2 * i)) * U64(36)
+        for bit in range(0, 64, 8):
+            _spread_byte(floats, at + U64(bit), np.uint8((first | second << U64(36)) >> U64(bit)))
+        _spread_byte(floats, at + U64(64), np.uint8(second >> U64(28)))

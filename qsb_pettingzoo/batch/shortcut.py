@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch import draws, moves
+from qsb_pettingzoo.batch.buffers import Buffers
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.batch.observe import write_narrow, writer
 from qsb_pettingzoo.batch.view import plan_of
@@ -25,6 +26,7 @@ class Shortcut:
 
     def __init__(self, games: Games) -> None:
         self._games, self._shape = games, (games.count,)
+        self._rewards = Buffers(self._shape, np.float64)
         alice, bob, schedule = games.views[ALICE], games.views[BOB], games.schedule
         turn = 1 << schedule.width, games.bits, alice.packed, bob.guns
         self._sending = *turn, games.flips, alice.history, bob.history, plan_of(schedule, BOB, 1)
@@ -48,7 +50,7 @@ class Shortcut:
         usual = type(actions) is np.ndarray and actions.dtype is _INT64
         if not (usual and actions.shape == self._shape and games.dealt):
             return None
-        out, rewards = games.buffers.take(), np.empty(self._shape)
+        out, rewards = games.buffers.take(), self._rewards.take()
         if games.played == 0:
             if not _send_and_show(out, rewards, actions, *self._sending):
                 return None

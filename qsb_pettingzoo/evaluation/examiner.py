@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.batch.buffers import Buffers
 from qsb_pettingzoo.batch.games import Games, bytes_per_game
 from qsb_pettingzoo.batch.view import View
 from qsb_pettingzoo.game.bits import Bits
@@ -108,9 +109,10 @@ class Examiner:
 
     def _views(self, agent: str, outcomes: Bits) -> Iterator[tuple[View, slice]]:
         """Yield a player's views with these outcomes, a chunk at a time."""
+        buffers = Buffers((self.chunk, self.config.schedule.size))
         for start in range(0, len(outcomes), self.chunk):
-            rows = slice(start, start + self.chunk)
-            view = View(self.config, agent, len(outcomes[rows]))
+            rows, count = slice(start, start + self.chunk), min(self.chunk, len(outcomes) - start)
+            view = View(self.config, agent, count, buffers if count == self.chunk else None)
             view.outcomes[:] = outcomes[rows].T
             yield view, rows
 
