@@ -65,7 +65,7 @@ def reward_of(
     model: RewardModel, cell: int, gun: tuple[int, int], shot: int, draws: NDArray[np.float64]
 ) -> float:
     """The checked reward of one game."""
-    if model._batch_is_newer:
+    if getattr(model, "_batch_is_newer", False):  # a registered class inherits nothing
         return float(rewards_of(model, *map(np.array, ([cell], [gun], [shot], [draws])))[0])
     return float(_checked(model.compute_reward(cell, gun, shot, draws), ()))
 

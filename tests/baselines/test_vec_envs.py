@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import supersuit
@@ -30,15 +32,34 @@ def test_the_recipes_copies_play_different_games():
     assert len({row.tobytes() for row in recipe(field_size=8).reset()[::2]}) == 8
 
 
-def test_the_recipe_learns_and_its_model_plays_in_the_aec_form():
+@pytest.fixture
+def seed():
+    return int(os.environ.get("QSB_TEST_SEED", 0))
+
+
+@pytest.mark.slow
+def test_the_recipe_learns_and_its_model_plays_in_the_aec_form(seed):
     env = recipe(field_size=1)
-    set_random_seed(0)  # the recipe takes no seed
-    env.venv.reset(seed=0)
+    set_random_seed(seed)  # the recipe takes no seed
+    env.venv.reset(seed=8 * seed)
     options = {"n_steps": 32, "batch_size": 512, "learning_rate": 3e-3, "ent_coef": 0.05}
-    model = PPO("MlpPolicy", env, gamma=1, gae_lambda=1, **options).learn(20_000)
+    model = PPO("MlpPolicy", env, gamma=1, gae_lambda=1, **options)
     aec = qsb.env(field_size=1)
-    wins = [play(aec, lambda rows: model.predict(rows, deterministic=True)[0]) for _ in range(50)]
-    assert wins == [1] * 50
+
+    def policy(rows):
+        return model.predict(rows, deterministic=True)[0]
+
+    def has_learned():
+        # Not by the greedy moves alone, which an untrained network can get right by luck.
+        sampled = qsb.evaluate(lambda rows: model.predict(rows)[0], 2000, seed, field_size=1)
+        return sampled.win_rate > 0.7
+
+    for _ in range(30):
+        model.learn(2048, reset_num_timesteps=False)
+        if learned := has_learned():
+            break
+    assert learned
+    assert [play(aec, policy, options={"field": [cell]}) for cell in (0, 1)] == [1, 1]
 
 
 @BOTH
@@ -49,6 +70,7 @@ def test_seeds_repeat_and_neighbouring_seeds_share_no_game(make):
 
 
 @BOTH
+@pytest.mark.slow
 def test_a_seeded_model_trains_under_vec_normalize_and_loads_with_an_env(make, tmp_path):
     def trained():
         return PPO("MlpPolicy", VecNormalize(make(4)), n_steps=8, batch_size=32, seed=0).learn(64)
@@ -71,6 +93,7 @@ class Majority:
 
 
 @BOTH
+@pytest.mark.slow
 def test_evaluate_policy_counts_each_game_once(make):
     env, model = make(10), Majority()
     env.seed(0)
@@ -112,3 +135,60 @@ def test_refusals():
     for make in (supersuit_vec_env, native_vec_env):
         with pytest.raises(ValueError, match="2 GB"):
             make(10**8)
+
+
+def marked(cell):
+    """Options for a 32 × 32 field, so large that its text leaves out this one enemy."""
+    return {"field": np.arange(1024) == cell}
+
+
+def test_supersuits_games_take_options_by_row():
+    env = supersuit_vec_env(2, field_size=32)
+    env.set_options([marked(500), marked(500), marked(600), marked(600)])
+    assert env.reset()[::2, :1024].argmax(axis=1).tolist() == [500, 600]
+
+
+@pytest.mark.parametrize(("make", "games"), [(native_vec_env, 2), (supersuit_vec_env, 1)])
+def test_rows_of_one_environment_cannot_be_parted(make, games):
+    env = make(games, field_size=32)
+    env.set_options([marked(500), marked(500)])
+    for call in (
+        lambda: env.set_options([marked(600), marked(700)]),
+        lambda: env.env_method("reset", indices=[0]),
+        lambda: env.env_method("reset", indices=[-1, 1]),
+        lambda: env.set_attr("np_random", np.random.default_rng(0), indices=1),
+    ):
+        with pytest.raises(ValueError, match="rows 0 to 1 belong to one environment"):
+            call()
+    with pytest.raises(ValueError, match="must list 2 rows, got 1"):
+        env.set_options([{}])
+    assert env.reset()[0, :1024].argmax() == 500
+
+
+def test_resetting_one_of_supersuits_games_leaves_the_other():
+    env = supersuit_vec_env(2, field_size=8)
+    env.reset()
+    before = env.env_method("state")
+    env.env_method("reset", indices=[2, 3])
+    same = [np.array_equal(*pair) for pair in zip(before, env.env_method("state"), strict=True)]
+    assert same == [True, True, False, False]
+
+
+def test_pictures_and_their_rate():
+    env, single = supersuit_vec_env(1, render_mode="rgb_array"), qsb.env("rgb_array")
+    position = {"field": np.eye(4), "gun": 1}
+    env.set_options(position)
+    env.reset(), single.reset(options=position)
+    np.testing.assert_array_equal(env.get_images(), [single.render()] * 2)
+    assert env.unwrapped.metadata["render_fps"] == single.metadata["render_fps"]
+    with pytest.warns(UserWarning, match="rgb_array"):
+        assert native_vec_env(2).get_images() == [None, None]
+
+
+@BOTH
+def test_episode_statistics_have_the_keys_of_a_monitor(make):
+    env = make(1)
+    env.reset()
+    infos = [env.step(np.zeros(env.num_envs, int))[3] for _ in "ab"][1]
+    assert set(infos[0]["episode"]) == {"r", "l", "t"}
+    assert 0 <= infos[0]["episode"]["t"] < 600

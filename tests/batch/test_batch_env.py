@@ -66,6 +66,7 @@ def test_observations_belong_to_the_caller_and_copies_follow_the_rules():
     assert (own[1][0] != fresh[1][0]).any()
 
 
+@pytest.mark.slow
 def test_kernels_work_where_no_cache_can_be_written():
     # Emptying Numba's list of cache locations is what read-only folders come to, even for root.
     script = """if True:
@@ -91,3 +92,14 @@ def test_memory_is_not_used_again_while_any_view_of_it_lives(keep):
     for view, contents in kept:
         np.testing.assert_array_equal(np.asarray(view), contents)
         assert contents.max() <= 1
+
+
+@pytest.mark.parametrize("game", [{}, {"comms_size": 3, "channel_noise": 0.2, "field_size": 3}])
+def test_arrays_and_lists_of_actions_play_the_same_games(game):
+    # Only the arrays take the shortcut. All results are kept, so none may be overwritten.
+    short, long = qsb.batch_env(70, **game), qsb.batch_env(70, **game)
+    short.reset(0), long.reset(0)
+    moves = np.random.default_rng(0).integers(2**short.config.comms_size, size=(12, 70))
+    np.testing.assert_equal(
+        [short.step(move) for move in moves], [long.step(move.tolist()) for move in moves]
+    )

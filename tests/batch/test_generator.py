@@ -32,6 +32,30 @@ def test_words_are_splitmix64():
     assert [draws._word(np.uint64(1234567), place) for place in (1, 2, 3)] == reference
 
 
+def test_biased_bits_come_from_numpys_sfc64():
+    reference = np.random.SFC64(0)
+    *state, counter = reference.state["state"]["state"]
+    for step, expected in enumerate(reference.random_raw(20)):
+        word, *state = map(np.uint64, draws._sfc64(*state, counter + np.uint64(step)))
+        assert word == expected
+
+
+@pytest.mark.parametrize("p", [2**-9, 3 * 2**-11, 0.3, 0.5 + 2**-9, 1 - 2**-10])
+def test_the_digits_after_the_first_eight_count(p):
+    words = np.empty(2**19, np.uint64)
+    draws._fill_bits(np.uint64(1), words, draws.odds(1, p, 0)[1])
+    ones = np.bitwise_count(words)
+    assert near(ones.mean() / 64, p, 64 * len(words))
+    assert ones.var() == pytest.approx(64 * p * (1 - p), rel=0.03)
+    for gap in (1, 64):  # the next generator, and the same generator's next word
+        assert near(np.bitwise_count(words[gap:] & words[:-gap]).mean() / 64, p**2, 2**25, 7)
+
+
+def test_a_generator_of_32_bit_words_still_gives_64_bit_keys():
+    rng = np.random.Generator(np.random.MT19937(0))
+    assert len({draws.key(rng) >> 32 for _ in range(100)}) == 100
+
+
 @pytest.mark.parametrize("p", [0, 0.001, 0.25, 0.3, 0.5, 0.999, 1])
 @pytest.mark.parametrize("side", [3, 4, 9])
 def test_frequencies(side, p):
@@ -42,6 +66,7 @@ def test_frequencies(side, p):
 
 
 @pytest.mark.parametrize(("side", "p"), [(4, 0.5), (4, 0.3), (3, 0.5), (9, 0.7)])
+@pytest.mark.slow
 def test_independence(side, p):
     game = {"field_size": side, "comms_size": 3, "enemy_probability": p, "channel_noise": 0.2}
     first, second = deals(0, rounds=2, **game)

@@ -45,13 +45,15 @@ def same_draws(games, row):
     return Replay([*cells, gun, *hers, *flips, *([] if games.schedule.coins else his), *reward])
 
 
-@pytest.mark.parametrize("name", GAMES | LAYOUTS)
-def test_observations_and_rewards_agree_exactly(name):
-    batch, rng = qsb.batch_env(COUNT, **(GAMES | LAYOUTS)[name]), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("name", "count"), [*((name, COUNT) for name in GAMES | LAYOUTS), ("default", 514)]
+)
+def test_observations_and_rewards_agree_exactly(name, count):
+    batch, rng = qsb.batch_env(count, **(GAMES | LAYOUTS)[name]), np.random.default_rng(0)
     config, games = batch.config, batch._games
     observations = batch.reset(seed=0)
     for _ in range(3):
-        matches = [Match(config) for _ in range(COUNT)]
+        matches = [Match(config) for _ in range(count)]
         for row, match in enumerate(matches):
             match.deal(same_draws(games, row), games.fields[row] if config.fields else None)
         for turn in config.schedule.turns:
@@ -61,10 +63,10 @@ def test_observations_and_rewards_agree_exactly(name):
                 np.testing.assert_array_equal(games.observe(agent), expected, strict=True)
                 if agent == turn.agent:
                     np.testing.assert_equal(observations, as_observed(expected, config, agent))
-            bits = rng.integers(2, size=(COUNT, turn.width))
+            bits = rng.integers(2, size=(count, turn.width))
             actions = from_bits(bits) if config.actions == "discrete" else bits
             over = [match.play(action) for match, action in zip(matches, actions, strict=True)]
             observations, rewards, done = batch.step(actions)
-            assert over == [done] * COUNT
+            assert over == [done] * count
             assert rewards.tolist() == [match.reward * done for match in matches]
         assert not any(match.rng.left for match in matches)

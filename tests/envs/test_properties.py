@@ -63,6 +63,7 @@ def states(env, moves, games):
     return np.array(rows)
 
 
+@pytest.mark.slow
 def test_frequencies():
     env = qsb.env(
         field_size=2, field_width=3, comms_size=2, enemy_probability=0.3, channel_noise=0.2
@@ -88,6 +89,7 @@ def outcomes(shared, x, y, games=3000):
         (SharedBoxes.coins(1), 2),
     ],
 )
+@pytest.mark.slow
 def test_chsh_value_and_no_signalling(shared, chsh):
     value = 0
     for x, y in itertools.product((0, 1), repeat=2):
@@ -99,11 +101,13 @@ def test_chsh_value_and_no_signalling(shared, chsh):
 
 
 @pytest.mark.parametrize(("x", "y", "axis"), [(1, 0, 0), (1, 1, 1), (2, 2, 2), (3, 3, 0)])
+@pytest.mark.slow
 def test_own_directions_and_wrapped_settings(x, y, axis):
     hers, his = outcomes(SharedBoxes.entangled(alice=CUBE, bob=np.eye(3)), x, y)
     assert near((hers == his).mean(), (1 + CUBE[x][axis] / math.sqrt(3)) / 2, 3000)
 
 
+@pytest.mark.slow
 def test_bobs_outcomes_are_independent_of_alices_adaptive_settings():
     env = qsb.env(field_size=1, shared=SharedBoxes.pr(1, (1, 1)))
     place, counts = env.config.observation_slices["outcomes"], np.zeros((2, 2, 2))

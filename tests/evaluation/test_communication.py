@@ -40,6 +40,7 @@ def test_a_pyramid_signals_and_listens_though_its_message_says_nothing(p_high, g
     assert figures(talk) == pytest.approx([1, 1, 1, 0.5, information, 0, 0, 0, 0], abs=3 * error)
 
 
+@pytest.mark.slow
 def test_signalling_without_listening_and_the_reverse():
     majority = qsb.strategy("majority", field_size=3)
     deaf = qsb.communication({ALICE: majority, BOB: constant})
@@ -62,6 +63,7 @@ def test_a_noisy_alice_signals_less_than_her_entropy():
     assert talk.signalling == pytest.approx(1 - h(0.2), abs=0.01)
 
 
+@pytest.mark.slow
 def test_heat_map_and_refusal():
     talk = qsb.communication(qsb.strategy("simple", field_size=2))
     np.testing.assert_allclose(talk.heat_map().images[0].get_array(), [[1, 0], [0, 0]], atol=1e-12)

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import tracemalloc
 
@@ -9,6 +10,7 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB, SharedBoxes
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.score import score_single_games
+from qsb_pettingzoo.scenarios import Fleet
 from support import GAMES
 
 OPTIMUM = 0.5 + 6435 / 2**16
@@ -22,10 +24,11 @@ def arbitrary_policy(config, seed):
     return lambda rows: (rows.astype(int) @ weights) ** 2 % 1009 % 3 % 2
 
 
-def win_rate_by_hand(policy, config):
-    """Walk through every field, gun, flip and outcome, building the observations afresh."""
+def wins_by_hand(policy, config, fields):
+    """The chance to win (fields, guns), by every flip and outcome, from new observations."""
     cells, bits, parts = config.layout.cells, config.comms_size, config.observation_slices
-    rounds, table = config.shared.rounds, np.array(config.shared.table)
+    shared = config.shared
+    rounds, table = (shared.rounds, np.array(shared.table)) if shared else ((), np.ones((1, 1)))
 
     def player(role, own, outcomes):
         row, settings = np.zeros(parts["turn"].stop), []
@@ -39,18 +42,27 @@ def win_rate_by_hand(policy, config):
             row[parts["outcomes"]][: len(settings)] = outcomes[: len(settings)]
         return settings, action
 
-    def runs(length):
-        return [np.array(run) for run in itertools.product((0, 1), repeat=length)]
-
-    total, p, noise = 0, config.enemy_probability, config.channel_noise
-    for field, a in itertools.product(runs(cells), runs(sum(rounds))):
+    wins, noise = np.zeros((len(fields), cells)), config.channel_noise
+    for (row, field), a in itertools.product(enumerate(fields), runs(sum(rounds))):
         x, message = player(0, {"field": field}, a)
         for gun, flips, b in itertools.product(range(cells), runs(bits), runs(sum(rounds))):
             y, shot = player(1, {"gun": np.eye(cells)[gun], "comm": message[:bits] ^ flips}, b)
-            chance = np.where(field, p, 1 - p).prod() * np.where(flips, noise, 1 - noise).prod()
+            chance = np.where(flips, noise, 1 - noise).prod()
             chance *= ((1 + (-1.0) ** (a ^ b) * table[x, y]) / 4).prod()
-            total += chance * (shot[0] == field[gun]) / cells
-    return total
+            wins[row, gun] += chance * (shot[0] == field[gun])
+    return wins
+
+
+def runs(length):
+    return np.array(list(itertools.product((0, 1), repeat=length)), int)
+
+
+def assert_scores(policy, config, fields, chances):
+    score, wins = qsb.evaluate(policy, config=config), wins_by_hand(policy, config, fields)
+    assert score.exact
+    assert score.win_rate == pytest.approx((chances @ wins).mean(), abs=1e-12)
+    assert score.by_cell == pytest.approx((chances @ wins).reshape(config.layout.shape), abs=1e-12)
+    assert score.worst_case == pytest.approx(wins.min(), abs=1e-12)
 
 
 @pytest.mark.parametrize(("seed", "rounds"), [(0, (1,)), (1, (1, 1)), (2, (2, 1))])
@@ -58,13 +70,84 @@ def test_exact_scores_of_arbitrary_policies_with_lopsided_boxes(seed, rounds):
     shared = SharedBoxes.from_table([[0.9, -0.4], [0.2, -1]], rounds)
     layout = qsb.GameLayout(1, 2, 0.3, 0.15, field_width=2)
     config = qsb.GameConfig(layout=layout, shared=shared, actions="bits")
-    policy = arbitrary_policy(config, seed)
-    score = qsb.evaluate(policy, config=config)
-    assert score.exact
-    assert score.win_rate == pytest.approx(win_rate_by_hand(policy, config), abs=1e-12)
+    fields = runs(2)
+    chances = np.where(fields, 0.3, 0.7).prod(axis=1)
+    assert_scores(arbitrary_policy(config, seed), config, fields, chances)
+
+
+DOMINOES = [[1, 1, 0, 0, 0, 0], [0, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 0], [0, 0, 0, 0, 1, 1]]
+DOMINOES += [[1, 0, 0, 1, 0, 0], [0, 1, 0, 0, 1, 0], [0, 0, 1, 0, 0, 1]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shared", [None, SharedBoxes.from_table([[0.9, -0.4], [0.2, -1]])])
+@pytest.mark.parametrize(
+    ("game", "fields"),
+    [
+        ({"enemy_probability": 0}, [[0] * 6]),
+        ({"enemy_probability": 1}, [[1] * 6]),
+        ({"fields": Fleet((2,)), "enemy_probability": 0}, DOMINOES),
+    ],
+)
+def test_cells_and_worst_case_over_the_fields_that_can_occur(game, fields, shared, seed):
+    sizes = {"field_size": 2, "field_width": 3, "comms_size": 2, "channel_noise": 0.15}
+    config = qsb.GameConfig(shared=shared, actions="bits", **sizes, **game)
+    chances = np.full(len(fields), 1 / len(fields))
+    assert_scores(arbitrary_policy(config, seed), config, np.array(fields), chances)
+
+
+@pytest.mark.parametrize(("p", "worst"), [(0, 1), (1e-300, 0)])
+def test_a_field_counts_for_the_worst_case_however_rare_it_is(p, worst):
+    # These players lose only if both cells are enemies, a chance that rounds to 0.
+    def alice(rows):
+        return rows[:, 0] + 2 * rows[:, 1] * (1 - rows[:, 0])
+
+    def bob(rows):
+        return (rows[:, 2:4] * rows[:, 4:6]).sum(axis=1)
+
+    game = {"field_size": 1, "field_width": 2, "comms_size": 2, "enemy_probability": p}
+    assert qsb.evaluate({ALICE: alice, BOB: bob}, **game).worst_case == worst
+
+
+def test_what_a_sampled_score_leaves_out():
+    by_field = qsb.evaluate(qsb.strategy("simple", field_size=2), 5000, 0)
+    assert by_field.by_cell == pytest.approx(np.array([[1, 0.5], [0.5, 0.5]]), abs=0.03)
+    by_game = qsb.evaluate(qsb.strategy("random"), 10, 0)
+    assert (by_field.worst_case, by_game.worst_case, by_game.by_cell) == (None,) * 3
+
+
+def test_a_score_compares_and_prints_as_its_seven_numbers():
+    score = qsb.evaluate(qsb.strategy("majority", field_size=2))
+    bare = type(score)(*[11 / 16] * 4, True, True, None)
+    assert (score, hash(score), repr(score)) == (bare, hash(bare), repr(bare))
+    assert dataclasses.astuple(score) == (*[11 / 16] * 4, True, True, None)
+    assert dataclasses.replace(score, games=1).worst_case == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "game"),
+    [
+        ("majority", {"comms_size": 12}),
+        ("pyramid", {"shared": SharedBoxes.pr(1, 2 ** np.arange(10)[::-1]), "actions": "bits"}),
+    ],
+)
+@pytest.mark.slow
+def test_the_default_budget_counts_what_the_policy_must_read(name, game):
+    policy, read = qsb.strategy(name, field_size=32, **game), [0]
+
+    def counted(rows):
+        read[0] += rows.size
+        assert read[0] < 1e9
+        return policy(rows)
+
+    score = qsb.evaluate(counted, seed=0, config=policy.config)
+    expected = 1 if name == "pyramid" else qsb.limits(config=policy.config).majority
+    assert score.win_rate == pytest.approx(expected, abs=score.high - score.low)
+    assert score.high - score.low < 0.01
 
 
 @pytest.mark.parametrize("name", ["non-square", "role", "many settings", "coins", "fleet", "shock"])
+@pytest.mark.slow
 def test_all_three_methods_agree(name):
     config = qsb.GameConfig(**GAMES[name])
     policy = arbitrary_policy(config, 0)
@@ -75,6 +158,7 @@ def test_all_three_methods_agree(name):
         assert not sampled.exact
         assert sampled.win_rate == pytest.approx(exact.win_rate, abs=sampled.high - sampled.low)
         assert sampled.mean_reward == pytest.approx(exact.mean_reward, abs=0.01)
+    assert by_field.by_cell == pytest.approx(exact.by_cell, abs=0.013)
 
 
 def test_the_exact_result_and_overriding_keywords():
@@ -141,6 +225,7 @@ def test_single_games_get_wilsons_interval():
     assert score == qsb.evaluate(qsb.strategy("random"), games=50, seed=0)
 
 
+@pytest.mark.slow
 def test_the_interval_over_fields_is_narrow_and_covers_95_times_in_100():
     policy = qsb.strategy("majority", field_size=3)
     scores = [qsb.evaluate(policy, 200, seed) for seed in range(300)]
@@ -149,6 +234,7 @@ def test_the_interval_over_fields_is_narrow_and_covers_95_times_in_100():
 
 
 @pytest.mark.parametrize(("side", "games"), [(4, 2_000_000), (32, 20_000), (1024, 40)])
+@pytest.mark.slow
 def test_memory_stays_within_the_limit(side, games):
     policy = qsb.strategy("majority", field_size=side)
     tracemalloc.start()

@@ -65,6 +65,7 @@ def test_pictures_show_zones():
 
 
 @pytest.mark.parametrize("game", [{"field_size": 1024}, {"field_size": 1, "field_width": 5000}])
+@pytest.mark.slow
 def test_extreme_fields_keep_the_picture_small(game):
     env = qsb.env("rgb_array", **game)
     env.reset(seed=0)

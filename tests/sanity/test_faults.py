@@ -318,6 +318,7 @@ def test_squared_pays_by_distance():
     assert rewards == {round(reward, 9) for reward in (2 - 4 / 6, 1 - 6 / 6, 1 - 8 / 6)}
 
 
+@pytest.mark.slow
 def test_squared_catches_credit_for_the_last_step_alone():
     env = sanity.make_squared(distance_to_target=2)
 

@@ -27,6 +27,7 @@ def placements(ships, shape):
 @pytest.mark.parametrize(
     ("ships", "shape"), [((3, 2), (3, 4)), ((2, 1, 2), (3, 3)), ((4, 2), (5, 2))]
 )
+@pytest.mark.slow
 def test_placement_is_uniform_over_all_ways(ships, shape, listed, monkeypatch):
     if not listed:
         monkeypatch.setattr(fleet, "distribution", lambda *_: None)
@@ -87,6 +88,7 @@ def test_what_a_generator_returns_is_checked(generator):
             env.reset()
 
 
+@pytest.mark.slow
 def test_a_subclass_is_scored_on_its_own_fields():
     class Sunk(Fleet):
         def __call__(self, rng, count, shape):

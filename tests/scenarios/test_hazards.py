@@ -65,6 +65,7 @@ class Lottery(RewardModel):
         return (shot - cell) + gun[1] * (draws.max() < 0.5)
 
 
+@pytest.mark.slow
 def test_a_users_own_model_needs_one_method():
     game = {"field_size": 1, "field_width": 2, "enemy_probability": 1, "reward_model": Lottery()}
 
@@ -99,6 +100,7 @@ def test_bad_models(make, words):
         make()
 
 
+@pytest.mark.slow
 def test_a_subclass_with_its_own_reward_gets_it_in_every_form():
     class Doubled(ConstantHazard):
         def compute_reward(self, cell, gun, shot, draws):

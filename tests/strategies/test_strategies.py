@@ -42,6 +42,7 @@ FORMULAS = [
 
 
 @pytest.mark.parametrize(("name", "game", "formula"), FORMULAS)
+@pytest.mark.slow
 def test_exact_and_played_win_rates_follow_the_formula(name, game, formula):
     policy, env = qsb.strategy(name, **game), qsb.env(**game)
     score = qsb.evaluate(policy)
@@ -51,6 +52,7 @@ def test_exact_and_played_win_rates_follow_the_formula(name, game, formula):
 
 
 @pytest.mark.parametrize("side", [4, 8])
+@pytest.mark.slow
 def test_perfect_boxes_win_every_game(side):
     rounds = [2**level for level in reversed(range(2 * side.bit_length() - 2))]
     policy = qsb.strategy(
@@ -94,6 +96,7 @@ def random_game(rng):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_no_strategy_exceeds_a_bound_that_applies_to_it(seed):
     game = random_game(np.random.default_rng(seed))
     known, rates = qsb.limits(**game), {}
@@ -120,6 +123,7 @@ def test_perfect_boxes_are_useless_on_a_dead_channel(name, rounds, p):
     assert score.win_rate <= max(p, 1 - p) + 1e-12
 
 
+@pytest.mark.slow
 def test_codes_and_majorities_side_by_side():
     policy = qsb.strategy(
         "best_classical", field_size=7, comms_size=20, channel_noise=0.02, actions="bits"
