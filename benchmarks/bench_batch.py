@@ -27,9 +27,9 @@ def filling(count: int, **game: Any) -> Round:
 
 
 def share_of_fill(**game: Any) -> float:
-    """Where an array's pages lie moves its time by a fifth, so each side is the median of seven."""
+    """Times differ from one allocation to the next, so each side is the median of seven."""
     rivals = [make(BATCH, **game) for _ in range(7) for make in (engine, filling)]
-    seconds = best_seconds(*rivals, rounds=30, each=0.003)
+    seconds = best_seconds(*rivals, rounds=30, each=0.005)
     return median(seconds[1::2]) / median(seconds[::2])
 
 

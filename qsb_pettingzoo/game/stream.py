@@ -2,6 +2,7 @@
 
 import copy
 import os
+import secrets
 import weakref
 from typing import Any
 
@@ -32,7 +33,8 @@ class Stream:
     def rng(self) -> np.random.Generator:
         """The generator to draw from now."""
         if self._rng is None:
-            self._rng = np.random.default_rng()
+            self.seed = secrets.randbits(128)
+            self._rng = np.random.default_rng(self.seed)
             _unseeded.add(self)
         return self._rng
 
@@ -76,6 +78,7 @@ class NpRandom:
 
     @property
     def _np_random_seed(self) -> int | None:
+        _ = self._stream.rng  # an unseeded stream has no seed until it is made
         return self._stream.seed
 
     @_np_random_seed.setter

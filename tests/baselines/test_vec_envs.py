@@ -42,8 +42,10 @@ def test_the_recipe_learns_and_its_model_plays_in_the_aec_form(seed):
     env = recipe(field_size=1)
     set_random_seed(seed)  # the recipe takes no seed
     env.venv.reset(seed=8 * seed)
-    options = {"n_steps": 32, "batch_size": 512, "learning_rate": 3e-3, "ent_coef": 0.05}
-    model = PPO("MlpPolicy", env, gamma=1, gae_lambda=1, **options)
+    options = {"n_steps": 64, "batch_size": 1024, "learning_rate": 1e-2, "ent_coef": 0.05}
+    model = PPO(
+        "MlpPolicy", env, gamma=1, gae_lambda=1, policy_kwargs={"net_arch": [16]}, **options
+    )
     aec = qsb.env(field_size=1)
 
     def policy(rows):

@@ -114,3 +114,9 @@ def test_np_random_seed_names_the_stream_in_use(form):
     assert pickle.loads(pickle.dumps(env)).np_random_seed != 7
     env.np_random = np.random.default_rng(0)
     assert env.np_random_seed == -1
+
+
+@pytest.mark.parametrize("form", ["single", "vector"])
+def test_np_random_seed_repeats_an_unseeded_run(form):
+    env = FORMS[form]()
+    assert deals(env) == deals(FORMS[form](), env.np_random_seed)
