@@ -19,6 +19,7 @@ U64 = np.uint64
 
 FLOATS_PER_THREAD = 2**21  # less work than this is over before a thread has paid for itself
 _FLOATS_PER_BLOCK = 2**12  # a block is zeroed and then written while still in the L1 cache
+_LONG_FIELD = 4 * _FLOATS_PER_BLOCK
 _WORDS_PER_BLOCK = 512
 
 
@@ -75,9 +76,11 @@ def _write(
     is_alice, cells, gun_at, history_at, role_at, turn_at = plan[:6]
     floats, size = out.reshape(-1), U64(out.shape[1])
     whole_bytes, block = cells // U64(8), max(1, _FLOATS_PER_BLOCK // out.shape[1])
+    # A long row, alone in its block, would leave the cache between its zeros and its cells.
+    unzeroed = U64(8) * whole_bytes * is_alice * U64(cells >= _LONG_FIELD)
     for top in range(start, stop, block):
         first, last = U64(top), U64(min(top + block, stop))
-        for place in range(first * size, last * size):
+        for place in range(first * size + unzeroed, last * size):
             floats[place] = 0
         if not is_alice:
             for game in range(first, last):

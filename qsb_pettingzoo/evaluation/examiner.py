@@ -18,6 +18,7 @@ REPEATS = 10_000
 # An eighth of the 256 MB limit: the rest is for a shuffled copy and for the policy's own.
 _CHUNK_BYTES = 2**25
 _CHUNK_GAMES = 2**13
+_CACHED_BYTES = 2**22  # a long list of situations goes faster in parts that stay in the cache
 
 Moves = tuple[Bits, NDArray[np.uint32]]  # the last turn's bits (B, width), and settings (B, K)
 
@@ -109,10 +110,11 @@ class Examiner:
 
     def _views(self, agent: str, outcomes: Bits) -> Iterator[tuple[View, slice]]:
         """Yield a player's views with these outcomes, a chunk at a time."""
-        buffers = Buffers((self.chunk, self.config.schedule.size))
-        for start in range(0, len(outcomes), self.chunk):
-            rows, count = slice(start, start + self.chunk), min(self.chunk, len(outcomes) - start)
-            view = View(self.config, agent, count, buffers if count == self.chunk else None)
+        chunk = min(self.chunk, max(3, _CACHED_BYTES // bytes_per_game(self.config)))
+        buffers = Buffers((chunk, self.config.schedule.size))
+        for start in range(0, len(outcomes), chunk):
+            rows, count = slice(start, start + chunk), min(chunk, len(outcomes) - start)
+            view = View(self.config, agent, count, buffers if count == chunk else None)
             view.outcomes[:] = outcomes[rows].T
             yield view, rows
 

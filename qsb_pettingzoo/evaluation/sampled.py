@@ -40,7 +40,7 @@ class Tally:
         """Count fields (B, N) with the shots (B, N) that Bob makes at each of their cells."""
         kinds = 2 * fields + shots
         for kind in range(4):
-            self.counts.reshape(-1, 4)[:, kind] += (kinds == kind).sum(axis=0)
+            self.counts.reshape(-1, 4)[:, kind] += (kinds == kind).sum(axis=0, dtype=np.int32)
         self._add(fields == shots)
 
     def win_rate(self) -> tuple[float, float, float]:
@@ -61,7 +61,7 @@ class Tally:
         return rate, min(max(low, 0.0), rate), max(min(high, 1.0), rate)
 
     def _add(self, wins: NDArray[np.bool_]) -> None:
-        per_field = wins.sum(axis=1)
+        per_field = wins.sum(axis=1, dtype=np.int32).astype(np.int64)
         self.fields += len(wins)
         self._guns = wins.shape[1]
         self._wins += int(per_field.sum())

@@ -94,6 +94,13 @@ def test_memory_is_not_used_again_while_any_view_of_it_lives(keep):
         assert contents.max() <= 1
 
 
+@pytest.mark.parametrize("side", [4, 9, 131])
+def test_nothing_is_left_of_what_the_caller_wrote_into_an_array(side):
+    used, new = (qsb.batch_env(2, field_size=side) for _ in "ab")
+    used.reset(0).fill(7)
+    np.testing.assert_array_equal(used.reset(0), new.reset(0))
+
+
 @pytest.mark.parametrize("game", [{}, {"comms_size": 3, "channel_noise": 0.2, "field_size": 3}])
 def test_arrays_and_lists_of_actions_play_the_same_games(game):
     # Only the arrays take the shortcut. All results are kept, so none may be overwritten.

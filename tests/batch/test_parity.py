@@ -20,7 +20,7 @@ LAYOUTS = {
         "channel_noise": _rng.random(),
     }
     for number in range(8)
-}
+} | {"long rows": {"field_size": 131}}
 
 
 class Replay:

@@ -11,6 +11,7 @@ from support import GAMES
 
 @pytest.mark.usefixtures("no_pauses")
 @pytest.mark.parametrize("name", GAMES)
+@pytest.mark.slow
 def test_pettingzoo_suite(name):
     game = GAMES[name]
     with warnings.catch_warnings():

@@ -55,6 +55,7 @@ def in_a_fork(function):
 @forks
 @pytest.mark.parametrize("used", [False, True])
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_forked_workers_play_different_games(form, used):
     env, deal = FORMS[form](), dealer(form)
     deal(env if used else FORMS[form]())  # so that no child has to load the kernels

@@ -33,6 +33,7 @@ def test_one_cell_through_a_noisy_channel(games, error):
 
 @pytest.mark.parametrize(("games", "error"), [(None, 1e-12), (20_000, 0.01)])
 @pytest.mark.parametrize("p_high", [1, 0.853553391])
+@pytest.mark.slow
 def test_a_pyramid_signals_and_listens_though_its_message_says_nothing(p_high, games, error):
     policy = qsb.strategy("pyramid", field_size=2, shared=SharedBoxes.pr(p_high, (2, 1)))
     information = 4 * (1 - h((1 + (2 * p_high - 1) ** 2) / 2))
@@ -71,11 +72,13 @@ def test_heat_map_and_refusal():
         qsb.communication(qsb.strategy("majority", field_size=8, comms_size=12))
 
 
+@pytest.mark.slow
 def test_listening_at_one_cell_of_many_is_seen():
     talk = qsb.communication(qsb.strategy("simple", field_size=16), games=5000, seed=0)
     assert talk.listening == pytest.approx(1 / 256, rel=0.01)
 
 
+@pytest.mark.slow
 def test_samples_too_small_to_trust_are_refused():
     policy = qsb.strategy("hybrid", field_size=16, shared=SharedBoxes.entangled())
     for games in (None, 100):

@@ -181,6 +181,7 @@ class Remembers:
 
 
 @pytest.mark.parametrize("games", [None, 20_000])
+@pytest.mark.slow
 def test_a_policy_that_remembers_alices_rows_gains_nothing(games):
     batch, cheat = qsb.batch_env(100), Remembers()
     assert batch.step(cheat(batch.step(cheat(batch.reset(0)))[0]))[1].all()
@@ -198,6 +199,7 @@ def test_not_even_in_a_single_game():
 
 
 @pytest.mark.parametrize("agent", [ALICE, BOB])
+@pytest.mark.slow
 def test_a_policy_that_is_random_once_in_a_hundred_is_sampled(agent):
     rng = np.random.default_rng(0)
 
@@ -211,6 +213,7 @@ def test_a_policy_that_is_random_once_in_a_hundred_is_sampled(agent):
     assert score.low < 0.5 + 0.99 * (OPTIMUM - 0.5) < score.high
 
 
+@pytest.mark.slow
 def test_a_policy_that_reads_across_rows_is_not_called_exact():
     def alice(rows):
         return rows[:, :16].sum(axis=1) > rows[:, :16].sum(axis=1).mean()

@@ -90,6 +90,7 @@ def test_a_random_policy_fails(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_every_constant_policy_fails_but_the_best_arm(name):
     env = sanity.env_creator(name)()
     if name == "spaces":

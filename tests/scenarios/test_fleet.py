@@ -56,6 +56,7 @@ def test_a_fleet_that_cannot_be_placed_is_refused_with_the_game(ships, side):
         qsb.GameConfig(field_size=side, fields=Fleet(ships))
 
 
+@pytest.mark.slow
 def test_evaluate_follows_the_generator():
     ways = placements((3, 2), (4, 4))
     right = sum(count * (field[0] == np.array(field)).mean() for field, count in ways.items())

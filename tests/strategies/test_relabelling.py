@@ -40,6 +40,7 @@ def test_two_cells(name, shared, best):
 
 @pytest.mark.parametrize("p", [0.5, 0.8])
 @pytest.mark.parametrize("name", ROUNDS)
+@pytest.mark.slow
 def test_lopsided_boxes_under_any_labels(name, p):
     rng, table = np.random.default_rng(0), np.array([[0.95, 0.6], [0.8, -0.7]])
     tables = [table, *(relabelled(table, rng) for _ in range(6))]
