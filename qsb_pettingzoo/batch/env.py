@@ -1,11 +1,12 @@
 """The public face of the batch engine."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.config import GameConfig, action_width, as_observed
+from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.stream import stream_from
 from qsb_pettingzoo.game.turns import AGENTS, ALICE
 
@@ -18,12 +19,14 @@ class BatchEnv:
         num_envs: B, the number of games.
     """
 
-    def __init__(self, num_envs: int, **game: Any) -> None:
+    def __init__(self, num_envs: int, **game: Unpack[GameKeywords]) -> None:
         from qsb_pettingzoo.batch.games import Games  # Numba is slow to import
+        from qsb_pettingzoo.batch.shortcut import Shortcut
 
         self.config = GameConfig(**game)
         self._games = Games(self.config, num_envs)
         self.num_envs = self._games.count
+        self._shortcut = Shortcut(self._games) if Shortcut.suits(self._games) else None
         self._widths = {agent: action_width(self.config, agent) for agent in AGENTS}
 
     @property
@@ -50,6 +53,8 @@ class BatchEnv:
             TypeError, ValueError: The actions have the wrong shape or range; nothing changes.
             RuntimeError: `reset` has not been called.
         """
+        if self._shortcut and (result := self._shortcut.step(actions)):
+            return result
         games = self._games
         turn = games.turn
         rewards = games.play(actions, turn, self._widths[turn.agent])
@@ -59,7 +64,7 @@ class BatchEnv:
         return as_observed(games.observe(agent), self.config, agent), rewards, done
 
 
-def batch_env(num_envs: int, **game: Any) -> BatchEnv:
+def batch_env(num_envs: int, **game: Unpack[GameKeywords]) -> BatchEnv:
     """Make `num_envs` games that advance together, one turn a step, on compiled kernels.
 
     Args:

@@ -19,13 +19,14 @@ U64 = np.uint64
 
 FLOATS_PER_THREAD = 2**21  # less work than this is over before a thread has paid for itself
 _FLOATS_PER_BLOCK = 2**12  # a block is zeroed and then written while still in the L1 cache
+_LONG_FIELD = 4 * _FLOATS_PER_BLOCK
 _WORDS_PER_BLOCK = 512
 
 
 @lru_cache
 def writer(count: int, size: int) -> Callable[..., None]:
     """Choose the function that fills (count, size) observations; it is called as `_write` is."""
-    write = _write_narrow if 8 <= size <= 64 else _write
+    write = write_narrow if 8 <= size <= 64 else _write
     return write if count * size < 2 * FLOATS_PER_THREAD else partial(_in_threads, write)
 
 
@@ -68,16 +69,18 @@ _spread_byte = intrinsic(_spread_byte_signature)
 def _write(
     out: Array, start: int, stop: int, fields: Array, guns: Array, history: Array, plan: Array
 ) -> None:
-    """Write rows `start` to `stop`. `plan` holds the numbers that `Games` lists for a view.
+    """Write rows `start` to `stop`. `plan` holds the numbers that a `View` lists.
 
     Indices are unsigned, which spares Numba's test for negative ones.
     """
     is_alice, cells, gun_at, history_at, role_at, turn_at = plan[:6]
     floats, size = out.reshape(-1), U64(out.shape[1])
     whole_bytes, block = cells // U64(8), max(1, _FLOATS_PER_BLOCK // out.shape[1])
+    # A long row, alone in its block, would leave the cache between its zeros and its cells.
+    unzeroed = U64(8) * whole_bytes * is_alice * U64(cells >= _LONG_FIELD)
     for top in range(start, stop, block):
         first, last = U64(top), U64(min(top + block, stop))
-        for place in range(first * size, last * size):
+        for place in range(first * size + unzeroed, last * size):
             floats[place] = 0
         if not is_alice:
             for game in range(first, last):
@@ -103,7 +106,7 @@ def _write(
 
 
 @kernel
-def _write_narrow(
+def write_narrow(
     out: Array, start: int, stop: int, fields: Array, guns: Array, history: Array, plan: Array
 ) -> None:
     """`_write` for rows of 8 to 64 floats: build each as the bits of a word, and store it once."""
@@ -131,8 +134,8 @@ def _write_narrow(
                 bits = history[row, top:]
                 for i in range(len(words)):
                     words[i] |= U64(bits[i]) << history_at + row
-        if size == 36:  # the default game: with a constant size, the inner loop has no branch
-            _store(floats, U64(top), words, U64(36))
+        if size == 36 and len(words) % 2 == 0:
+            _store_default(floats, U64(top), words)
         else:
             _store(floats, U64(top), words, size)
 
@@ -148,3 +151,13 @@ def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -
                 break
             _spread_byte(floats, at + U64(bit), np.uint8(word >> U64(bit)))
         _spread_byte(floats, at + last_eight, np.uint8(word >> last_eight))
+
+
+@kernel
+def _store_default(floats: Array, first_row: np.uint64, words: Array) -> None:
+    """`_store` for the default game's 36 floats: two rows are nine whole, aligned stores."""
+    for i in range(len(words) // 2):
+        first, second, at = words[2 * i], words[2 * i + 1], (first_row + U64(2 * i)) * U64(36)
+        for bit in range(0, 64, 8):
+            _spread_byte(floats, at + U64(bit), np.uint8((first | second << U64(36)) >> U64(bit)))
+        _spread_byte(floats, at + U64(64), np.uint8(second >> U64(28)))

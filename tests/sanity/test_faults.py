@@ -90,6 +90,7 @@ def test_a_random_policy_fails(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_every_constant_policy_fails_but_the_best_arm(name):
     env = sanity.env_creator(name)()
     if name == "spaces":
@@ -318,6 +319,7 @@ def test_squared_pays_by_distance():
     assert rewards == {round(reward, 9) for reward in (2 - 4 / 6, 1 - 6 / 6, 1 - 8 / 6)}
 
 
+@pytest.mark.slow
 def test_squared_catches_credit_for_the_last_step_alone():
     env = sanity.make_squared(distance_to_target=2)
 

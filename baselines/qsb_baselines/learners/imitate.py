@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from qsb_baselines.learners.lessons import watch
 from qsb_baselines.learners.networks import Networks
 from qsb_baselines.learners.options import Count, Options, Rate
 from qsb_pettingzoo import strategy
@@ -32,9 +33,6 @@ class ImitationOptions(Options):
     """Adam's in that fit; 0.01 for reinforce, and else 0.02."""
     imitate_batch: Count = 512
     """The teacher's games in each update of that fit, and fewer on large fields."""
-
-
-Lesson = tuple[Tensor, Tensor]  # observations (B, D), and the teacher's bits (bits, B)
 
 
 def teacher(name: str, config: GameConfig) -> GamePolicy:
@@ -100,22 +98,3 @@ def clone(networks: Networks, policy: GamePolicy, options: Any, rng: np.random.G
             stacklevel=2,
         )
     return (update + 1) * games.count
-
-
-def watch(games: Games, players: dict[str, Player], rng: np.random.Generator) -> list[Lesson]:
-    """Watch the teacher play a batch of games.
-
-    A long XOR of fair coins gives no gradient, but one of mostly zeros does. So in half of the
-    games the field and the outcomes are thinned out, each game by its own amount.
-    """
-    games.deal()
-    kept = rng.uniform(0, 2, (games.count, 1))
-    games.fields = games.fields & (rng.random(games.fields.shape) < kept)
-    games.begin((rng.random((games.count, games.schedule.boxes)) < kept.clip(max=1) / 2).view("u1"))
-    lessons = []
-    for turn in games.schedule.turns:
-        observations = games.observe(turn.agent)
-        bits = players[turn.agent](observations, turn)
-        games.play_bits(bits)
-        lessons.append((torch.from_numpy(observations), torch.from_numpy(bits.T).float()))
-    return lessons

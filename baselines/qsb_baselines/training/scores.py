@@ -33,16 +33,12 @@ def quick_score(policy: GamePolicy, seed: int, deterministic: bool) -> Evaluatio
 
 def as_result(score: Evaluation) -> dict[str, Any]:
     """A score in values that JSON can hold."""
-    return {
-        name: value.tolist() if isinstance(value, np.ndarray) else value
-        for name, value in dataclasses.asdict(score).items()
-    }
+    by_cell = None if score.by_cell is None else score.by_cell.tolist()
+    return dataclasses.asdict(score) | {"worst_case": score.worst_case, "by_cell": by_cell}
 
 
 def score_in(result: dict[str, Any]) -> Evaluation:
     """The score that `as_result` stored."""
-    values: dict[str, Any] = {name: result.get(name) for name in Evaluation.__dataclass_fields__}
-    arrays: dict[str, Any] = {
-        name: np.array(value) for name, value in values.items() if isinstance(value, list)
-    }
-    return Evaluation(**values | arrays)
+    values = {field.name: result[field.name] for field in dataclasses.fields(Evaluation)}
+    by_cell = np.array(result["by_cell"]) if result.get("by_cell") else None
+    return Evaluation(**values, by_cell=by_cell, worst_case=result.get("worst_case"))

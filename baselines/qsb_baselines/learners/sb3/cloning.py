@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss, one_hot
 
-from qsb_baselines.learners import imitate
+from qsb_baselines.learners.lessons import watch
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.policy import GamePolicy, Player
 from qsb_pettingzoo.game.turns import AGENTS
@@ -27,7 +27,7 @@ def clone(
         optimizer.param_groups[0]["lr"] = options.imitate_rate * (1 - update / updates)
         optimizer.zero_grad()
         worst = 0.0
-        for observations, bits in imitate.watch(games, players, rng):
+        for observations, bits in watch(games, players, rng):
             scores, chosen = _choices(actor(observations), bits.T.long(), config.actions == "bits")
             if values:  # on the scale of a win rate, so that training does not wipe them out
                 loss = mse_loss(scores, 0.3 + 0.4 * one_hot(chosen, scores.shape[1]))
