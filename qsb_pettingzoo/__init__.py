@@ -8,6 +8,7 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.layout import GameLayout
+from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.protocols.api import protocol
 from qsb_pettingzoo.qsb_v0 import env, parallel_env, raw_env
@@ -22,6 +23,7 @@ __all__ = [
     "GameEnv",
     "GameLayout",
     "SharedBoxes",
+    "SharedQubits",
     "batch_env",
     "communication",
     "env",

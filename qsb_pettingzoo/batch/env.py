@@ -34,16 +34,22 @@ class BatchEnv:
         """Who moves next; RuntimeError before the first `reset`."""
         return self._games.turn.agent
 
+    @property
+    def outcomes(self) -> NDArray[np.uint8] | None:
+        """With qubits, the bits (B,) that the last `step` measured; else, or before one, None."""
+        return self._games.outcomes
+
     def reset(self, seed: int | None = None) -> Any:
         """Deal new games, and return Alice's (B, D) float32 observations.
 
         With spaces="role", observations are a dict of the mover's parts, each (B, length).
         """
         self._games.deal(stream_from(seed))
+        self._games.outcomes = None
         return as_observed(self._games.observe(ALICE), self.config, ALICE)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], bool]:
-        """Play one turn of every game, given (B,) integers or (B, W) bits.
+        """Play a turn of every game from (B,) integers, (B, W) bits or, with qubits, (B, A) floats.
 
         Returns:
             The next mover's observations, the (B,) rewards, and whether that was the shot. After

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch import draws, moves
 from qsb_pettingzoo.batch.buffers import Buffers
+from qsb_pettingzoo.batch.qubits import CompiledQubits, MatrixQubits
 from qsb_pettingzoo.batch.view import View
-from qsb_pettingzoo.game.actions import batch_bits
+from qsb_pettingzoo.game.actions import checked_actions
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits
 from qsb_pettingzoo.game.boxes import disagreement
 from qsb_pettingzoo.game.config import GameConfig
@@ -26,8 +27,10 @@ def bytes_per_game(config: GameConfig) -> int:
     schedule, cells = config.schedule, config.layout.cells
     history = config.comms_size + schedule.boxes * (schedule.setting_bits + 1)
     field = cells // 8 + (0 if config.fields is None else 10 * cells)
-    uniforms = 2 * schedule.boxes + (config.reward_model.num_draws if config.reward_model else 0)
-    return 4 * schedule.size + 4 * history + field + 8 * (schedule.boxes + uniforms) + 32
+    floats = schedule.draws + (config.reward_model.num_draws if config.reward_model else 0)
+    if config.qubits:  # the state and an action, and the copies that a measurement makes
+        floats += config.born.floats * (3 if config.born.closed_form else 8)
+    return 4 * schedule.size + 4 * history + field + 8 * (schedule.boxes + floats) + 32
 
 
 class Games(InPlay):
@@ -37,7 +40,9 @@ class Games(InPlay):
         views: What each agent knows.
         flips: The channel's flips (m, B), with spare columns up to a multiple of 64.
         uniforms: A row for Alice's side of each box, one for Bob's, then the reward model's draws.
+            With qubits, a row for each turn comes in place of the boxes'.
         bits: The last move (W, B).
+        outcomes: With qubits, the bits (B,) that the last move measured.
         targets: The cell (B,) under each gun, once the games are over.
     """
 
@@ -52,10 +57,14 @@ class Games(InPlay):
         self.guns = self._bob.guns
         self.flips = np.zeros((config.comms_size, count + -count % 64), np.uint8)
         reward_draws = config.reward_model.num_draws if config.reward_model else 0
-        self.uniforms = np.zeros((2 * schedule.boxes + reward_draws, count))
+        self.uniforms = np.zeros((schedule.draws + reward_draws, count))
         self.targets = np.zeros(count, np.uint8)
-        self.bits = np.zeros((schedule.width, count), np.uint8)
-        self._disagreement = disagreement(config.shared)
+        self.bits = np.zeros((1 if config.qubits else schedule.width, count), np.uint8)
+        self.outcomes: Bits | None = None
+        if config.qubits:
+            born = config.born
+            self.qubits = (CompiledQubits if born.closed_form else MatrixQubits)(born, count)
+        self._disagreement = disagreement(config.boxes)
         enemies = config.enemy_probability * (config.fields is None)
         self.odds = draws.odds(config.layout.cells, enemies, config.channel_noise)
 
@@ -104,27 +113,36 @@ class Games(InPlay):
         return self.views[agent].observe(self.played)
 
     def play(self, actions: Any, turn: Turn, width: int) -> NDArray[np.float64]:
-        """Play the current `turn` from integers below 2**width or rows of bits; return rewards."""
-        usual = (
+        """Play the current `turn` in an action space of `width`, and return the (B,) rewards."""
+        if self.config.qubits:
+            if self.qubits.suits(actions) and self._measure_qubits(turn, actions):
+                return self._apply(turn)
+        elif (
             type(actions) is np.ndarray
             and actions.dtype is _INT64
             and actions.shape == (self.count,)
             and width <= MAX_INTEGER_BITS
-        )
-        if usual and moves.unpack(actions, 1 << width, self.bits, turn.width):
+            and moves.unpack(actions, 1 << width, self.bits, turn.width)
+        ):
             return self._apply(turn)
-        return self.play_bits(batch_bits(actions, self.count, turn, self.config, width))
+        return self.play_checked(checked_actions(actions, self.count, turn, self.config, width))
 
-    def play_bits(self, bits: Bits) -> NDArray[np.float64]:
-        """Play checked bits (B, turn.width), and return the (B,) rewards."""
+    def play_checked(self, actions: NDArray[Any]) -> NDArray[np.float64]:
+        """Play checked actions (B, turn.width), and return the (B,) rewards."""
         turn = self.turn
-        self.bits[: turn.width] = bits.T
+        if self.config.qubits:
+            self._measure_qubits(turn, actions)
+        else:
+            self.bits[: turn.width] = actions.T
         return self._apply(turn)
 
     def _apply(self, turn: Turn) -> NDArray[np.float64]:
         rewards = self._shoot() if turn.kind == "shoot" else np.zeros(self.count)
         if turn.kind == "send":
-            moves.send(self.bits, self.flips, self._alice.history, self._bob.history)
+            first = turn.number if self.config.qubits else 0
+            rows = slice(first, first + len(self.bits))
+            alice, bob = self._alice.history[rows], self._bob.history[rows]
+            moves.send(self.bits, self.flips[rows], alice, bob)
         elif turn.kind == "measure":
             self._measure(self.views[turn.agent], turn.boxes)
         self.played += 1
@@ -145,6 +163,14 @@ class Games(InPlay):
             view.outcomes[rows],
         )
 
+    def _measure_qubits(self, turn: Turn, actions: NDArray[Any]) -> bool:
+        """Make the outcomes the move; False if the actions must be checked first."""
+        draws = self.uniforms[self.played]
+        outcomes = self.qubits.measure(self.played, turn.kind == "shoot", actions, draws)
+        if outcomes is not None:
+            self.bits[0] = self.outcomes = outcomes
+        return outcomes is not None
+
     def _toss(self, view: View, boxes: range) -> None:
         rows = slice(boxes.start, boxes.stop)
         np.less(self.uniforms[rows], 0.5, out=view.outcomes[rows].view(bool))
@@ -155,5 +181,5 @@ class Games(InPlay):
         if (model := self.config.reward_model) is None:
             return wins
         guns = positions(self.guns, self.config.layout.shape)
-        its_draws = self.uniforms[2 * self.schedule.boxes :].T
+        its_draws = self.uniforms[self.schedule.draws :].T
         return rewards_of(model, self.targets, guns, self.shots, its_draws)

@@ -34,7 +34,7 @@ class View:
         self.agent, self.count = agent, count
         self.schedule = schedule = config.schedule
         self._cells = config.layout.cells
-        self._choices = config.shared.settings[AGENTS.index(agent)] if config.shared else 1
+        self._choices = config.boxes.settings[AGENTS.index(agent)] if config.boxes else 1
         fields, guns = (count + -count % 8, 0) if agent == ALICE else (0, count)
         self.packed = np.zeros((fields, (self._cells + 7) // 8), np.uint8)
         self.guns = np.zeros(guns, np.uint32)
@@ -90,9 +90,8 @@ def plan_of(schedule: Schedule, agent: str, played: int) -> NDArray[np.uint64]:
     shown = [
         schedule.settings_of(range(measured)),
         schedule.outcomes_of(range(measured + schedule.coins)),
+        schedule.message_seen(agent, played),
     ]
-    if schedule.has_sent(played):
-        shown.append(parts["comm"])
     markers, history_at = schedule.markers(agent, played), parts["comm"].start
     places = [parts["field"].stop, parts["gun"].start, history_at, markers[0], markers[-1]]
     spans = [end - history_at for part in shown for end in (part.start, part.stop)]

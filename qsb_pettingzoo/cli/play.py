@@ -38,6 +38,10 @@ class PlayCommand(GameCommand):
 
     def run(self) -> int:
         config, count = self.game(), whole("games", self.games, 1)
+        if config.qubits:
+            raise ValueError(
+                "play takes bits, but with --pairs a move is a vector; try --boxes 1, or qsb render"
+            )
         seats = Seats(ALICE if self.role == "alice" else BOB, self.partner, config)
         match, rng = Match(config), np.random.default_rng(checked_seed(self.seed))
         idea = (STRATEGIES[self.partner].__doc__ or "").splitlines()[0]
@@ -63,7 +67,7 @@ def _play_game(match: Match, seats: Seats) -> bool:
         bits = _read_bits(_QUESTIONS[match.turn.kind], match.turn.width)
         if bits is None:
             return False
-        match.play_bits(bits)
+        match.play_checked(bits)
         seats.play_partner(match)
     return True
 

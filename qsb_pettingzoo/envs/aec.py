@@ -70,7 +70,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
             self.rewards = {ALICE: match.reward, BOB: match.reward}
             self._cumulative_rewards = self.rewards.copy()
             self.terminations = {ALICE: True, BOB: True}
-            self.infos = {ALICE: {"win": match.win}, BOB: {"win": match.win}}
+            self.infos = {ALICE: match.info(), BOB: match.info()}
         else:
             self.agent_selection = match.turn.agent
         self._moves += 1

@@ -40,7 +40,7 @@ class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
         if mover not in actions:
             raise ValueError(f"{mover} moves now, but has no action in {actions!r}")
         over = match.play(actions[mover])
-        reward, info = (match.reward, {"win": match.win}) if over else (0.0, {})
+        reward, info = (match.reward, match.info()) if over else (0.0, {})
         if over:
             self.agents = []
         self._show()

@@ -25,8 +25,10 @@ def observation_space(config: GameConfig, agent: str | None) -> spaces.Space[Any
 
 
 def action_space(config: GameConfig, agent: str | None) -> spaces.Space[Any]:
-    """`Discrete(2**W)`, or with actions="bits" `MultiDiscrete([2] * W)`."""
+    """`Discrete(2**W)`, or with actions="bits" `MultiDiscrete([2] * W)`; with qubits a `Box`."""
     width = action_width(config, agent)
+    if config.qubits:
+        return spaces.Box(-1, 1, (width,), np.float32)
     if config.actions == "discrete":
         return spaces.Discrete(2**width)
     return spaces.MultiDiscrete(np.full(width, 2))

@@ -90,6 +90,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         if not games.over:
             return observations, rewards, never, never.copy(), {}
         info: dict[str, Any] = {"win": games.wins.astype(int), "_win": ~never}
+        if self.config.qubits:
+            info |= {"shot": games.shots.astype(int), "_shot": ~never}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             last = {"final_obs": self._by_game(observations), "final_info": info}
             info = last | {f"_{name}": ~never for name in last}
@@ -103,7 +105,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
     def _play_partner(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
         games = self._games
         while not games.over and (turn := games.turn).agent == self._seats.other:
-            rewards = games.play_bits(
+            rewards = games.play_checked(
                 self._seats.partner(games.rng)(games.observe(turn.agent), turn)
             )
         return rewards

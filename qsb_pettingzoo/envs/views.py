@@ -28,7 +28,7 @@ class Seats:
         """Play the partner's turns, until the learner is to move or the game is over."""
         while not match.over and (turn := match.turn).agent == self.other:
             bits = self.partner(match.rng)(match.observe(turn.agent)[None], turn)
-            match.play_bits(bits[0].tolist())
+            match.play_checked(bits[0].tolist())
             after_each()
 
     def partner(self, rng: np.random.Generator) -> Player:

@@ -1,7 +1,8 @@
 """The whole distribution of a game, by enumeration.
 
 Alice is asked about every field with every run of outcomes, and Bob about every gun, message and
-run of outcomes. The channel and each box then act on one axis each of a table of chances.
+run of outcomes. The channel and each box then act on one axis each of a table of chances. With
+qubits, she is asked after every run of bits that she may have sent, and the Born rule applies.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.evaluation import qubits
 from qsb_pettingzoo.evaluation.examiner import REPEATS, Examiner, Moves
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.boxes import disagreement
@@ -20,6 +22,7 @@ from qsb_pettingzoo.theory.codes import field_chances
 
 MAX_ROWS = 2**20  # of either player
 _MAX_FLOATS = 2**27  # in all of one player's observations
+_MAX_MATRIX_FLOATS = 2**26
 _MAX_TABLE = 2**22
 
 
@@ -30,8 +33,9 @@ class Enumeration:
     results: Chances  # (N, 2, 2), by gun, the cell under it and the shot
     sent: Chances  # (2**m,)
     received: Chances  # (N, 2, 2**m): for each cell, by its value and the received message
-    shots: Bits  # (N, 2**m, 2**K): Bob's shot by gun, received message and outcomes
+    shots: NDArray[Any]  # (N, 2**m, 2**K): Bob's chance to fire by gun, message and outcomes
     worst_case: float  # the lowest chance to win, over fields that can occur and guns
+    fields: Distribution
 
 
 def enumeration_rows(config: GameConfig) -> int | None:
@@ -45,8 +49,13 @@ def enumeration_rows(config: GameConfig) -> int | None:
         return None
     if boxes + bits > 20:
         return None
-    rows: int = max(fields, cells << bits) << boxes
-    table = (cells << bits) * (2 * max(disagreement(config.shared).shape)) ** boxes
+    if config.qubits:
+        rows: int = max(fields, cells) << bits
+        most = 2 * _MAX_FLOATS if config.born.closed_form else _MAX_MATRIX_FLOATS
+        fits = rows * max(config.born.floats, config.schedule.size) <= most
+        return rows if fits and rows <= 2 * MAX_ROWS else None
+    rows = max(fields, cells << bits) << boxes
+    table = (cells << bits) * (2 * max(disagreement(config.boxes).shape)) ** boxes
     fits = rows <= MAX_ROWS and rows * config.schedule.size <= _MAX_FLOATS and table <= _MAX_TABLE
     return rows if fits else None
 
@@ -57,8 +66,10 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
     if enumeration_rows(config) is None or (listed := listed_fields(config)) is None:
         return None
     fields, chances = listed
+    if config.qubits:
+        return _by_the_born_rule(examiner, fields, chances)
     cells, boxes, bits = config.layout.cells, config.schedule.boxes, config.comms_size
-    hers, his = disagreement(config.shared).shape
+    hers, his = disagreement(config.boxes).shape
 
     field, her_run = np.divmod(np.arange(len(fields) << boxes), 2**boxes)
     her_outcomes = to_bits(her_run, boxes)
@@ -85,7 +96,9 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
         worst_case = min(worst_case, float(wins[possible].min()))
         as_sent[cell].flat = np.bincount(value[field] << bits | messages, weights, 2 << bits)
     sent, received = as_sent[0].sum(axis=0), through_channel(as_sent, config.channel_noise, axis=2)
-    return Enumeration(results, sent, received, shots.reshape(cells, 2**bits, -1), worst_case)
+    return Enumeration(
+        results, sent, received, shots.reshape(cells, 2**bits, -1), worst_case, listed
+    )
 
 
 def listed_fields(config: GameConfig) -> Distribution | None:
@@ -100,6 +113,25 @@ def listed_fields(config: GameConfig) -> Distribution | None:
     numbers = np.arange(2**cells)
     chances = field_chances(np.bitwise_count(numbers), cells, config.enemy_probability)
     return to_bits(numbers, cells), chances
+
+
+def _by_the_born_rule(examiner: Examiner, fields: Bits, chances: Chances) -> Enumeration:
+    config, born = examiner.config, examiner.config.born
+    cells, noise, possible = config.layout.cells, config.channel_noise, _can_occur(fields, config)
+    his = qubits.bob_effects(examiner)
+    by_sent = through_channel(his, noise, axis=1)
+    results, as_sent, worst_case = np.zeros((cells, 2, 2)), np.zeros((cells, 2, his.shape[1])), 1.0
+    for rows, hers in qubits.alice_effects(examiner, fields):
+        fires = born.fires(hers, by_sent)
+        weights = np.stack([1 - fields[rows], fields[rows]], axis=2) * chances[rows, None, None]
+        results += np.einsum("fgc,sfg->gcs", weights, [1 - fires, fires]) / cells
+        as_sent += np.tensordot(weights, hers[..., 0].clip(0, 1), axes=(0, 0))
+        wins = np.where(fields[rows], fires, 1 - fires)
+        worst_case = float(wins[possible[rows]].min(initial=worst_case))
+    received = through_channel(as_sent, noise, axis=2)
+    return Enumeration(
+        results, as_sent[0].sum(axis=0), received, his[..., :1], worst_case, (fields, chances)
+    )
 
 
 def _repeatable(examiner: Examiner, moves_for: Any, *rows: NDArray[Any]) -> Moves | None:
@@ -136,7 +168,7 @@ def _as_alice_sees_it(table: Chances, config: GameConfig) -> Chances:
     The chance of two runs of outcomes is a product over boxes, even when settings depend on
     earlier outcomes, because each outcome alone is a fair coin.
     """
-    joint = box_kernel(config.shared)
+    joint = box_kernel(config.boxes)
     pair = joint.reshape(2 * len(joint), -1)
     table = table.reshape(2, 2**config.comms_size, *[pair.shape[1]] * config.schedule.boxes)
     for _ in range(config.schedule.boxes):

@@ -15,12 +15,13 @@ from qsb_pettingzoo.game.policy import Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
 
 REPEATS = 10_000
+_ROUNDING = 1e-4  # of an action's largest entry
 # An eighth of the 256 MB limit: the rest is for a shuffled copy and for the policy's own.
 _CHUNK_BYTES = 2**25
 _CHUNK_GAMES = 2**13
 _CACHED_BYTES = 2**22  # a long list of situations goes faster in parts that stay in the cache
 
-Moves = tuple[Bits, NDArray[np.uint32]]  # the last turn's bits (B, width), and settings (B, K)
+Moves = tuple[NDArray[Any], NDArray[np.uint32]]  # the last actions (B, width), and settings (B, K)
 
 
 class Examiner:
@@ -33,8 +34,8 @@ class Examiner:
         self._deals, self.rng = np.random.default_rng(seed).spawn(2)
         self._players = {agent: Player(policy, agent, config, self.rng) for agent in AGENTS}
 
-    def ask(self, observations: Observations, turn: Turn) -> Bits:
-        """Return the (B, turn.width) bits that the policy plays."""
+    def ask(self, observations: Observations, turn: Turn) -> NDArray[Any]:
+        """Return the checked actions (B, turn.width) that the policy plays."""
         player = self._players[turn.agent]
         if turn.agent == ALICE:
             return player(observations, turn)
@@ -42,16 +43,17 @@ class Examiner:
         cycle = self.rng.permutation(len(observations))
         order = np.empty_like(cycle)
         order[cycle] = np.roll(cycle, 1)
-        bits = np.empty((len(order), turn.width), np.uint8)
-        bits[order] = player(observations.take(order, axis=0), turn)
-        return bits
+        shuffled = player(observations.take(order, axis=0), turn)
+        actions = np.empty_like(shuffled)
+        actions[order] = shuffled
+        return actions
 
     def play(self, games: Games, until: str) -> NDArray[np.float64]:
-        """Play on through the turn of kind "send" or "shoot", and return that turn's rewards."""
+        """Play on through the last turn of kind "send" or "shoot", and return its rewards."""
         while True:
             turn = games.turn
-            rewards = games.play_bits(self.ask(games.observe(turn.agent), turn))
-            if turn.kind == until:
+            rewards = games.play_checked(self.ask(games.observe(turn.agent), turn))
+            if turn.kind == until and games.schedule.has_sent(games.played):
                 return rewards
 
     def moves(self, view: View, measured: Callable[[range], None] | None = None) -> Bits:
@@ -87,9 +89,9 @@ class Examiner:
                 order = self.rng.permutation(games.count)
                 for rows in np.split(order, [1 + len(order) // 10]):
                     again = self.ask(games.observe(turn.agent).take(rows, axis=0), turn)
-                    if not np.array_equal(again, bits[rows]):
+                    if not self._same(again, bits[rows]):
                         return False
-                games.play_bits(bits)
+                games.play_checked(bits)
         return True
 
     def alice_moves(self, fields: Bits, outcomes: Bits) -> Moves:
@@ -107,6 +109,19 @@ class Examiner:
             view.guns[:], view.message[:] = guns[rows], messages[rows].T
             moves.append((self.moves(view), view.settings.T))
         return _joined(moves)
+
+    def alice_measurements(self, fields: Bits, earlier: Bits) -> NDArray[Any]:
+        """With qubits, Alice's actions (B, A) for fields (B, N) after sending the bits (B, t)."""
+        actions, played = [], earlier.shape[1]
+        for view, rows in self._views(ALICE, earlier[:, :0]):
+            view.fields, view.message[:played] = fields[rows], earlier[rows].T
+            actions.append(self.ask(view.observe(played), view.schedule.turns[played]))
+        return np.concatenate(actions)
+
+    def _same(self, first: NDArray[Any], second: NDArray[Any]) -> bool:
+        if self.config.qubits:  # a network's rounding depends on the size of its batch
+            return bool(np.allclose(first, second, rtol=0, atol=_ROUNDING))
+        return np.array_equal(first, second)
 
     def _views(self, agent: str, outcomes: Bits) -> Iterator[tuple[View, slice]]:
         """Yield a player's views with these outcomes, a chunk at a time."""

@@ -1,13 +1,13 @@
 """Communication metrics, after the definitions of Lowe et al. 2019 (arXiv:1903.05168)."""
 
 import math
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
 
-from qsb_pettingzoo.evaluation import sampled
+from qsb_pettingzoo.evaluation import qubit_metrics, sampled
+from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
 from qsb_pettingzoo.evaluation.exact import Enumeration, enumerate_game
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Communication
@@ -29,7 +29,11 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
     if config.layout.cells <= sampled.MAX_CELLS_FOR_EVERY_GUN:
         deterministic = examiner.is_deterministic()
         if deterministic and games is None and (enumeration := enumerate_game(examiner)):
-            return _exact(enumeration, config.layout.shape)
+            talk = _exact(enumeration, config.layout.shape)
+            if config.qubits:
+                noise, listening = qubit_metrics.exact(examiner, enumeration)
+                talk = replace(talk, signalling=max(0.0, talk.entropy - noise), listening=listening)
+            return talk
         if config.comms_size <= MAX_SAMPLED_BITS:
             count = games or min(_MOST_FIELDS, sampled.default_games(config, True, deterministic))
             if count < _FEWEST_FIELDS:
@@ -47,14 +51,14 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
 
 def _exact(game: Enumeration, shape: tuple[int, int]) -> Communication:
     fires = np.einsum("m,gmo->go", game.received[0].sum(axis=0), game.shots).clip(0, 1)
-    entropy = float(_entropy(game.sent))
+    entropy = float(entropy_of(game.sent))
     return Communication(
         entropy=entropy,
-        cell_information=_information(game.received).reshape(shape),
+        cell_information=information_of(game.received).reshape(shape),
         signalling=entropy,  # a deterministic message is a function of the observation
-        listening=float(_entropy(np.stack([fires, 1 - fires], axis=-1)).mean()),
+        listening=float(entropy_of(np.stack([fires, 1 - fires], axis=-1)).mean()),
         scrambled_win_rate=_unrelated_win_rate(game.received.sum(axis=2)[:, 1], fires.mean(axis=1)),
-        information_sum=float(_information(game.results).sum()),
+        information_sum=float(information_of(game.results).sum()),
         exact=True,
     )
 
@@ -71,15 +75,21 @@ def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communicati
         entries = (2 * np.arange(cells) + fields) * messages
         entries += from_bits(games.message(BOB)[rows])[:, None]
         received += np.bincount(entries.ravel(), minlength=received.size).reshape(received.shape)
-    entropy = min(float(_entropy(sent)), layout.comms_size)
-    listening, scrambled = _swapped_messages(examiner, received, deterministic)
+    entropy = min(float(entropy_of(sent)), layout.comms_size)
+    if examiner.config.qubits:
+        heard = received[0].sum(axis=0) / tally.fields
+        noise, listening, fires = qubit_metrics.sampled(examiner, heard, deterministic)
+        scrambled = _unrelated_win_rate(received.sum(axis=2)[:, 1] / tally.fields, fires)
+    else:
+        noise = 0.0 if deterministic else _alices_noise(examiner)
+        listening, scrambled = _swapped_messages(examiner, received, deterministic)
     return Communication(
         entropy=entropy,
-        cell_information=_information(received).clip(0, 1).reshape(layout.shape),
-        signalling=entropy if deterministic else max(0.0, entropy - _alices_noise(examiner)),
+        cell_information=information_of(received).clip(0, 1).reshape(layout.shape),
+        signalling=max(0.0, entropy - noise),
         listening=listening,
         scrambled_win_rate=scrambled,
-        information_sum=max(0.0, float(_information(tally.counts).sum())),
+        information_sum=max(0.0, float(information_of(tally.counts).sum())),
         exact=False,
     )
 
@@ -89,11 +99,11 @@ def _alices_noise(examiner: Examiner) -> float:
     counts = []
     for games, rows in examiner.deals(_SITUATIONS):
         while (turn := games.turn).kind != "send":
-            games.play_bits(examiner.ask(games.observe(ALICE), turn))
+            games.play_checked(examiner.ask(games.observe(ALICE), turn))
         for observation in games.observe(ALICE)[rows]:
             bits = examiner.ask(np.tile(observation, (_ASKS, 1)), turn)
             counts.append(np.bincount(from_bits(bits), minlength=2**turn.width))
-    return float(_entropy(np.array(counts)).mean())
+    return float(entropy_of(np.array(counts)).mean())
 
 
 def _swapped_messages(
@@ -119,7 +129,7 @@ def _swapped_messages(
         )
         fired[row] = shots.reshape(different, repeats).sum(axis=1)
     counts = np.stack([fired, repeats - fired], axis=-1)
-    listening = _information(counts.astype(float) if deterministic else counts).mean()
+    listening = information_of(counts.astype(float) if deterministic else counts).mean()
     enemies = received.sum(axis=2)[guns, 1] / heard[-1]
     return float(listening.clip(0, 1)), _unrelated_win_rate(enemies, fired.mean(axis=1) / repeats)
 
@@ -127,19 +137,3 @@ def _swapped_messages(
 def _unrelated_win_rate(enemy: Chances, fires: Chances) -> float:
     """The win rate of shots that are independent of the field; boxes alone cannot change that."""
     return float((enemy * fires + (1 - enemy) * (1 - fires)).mean())
-
-
-def _entropy(weights: NDArray[Any]) -> Any:
-    """Bits along the last axis. Integers are counts, and get the Miller-Madow correction."""
-    total = weights.sum(axis=-1)
-    nats = entr(weights / total[..., None]).sum(axis=-1)
-    if weights.dtype.kind == "i":
-        nats = nats + (np.count_nonzero(weights, axis=-1) - 1) / (2 * total)
-    return nats / math.log(2)
-
-
-def _information(weights: NDArray[Any]) -> Any:
-    """The mutual information of the last two axes. From counts, noise can take it below 0."""
-    both = _entropy(weights.reshape(*weights.shape[:-2], -1))
-    bits = _entropy(weights.sum(axis=-1)) + _entropy(weights.sum(axis=-2)) - both
-    return bits if weights.dtype.kind == "i" else np.maximum(bits, 0)

@@ -1,7 +1,8 @@
 """Scores from fresh games on the batch engine, in constant memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from scipy.special import stdtrit
 
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.batch.view import View
+from qsb_pettingzoo.evaluation import qubits
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
@@ -92,10 +94,16 @@ def every_gun(
 ) -> Iterator[tuple[Games, slice, Bits]]:
     """Yield games in which Alice has played, the rows that count, and Bob's shots (B, N)."""
     config = examiner.config
-    memory = _BobsShots(examiner) if deterministic and _remembers_bob(config) else None
+    remembered = deterministic and _remembers_bob(config)
+    shots: Callable[[Games], Bits] = partial(_replays, examiner)
+    if config.qubits:
+        his = qubits.bob_effects(examiner) if remembered else None
+        shots = partial(qubits.shots_at_every_gun, examiner, his)
+    elif remembered:
+        shots = _BobsShots(examiner).shots
     for games, rows in examiner.deals(count):
         examiner.play(games, "send")
-        yield games, rows, memory.shots(games.message(BOB)) if memory else _replays(examiner, games)
+        yield games, rows, shots(games)
 
 
 def _replays(examiner: Examiner, games: Games) -> Bits:
@@ -104,7 +112,7 @@ def _replays(examiner: Examiner, games: Games) -> Bits:
     bob, cells = View(config, BOB, games.count), config.layout.cells
     bob.guns[:], bob.message[:] = games.guns, games.message(BOB).T
     bob.outcomes[:] = alice.outcomes  # coins stay so, and boxes are drawn below
-    joint = box_kernel(config.shared)
+    joint = box_kernel(config.boxes)
     chance_of_one = joint[..., 1] / joint.sum(axis=-1)
 
     def measured(boxes: range) -> None:
@@ -122,16 +130,22 @@ def _replays(examiner: Examiner, games: Games) -> Bits:
 def _floats_per_field(config: GameConfig, every_gun: bool, deterministic: bool) -> int:
     """How many floats the policy must read for one more field."""
     cells, size, turns = config.layout.cells, config.schedule.size, len(config.schedule.turns)
+    if config.qubits:  # what a measurement costs, in the time of reading a float
+        size += config.born.floats * (4 if config.born.closed_form else 16)
     if not every_gun:
         return turns * size
     remembered = deterministic and _remembers_bob(config)
     if remembered and (cells << config.comms_size) * size <= _MOST_FLOATS:
-        return size
-    return turns // 2 * (1 + cells) * size
+        return size * (config.comms_size if config.qubits else 1)
+    return (turns + cells if config.qubits else turns // 2 * (1 + cells)) * size
 
 
 def _remembers_bob(config: GameConfig) -> bool:
-    return not config.shared and config.layout.cells << config.comms_size <= _MAX_REMEMBERED_SHOTS
+    each = config.born.floats if config.qubits else 1
+    return (
+        not config.boxes
+        and each * config.layout.cells << config.comms_size <= _MAX_REMEMBERED_SHOTS
+    )
 
 
 class _BobsShots:
@@ -142,7 +156,8 @@ class _BobsShots:
         self._table = np.zeros((2**examiner.config.comms_size, examiner.config.layout.cells), "u1")
         self._known = np.zeros(len(self._table), bool)
 
-    def shots(self, messages: Bits) -> Bits:
+    def shots(self, games: Games) -> Bits:
+        messages = games.message(BOB)
         numbers, cells = from_bits(messages), self._table.shape[1]
         new = np.unique(numbers[~self._known[numbers]])
         if new.size:

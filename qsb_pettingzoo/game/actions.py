@@ -1,4 +1,4 @@
-"""Check actions, and turn them into the bits of a turn."""
+"""Check actions, and turn them into the bits of a turn, or with qubits into its operator."""
 
 import reprlib
 from typing import Any
@@ -7,11 +7,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, to_bits
+from qsb_pettingzoo.game.born import scaled
 from qsb_pettingzoo.game.config import GameConfig, action_width
 from qsb_pettingzoo.game.turns import Turn
 
 
-def action_bits(action: Any, turn: Turn, config: GameConfig, seat: str | None) -> list[int]:
+def checked_action(action: Any, turn: Turn, config: GameConfig, seat: str | None) -> Any:
+    """One action in `seat`'s space, as `Match.play_checked` takes it."""
+    if config.qubits:
+        return _operators(action, (turn.width,), turn)
+    return _action_bits(action, turn, config, seat)
+
+
+def checked_actions(
+    actions: Any, count: int, turn: Turn, config: GameConfig, width: int
+) -> NDArray[Any]:
+    """A batch of actions as (count, turn.width) bits, or with qubits as `scaled` floats."""
+    if config.qubits:
+        return _operators(actions, (count, turn.width), turn)
+    return _batch_bits(actions, count, turn, config, width)
+
+
+def _operators(actions: Any, shape: tuple[int, ...], turn: Turn) -> NDArray[np.float64]:
+    wanted = f"{turn.agent}: with qubits, actions must be finite numbers of shape {shape}"
+    if (array := _numbers(actions)) is None:
+        raise TypeError(f"{wanted}, got {reprlib.repr(actions)}")
+    if array.shape != shape:
+        raise ValueError(f"{wanted}, got shape {array.shape}")
+    rows = array.reshape(-1, turn.width)
+    _refuse_invalid(rows, np.isfinite(rows).all(axis=1), turn, "finite numbers")
+    return scaled(array)
+
+
+def _action_bits(action: Any, turn: Turn, config: GameConfig, seat: str | None) -> list[int]:
     """Return the `turn.width` bits of one action in `seat`'s space.
 
     Raises:
@@ -37,7 +65,7 @@ def action_bits(action: Any, turn: Turn, config: GameConfig, seat: str | None) -
     return [int(number) >> place & 1 for place in range(turn.width)]
 
 
-def batch_bits(actions: Any, count: int, turn: Turn, config: GameConfig, width: int) -> Bits:
+def _batch_bits(actions: Any, count: int, turn: Turn, config: GameConfig, width: int) -> Bits:
     """Return the (count, turn.width) bits of (count,) integers below 2**width, or of rows of bits.
 
     Raises:

@@ -1,5 +1,6 @@
 """The game keywords, held and checked in one place."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Unpack
@@ -7,10 +8,12 @@ from typing import Any, Literal, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.born import Born
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
+from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.game.turns import Schedule
 from qsb_pettingzoo.support.checks import one_of, unknown, whole
@@ -33,13 +36,14 @@ class GameConfig:
     Keyword Args:
         field_size, field_width, comms_size, enemy_probability, channel_noise: See `GameLayout`.
         layout: A `GameLayout` in place of those five.
-        shared: `SharedBoxes` that both players may measure.
+        shared: `SharedBoxes` or `SharedQubits` that both players may measure.
         fields: `fields(rng, count, shape)`, returning (count, *shape) 0s and 1s, in place of
             independent cells.
         reward_model: A `RewardModel` in place of the 0/1 match.
         spaces: "uniform", the same flat spaces for both agents, or "role", a `Dict` of each
             agent's own parts and its own action width.
         actions: "discrete", `Discrete(2**W)` for W up to 16, or "bits", `MultiDiscrete([2] * W)`.
+            With qubits an action is a `Box`, and "bits" is refused.
         config: Another `GameConfig`, from which the keywords that are not given come.
 
     Raises:
@@ -53,7 +57,7 @@ class GameConfig:
     enemy_probability: float
     channel_noise: float
     field_width: int | None
-    shared: SharedBoxes | None
+    shared: SharedBoxes | SharedQubits | None
     fields: FieldGenerator | None
     reward_model: RewardModel | None
     spaces: Literal["uniform", "role"]
@@ -90,11 +94,38 @@ class GameConfig:
         """The turns and offsets that the package's own code reads. Not a public interface."""
         return Schedule(self.layout, self.shared)
 
+    @cached_property
+    def boxes(self) -> SharedBoxes | None:
+        """`shared` if that is boxes or coins. Not a public interface."""
+        return self.shared if isinstance(self.shared, SharedBoxes) else None
+
+    @cached_property
+    def qubits(self) -> SharedQubits | None:
+        """`shared` if that is qubits. Not a public interface."""
+        return self.shared if isinstance(self.shared, SharedQubits) else None
+
+    @cached_property
+    def born(self) -> Born:
+        """The Born rule of a game with qubits. Not a public interface."""
+        if self.qubits is None:
+            raise ValueError(f"this needs shared=SharedQubits(...), got {self.shared!r}")
+        return Born(self.qubits, self.comms_size)
+
+    def _check_qubits(self, qubits: SharedQubits) -> None:
+        if self.actions == "bits":
+            raise ValueError(
+                "actions='bits' does not apply to qubits, whose actions are real vectors"
+            )
+        if self.comms_size > 1:
+            whole("with more than one bit, pairs", qubits.pairs, 1, MAX_MATRIX_PAIRS)
+
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))
         one_of("actions", self.actions, ("discrete", "bits"))
-        if not isinstance(self.shared, SharedBoxes | None):
-            raise TypeError(f"shared must be SharedBoxes or None, got {self.shared!r}")
+        if not isinstance(self.shared, SharedBoxes | SharedQubits | None):
+            raise TypeError(
+                f"shared must be SharedBoxes, SharedQubits or None, got {self.shared!r}"
+            )
         if not isinstance(self.reward_model, RewardModel | None):
             raise TypeError(
                 f"reward_model must be a RewardModel or None, got {self.reward_model!r}"
@@ -105,7 +136,9 @@ class GameConfig:
             raise TypeError(
                 f"fields must be a function fields(rng, count, shape) or None, got {self.fields!r}"
             )
-        if self.actions == "discrete" and self.schedule.width > MAX_DISCRETE_BITS:
+        if self.qubits:
+            self._check_qubits(self.qubits)
+        elif self.actions == "discrete" and self.schedule.width > MAX_DISCRETE_BITS:
             raise ValueError(
                 f"the widest turn has {self.schedule.width} bits, but actions='discrete' allows "
                 f'{MAX_DISCRETE_BITS}; pass actions="bits"'
@@ -115,8 +148,17 @@ class GameConfig:
                 check_shape(self.layout.shape)
 
 
+def with_suitable_actions(game: Mapping[str, Any], widest_discrete: int) -> GameConfig:
+    """The game, with actions="bits" just if a turn of it has more bits than `widest_discrete`."""
+    shared = game.get("shared", getattr(game.get("config"), "shared", None))
+    keywords: dict[str, Any] = {**game, "actions": "bits"}
+    if isinstance(shared, SharedQubits) or GameConfig(**keywords).schedule.width <= widest_discrete:
+        keywords["actions"] = "discrete"
+    return GameConfig(**keywords)
+
+
 def action_width(config: GameConfig, agent: str | None) -> int:
-    """Bits in an agent's action space; with None, in a space that serves both."""
+    """The width of an agent's action space; with None, in a space that serves both."""
     if agent is None or config.spaces == "uniform":
         return config.schedule.width
     return config.schedule.own_width[agent]

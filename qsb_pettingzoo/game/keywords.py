@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
 from qsb_pettingzoo.game.layout import GameLayout
+from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.rewards import RewardModel
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ class GameKeywords(TypedDict, total=False):
     enemy_probability: float
     channel_noise: float
     layout: GameLayout | None
-    shared: SharedBoxes | None
+    shared: SharedBoxes | SharedQubits | None
     fields: FieldGenerator | None
     reward_model: RewardModel | None
     spaces: Literal["uniform", "role"]

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.actions import action_bits
+from qsb_pettingzoo.game.actions import checked_action
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.born import Floats, State
 from qsb_pettingzoo.game.boxes import disagreement
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
@@ -31,7 +32,9 @@ class Match(InPlay):
             agent: [schedule.markers(agent, played) for played in range(len(schedule.turns) + 1)]
             for agent in AGENTS
         }
-        self._disagreement = disagreement(config.shared)
+        self._disagreement = disagreement(config.boxes)
+        self.operators: list[Floats] = []  # with qubits, the actions of this game so far
+        self._state: State = np.zeros(0)
 
     def deal(
         self,
@@ -56,7 +59,15 @@ class Match(InPlay):
         if coins := self.schedule.coins:
             place = self.schedule.slices["outcomes"]
             self.history[ALICE][place] = self.history[BOB][place] = rng.random(coins) < 0.5
+        if config.qubits:
+            self.operators, self._state = [], config.born.untouched(1)
         self.dealt, self.played = True, 0
+
+    def info(self) -> dict[str, int]:
+        """A new info for a player: empty until the game is over."""
+        if not self.over:
+            return {}
+        return {"win": self.win, "shot": self.shot} if self.config.qubits else {"win": self.win}
 
     def observe(self, agent: str) -> NDArray[np.float32]:
         """Return a new flat observation (D,)."""
@@ -71,12 +82,14 @@ class Match(InPlay):
     def play(self, action: Any) -> bool:
         """Check an action and play it, and return whether that ended the game."""
         turn = self.turn
-        return self.play_bits(action_bits(action, turn, self.config, turn.agent))
+        return self.play_checked(checked_action(action, turn, self.config, turn.agent))
 
-    def play_bits(self, bits: list[int]) -> bool:
-        """Play the current turn's checked bits, and return whether that ended the game."""
+    def play_checked(self, bits: Any) -> bool:
+        """Play the current turn's checked action, and return whether that ended the game."""
         turn = self.turn
-        if turn.kind == "send":
+        if self.config.qubits:
+            self._measure_qubits(turn, np.asarray(bits)[None])
+        elif turn.kind == "send":
             self._send(bits)
         elif turn.kind == "measure":
             self._measure(turn, bits)
@@ -116,6 +129,19 @@ class Match(InPlay):
         else:
             differ = draws < self._disagreement[self.settings(ALICE, boxes), settings]
             history[place] = self.history[ALICE][place] != differ
+
+    def _measure_qubits(self, turn: Turn, action: Floats) -> None:
+        born, draw = self.config.born, self.rng.random(1)
+        if turn.agent == BOB:
+            chance = born.bob_fires(born.effect_of(self._state), born.effects(action))
+            self._shoot(int(draw[0] < chance[0]))
+        else:
+            (outcome,), self._state = born.alice_measures(self._state, action, draw)
+            sent = self.history[ALICE][self.schedule.slices["comm"]]
+            sent[turn.number] = outcome
+            if self.schedule.has_sent(self.played + 1):
+                self._send(sent.tolist())
+        self.operators.append(action[0])
 
     def _shoot(self, shot: int) -> None:
         reward = win = self.core.evaluate(shot)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.actions import batch_bits
-from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.actions import checked_actions
+from qsb_pettingzoo.game.bits import from_bits
+from qsb_pettingzoo.game.born import scaled
 from qsb_pettingzoo.game.config import GameConfig, action_width
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import AGENTS, Turn
@@ -23,11 +24,11 @@ class GamePolicy:
     def __init__(self, config: GameConfig) -> None:
         self.config = config
 
-    def __call__(self, observations: Observations) -> NDArray[np.int64]:
+    def __call__(self, observations: Observations) -> NDArray[Any]:
         """Map flat observations (B, D) to (B,) integers, or to (B, W) bits with actions="bits".
 
-        Rows may mix roles and turns; a waiting player's action is 0. A single observation (D,)
-        gives a single action.
+        With qubits the actions are (B, A) float32 from −1 to 1. Rows may mix roles and turns; a
+        waiting player's action is 0. A single observation (D,) gives a single action.
 
         Raises:
             ValueError: The observations are not those of `config`.
@@ -37,23 +38,29 @@ class GamePolicy:
             raise ValueError(
                 f"this policy takes flat observations of shape (B, {size}), got {rows.shape}"
             )
-        bits = self._bits(rows.reshape(-1, size))
-        actions = from_bits(bits) if self.config.actions == "discrete" else bits.astype(np.int64)
+        moves = self._moves(rows.reshape(-1, size))
+        actions: NDArray[Any]
+        if self.config.qubits:
+            actions = scaled(moves).astype(np.float32)
+        else:
+            actions = (
+                from_bits(moves) if self.config.actions == "discrete" else moves.astype(np.int64)
+            )
         return actions if rows.ndim == 2 else actions[0]
 
-    def _bits(self, observations: Observations) -> Bits:
+    def _moves(self, observations: Observations) -> NDArray[Any]:
         schedule = self.config.schedule
-        bits = np.zeros((len(observations), schedule.width), np.uint8)
+        moves = np.zeros((len(observations), schedule.width), float if self.config.qubits else "u1")
         for played, turn in enumerate(schedule.turns):
             role, number = schedule.markers(turn.agent, played)
             moving = (observations[:, role] > 0) & (observations[:, number] > 0)
             if moving.any():
                 rows = slice(None) if moving.all() else moving  # a slice copies nothing
-                bits[rows, : turn.width] = self._move(turn, observations[rows])
-        return bits
+                moves[rows, : turn.width] = self._move(turn, observations[rows])
+        return moves
 
     def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        """Return the (B, turn.width) bits to play, for rows that are all on `turn`."""
+        """Return the (B, turn.width) bits or operators to play, for rows that are all on `turn`."""
         raise NotImplementedError
 
     def _drawing_from(self, rng: np.random.Generator) -> "GamePolicy":
@@ -74,8 +81,7 @@ class Player:
                 f"{AGENTS}; got {policy!r}"
             )
         if isinstance(function, GamePolicy):
-            own, wanted = function.config.schedule, config.schedule
-            if (own.slices, own.turns) != (wanted.slices, wanted.turns):
+            if _interface(function.config) != _interface(config):
                 raise ValueError(
                     f"the policy was made for other observations or turns: {function.config}"
                 )
@@ -83,11 +89,16 @@ class Player:
         self._function: PolicyFunction = function
         self._config = config
 
-    def __call__(self, observations: Observations, turn: Turn) -> Bits:
-        """Return the (B, turn.width) bits that the policy plays on `turn`."""
+    def __call__(self, observations: Observations, turn: Turn) -> NDArray[Any]:
+        """Return the checked actions (B, turn.width) that the policy plays on `turn`."""
         actions = self._function(observations)
         width = action_width(self._config, None)
-        return batch_bits(actions, len(observations), turn, self._config, width)
+        return checked_actions(actions, len(observations), turn, self._config, width)
+
+
+def _interface(config: GameConfig) -> tuple[Any, ...]:
+    """All that must stay the same for a policy's observations and actions to keep their meaning."""
+    return config.schedule.slices, config.schedule.turns, config.qubits and config.qubits.operators
 
 
 def game_of(policy: Policy, game: GameKeywords) -> GameConfig:

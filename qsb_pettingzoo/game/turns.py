@@ -6,6 +6,7 @@ from typing import Final, Literal
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.layout import GameLayout
+from qsb_pettingzoo.game.qubits import SharedQubits, action_size
 
 ALICE: Final = "alice_0"
 BOB: Final = "bob_0"
@@ -18,7 +19,7 @@ class Turn:
 
     agent: str
     kind: Literal["measure", "send", "shoot"]
-    width: int  # bits that the move uses
+    width: int  # bits that the move uses; with qubits, the numbers in an action
     number: int  # its place among this player's own turns
     boxes: range = range(0)  # the boxes that it measures
 
@@ -26,19 +27,26 @@ class Turn:
 class Schedule:
     """Turns, action widths and observation offsets; every form of the game reads them here."""
 
-    def __init__(self, layout: GameLayout, shared: SharedBoxes | None) -> None:
-        rounds = shared.rounds if shared else ()
-        self.boxes = shared.count if shared else 0
+    def __init__(self, layout: GameLayout, shared: SharedBoxes | SharedQubits | None) -> None:
+        boxes = shared if isinstance(shared, SharedBoxes) else None
+        rounds = boxes.rounds if boxes else ()
+        self.boxes = boxes.count if boxes else 0
         self.coins = self.boxes - sum(rounds)
-        self.setting_bits = shared.setting_bits if shared else 1
+        self.setting_bits = boxes.setting_bits if boxes else 1
 
-        groups = [range(*ends) for ends in pairwise(accumulate(rounds, initial=0))]
-        self.turns = (
-            *self._measurements(ALICE, groups),
-            Turn(ALICE, "send", layout.comms_size, len(rounds)),
-            *self._measurements(BOB, groups),
-            Turn(BOB, "shoot", 1, len(rounds)),
-        )
+        if isinstance(shared, SharedQubits):
+            size = action_size(shared)
+            hers = [Turn(ALICE, "send", size, bit) for bit in range(layout.comms_size)]
+            his = [Turn(BOB, "shoot", size, 0)]
+        else:
+            groups = [range(*ends) for ends in pairwise(accumulate(rounds, initial=0))]
+            hers, his = (self._measurements(agent, groups) for agent in AGENTS)
+            hers.append(Turn(ALICE, "send", layout.comms_size, len(rounds)))
+            his.append(Turn(BOB, "shoot", 1, len(rounds)))
+        self.turns, self._her_turns = (*hers, *his), len(hers)
+        self._bit_by_bit = isinstance(shared, SharedQubits)
+        # The uniform draws that the players' measurements take in one game.
+        self.draws = len(self.turns) if self._bit_by_bit else 2 * self.boxes
         self.own_width = {
             agent: max(turn.width for turn in self.turns if turn.agent == agent) for agent in AGENTS
         }
@@ -51,7 +59,7 @@ class Schedule:
             "settings": self.boxes * self.setting_bits,
             "outcomes": self.boxes,
             "role": len(AGENTS),
-            "turn": len(rounds) + 1,
+            "turn": len(hers),
         }
         ends = pairwise(accumulate(lengths.values(), initial=0))
         self.slices = {name: slice(*end) for name, end in zip(lengths, ends, strict=True)}
@@ -78,8 +86,14 @@ class Schedule:
         return sum(len(turn.boxes) for turn in self.turns[:played] if turn.agent == agent)
 
     def has_sent(self, played: int) -> bool:
-        """Whether the message has gone once `played` turns are over."""
-        return any(turn.kind == "send" for turn in self.turns[:played])
+        """Whether the whole message has gone once `played` turns are over."""
+        return played >= self._her_turns
+
+    def message_seen(self, agent: str, played: int) -> slice:
+        """Where the bits of the message that an agent has by then lie in an observation."""
+        start = self.slices["comm"].start
+        so_far = slice(start, start + played * (self._bit_by_bit and agent == ALICE))
+        return self.slices["comm"] if self.has_sent(played) else so_far
 
     def settings_of(self, boxes: range) -> slice:
         """Where the settings of these boxes lie in an observation."""

@@ -19,7 +19,7 @@ _SMALLEST_TILE = 12
 
 def draw_image(scene: Scene) -> NDArray[np.uint8]:
     """Return Alice's field, the channel, Bob's gun and the verdict as (height, width, 3)."""
-    height = 496 if scene.boxes else 416
+    height = 496 if scene.boxes or scene.pairs else 416
     canvas = Canvas(WIDTH, height, NIGHT)
     zones = "; hazards are red" if scene.exposure.any() else ""
     titles = {ALICE: ("Alice", "sees the field"), BOB: ("Bob", f"sees the gun{zones}")}
@@ -31,6 +31,8 @@ def draw_image(scene: Scene) -> NDArray[np.uint8]:
     _channel(canvas, scene)
     if scene.boxes:
         _boxes(canvas, scene)
+    if scene.pairs:
+        _qubits(canvas, scene)
     colour = FAINT if scene.win is None else WIN if scene.win else DANGER
     canvas.box(MARGIN, height - 64, WIDTH - 2 * MARGIN, 44, PANEL, 10)
     canvas.text(WIDTH / 2, height - 42, scene.caption, 20, colour)
@@ -83,7 +85,7 @@ def _bobs_grid(canvas: Canvas, scene: Scene) -> None:
 
 def _channel(canvas: Canvas, scene: Scene) -> None:
     middle, sent_y, received_y = WIDTH / 2, GRID_TOP + 64, GRID_TOP + 192
-    flips = [a != b for a, b in zip(scene.sent, scene.received, strict=True)]
+    flips = [a != b for a, b in zip(scene.sent, scene.received, strict=False)]
     canvas.text(middle, 32, "Channel", 24, INK)
     canvas.text(
         middle, 57, f"{scene.bits} bit{'s' * (scene.bits > 1)}{_cut(scene.bits)}", 14, FAINT
@@ -93,7 +95,7 @@ def _channel(canvas: Canvas, scene: Scene) -> None:
     if any(flips):
         canvas.text(middle, received_y + 59, f"{sum(flips)} flipped", 14, DANGER)
     colours = [DANGER if flip else SIGNAL for flip in flips]
-    _chips(canvas, middle, sent_y, scene.bits, scene.sent, [SIGNAL] * len(flips), 44)
+    _chips(canvas, middle, sent_y, scene.bits, scene.sent, [SIGNAL] * len(scene.sent), 44)
     places, size = _chips(canvas, middle, received_y, scene.bits, scene.received, colours, 44)
     top, bottom = sent_y + size / 2 + 6, received_y - size / 2 - 6
     for place, x in enumerate(places):
@@ -121,6 +123,23 @@ def _boxes(canvas: Canvas, scene: Scene) -> None:
         for agent, left in _LEFT.items():
             row = values[agent]
             _chips(canvas, left + GRID / 2, y, scene.boxes, row, [QUANTUM] * len(row), 30)
+
+
+def _qubits(canvas: Canvas, scene: Scene) -> None:
+    """The link between the players' qubits, and each one's last two moves."""
+    y, middle = GRID_TOP + GRID + 48, WIDTH / 2
+    canvas.text(
+        middle, y - 22, f"{scene.pairs} entangled pair{'s' * (scene.pairs > 1)}", 15, QUANTUM
+    )
+    along = np.linspace(-48, 48, 97)
+    wave = np.stack([middle + along, y + 6 + 5 * np.sin(along * np.pi / 12)], axis=1)
+    canvas.line(QUANTUM, 2, *wave.ravel())
+    for side, (agent, left) in zip((-1, 1), _LEFT.items(), strict=True):
+        canvas.ring(middle + 58 * side, y + 6, 10, QUANTUM, 2.5)
+        moves = scene.measurements[agent][-2:]
+        for line, move in enumerate(moves):
+            size = min(15, 560 / len(move))
+            canvas.text(left + GRID / 2, y + 24 * line - 12 * (len(moves) - 1), move, size, QUANTUM)
 
 
 def _cut(slots: int) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.rewards import positions
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
+from qsb_pettingzoo.render.operators import describe_action
 from qsb_pettingzoo.scenarios.hazards import HazardModel
 
 NAMES = {ALICE: "Alice", BOB: "Bob"}
@@ -21,11 +22,13 @@ class Scene:
     gun: tuple[int, int]
     exposure: NDArray[np.float64]  # for each cell, the chance that a hazard acts on a shot there
     bits: int
-    sent: list[int]  # empty until Alice sends
-    received: list[int]
+    sent: list[int]  # so far
+    received: list[int]  # empty until all have arrived
     boxes: int
     settings: dict[str, list[int]]  # by agent, for the boxes measured so far; coins have none
     outcomes: dict[str, list[int]]
+    pairs: int  # of qubits
+    measurements: dict[str, list[str]]  # by agent, what each move on the qubits was
     win: bool | None  # None until Bob shoots
     caption: str
 
@@ -41,15 +44,17 @@ def scene_of(match: Match) -> Scene:
     def recorded(agent: str, part: slice) -> list[int]:
         return [int(bit) for bit in match.history[agent][part]]
 
-    comm = schedule.slices["comm"] if schedule.has_sent(match.played) else slice(0)
+    measurements: dict[str, list[str]] = {agent: [] for agent in AGENTS}
+    for turn, action in zip(schedule.turns, match.operators, strict=False):
+        measurements[turn.agent].append(describe_action(action, match.config.born, most=3))
     measured = {agent: schedule.measured(agent, match.played) for agent in AGENTS}
     return Scene(
         field=field,
         gun=gun,
         exposure=exposure.reshape(field.shape),
         bits=match.config.comms_size,
-        sent=recorded(ALICE, comm),
-        received=recorded(BOB, comm),
+        sent=recorded(ALICE, schedule.message_seen(ALICE, match.played)),
+        received=recorded(BOB, schedule.message_seen(BOB, match.played)),
         boxes=schedule.boxes,
         settings={
             agent: match.settings(agent, range(measured[agent])).tolist() for agent in AGENTS
@@ -58,6 +63,8 @@ def scene_of(match: Match) -> Scene:
             agent: recorded(agent, schedule.outcomes_of(range(measured[agent] + schedule.coins)))
             for agent in AGENTS
         },
+        pairs=match.config.qubits.pairs if match.config.qubits else 0,
+        measurements=measurements,
         win=bool(match.win) if match.over else None,
         caption=_caption(match, bool(field[gun])),
     )
@@ -65,7 +72,8 @@ def scene_of(match: Match) -> Scene:
 
 def _caption(match: Match, enemy: bool) -> str:
     if not match.over:
-        return f"{NAMES[match.turn.agent]} to {match.turn.kind.replace('shoot', 'decide')}"
+        verb = "measure" if match.config.qubits else match.turn.kind.replace("shoot", "decide")
+        return f"{NAMES[match.turn.agent]} to {verb}"
     verdict = "Win" if match.win else "Loss"
     shot = "fires at" if match.shot else "holds fire over"
     target = "an enemy" if enemy else "open water"

@@ -15,8 +15,11 @@ def draw_text(scene: Scene) -> str:
     lines = [hers.ljust(width) + his for hers, his in zip(left, right, strict=True)]
     for agent in AGENTS:
         lines += box_lines(scene, agent)
+        lines += [labelled(f"{NAMES[agent]}'s move", [move]) for move in scene.measurements[agent]]
     if scene.sent:
-        lines += [labelled("sent", scene.sent), labelled("received", scene.received)]
+        lines.append(labelled("sent", scene.sent))
+    if scene.received:
+        lines.append(labelled("received", scene.received))
         flips = [" ^"[a != b] for a, b in zip(scene.sent, scene.received, strict=True)]
         if "^" in flips:
             lines.append(labelled("flipped", flips))

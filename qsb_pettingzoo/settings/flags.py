@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal
 import tyro
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
-from qsb_pettingzoo.game.config import MAX_DISCRETE_BITS, GameConfig
+from qsb_pettingzoo.game.config import MAX_DISCRETE_BITS, GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS
+from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.scenarios import hazards
 from qsb_pettingzoo.scenarios.fleet import Fleet
 
+_QUBIT_KEYS = "pairs", "observables", "visibility"
 _HAZARDS = {
     "constant": hazards.ConstantHazard,
     "zero_mean_shock": hazards.ZeroMeanHazardShock,
@@ -77,6 +79,12 @@ class GameFlags:
     """Entangled pairs measured in each round, such as 2,1."""
     p_high: float | None = None
     """Make the boxes PR boxes that succeed with this chance."""
+    pairs: int | None = None
+    """Shared qubit pairs, which the players measure as they like; 0 for none."""
+    observables: Literal["anticommuting", "all"] | None = None
+    """What they may measure on those pairs; by default anticommuting."""
+    visibility: float | None = None
+    """The chance that those pairs are not white noise; by default 1."""
     fleet: Counts = ()
     """Ship lengths, such as 3,2, in place of independent cells."""
     hazard: tyro.conf.Suppress[HazardTable | None] = None
@@ -87,23 +95,30 @@ class GameFlags:
 
     def game(self, widest_discrete: int = MAX_DISCRETE_BITS) -> GameConfig:
         """Check the settings, and return the game that they describe."""
-        shared = SharedBoxes.entangled(self.boxes) if self.boxes else None
-        if self.p_high is not None:
-            if shared is None:
-                raise ValueError(f"p_high {self.p_high} needs boxes, such as --boxes 1")
-            shared = SharedBoxes.pr(self.p_high, self.boxes)
         if self.fleet and self.enemy_probability != 0.5:
             warnings.warn("enemy_probability plays no part with a fleet", stacklevel=1)
-        config = GameConfig(
-            **{name: getattr(self, name) for name in LAYOUT_KEYWORDS},
-            shared=shared,
-            fields=Fleet(self.fleet) if self.fleet else None,
-            reward_model=self.hazard.model() if self.hazard else None,
-            spaces=self.spaces,
-            actions="bits",
-        )
-        narrow = config.schedule.width <= widest_discrete
-        return GameConfig(config=config, actions=self.actions or ("discrete" if narrow else "bits"))
+        game = {name: getattr(self, name) for name in (*LAYOUT_KEYWORDS, "spaces")}
+        game["shared"] = self._shared()
+        game["fields"] = Fleet(self.fleet) if self.fleet else None
+        game["reward_model"] = self.hazard.model() if self.hazard else None
+        if self.actions is None:
+            return with_suitable_actions(game, widest_discrete)
+        return GameConfig(**game, actions=self.actions)
+
+    def _shared(self) -> SharedBoxes | SharedQubits | None:
+        qubits: dict[str, Any] = {name: getattr(self, name) for name in _QUBIT_KEYS}
+        qubits = {name: value for name, value in qubits.items() if value is not None}
+        if self.p_high is not None and not self.boxes:
+            raise ValueError(f"p_high {self.p_high} needs boxes, such as --boxes 1")
+        if qubits and self.pairs is None:
+            raise ValueError(f"{next(iter(qubits))} needs qubits, such as --pairs 1")
+        if self.pairs and self.boxes:
+            raise ValueError("give either boxes or pairs, not both")
+        if self.pairs:
+            return SharedQubits(**qubits)
+        if self.p_high is not None:
+            return SharedBoxes.pr(self.p_high, self.boxes)
+        return SharedBoxes.entangled(self.boxes) if self.boxes else None
 
 
 def game_flags(config: GameConfig) -> dict[str, Any]:
@@ -114,7 +129,9 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
     """
     flags = config.layout.to_dict()
     flags.update(spaces=config.spaces, actions=config.actions)
-    if boxes := config.shared:
+    if config.qubits:
+        flags |= asdict(config.qubits)
+    if boxes := config.boxes:
         flags["boxes"] = boxes.rounds
         if boxes.rounds and boxes != SharedBoxes.entangled(boxes.rounds):
             p_high = (1 + boxes.table[0][0]) / 2

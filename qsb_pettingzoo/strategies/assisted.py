@@ -22,7 +22,7 @@ class _OnPrBoxes(Scripted):
         self, name: str, config: GameConfig, rounds: tuple[int, ...], merit: Merit
     ) -> None:
         super().__init__(config)
-        shared = config.shared
+        shared = config.boxes
         if not shared or (shared.rounds, shared.settings, config.comms_size) != (rounds, (2, 2), 1):
             raise ValueError(
                 f"{name} on {config.layout.cells} cells needs comms_size=1 and two-setting boxes "
@@ -131,7 +131,7 @@ class ThreeToOne(Scripted):
 
     def __init__(self, config: GameConfig) -> None:
         super().__init__(config)
-        shared = config.shared
+        shared = config.boxes
         sizes = config.layout.cells, config.comms_size
         if sizes != (3, 1) or shared is None or (shared.rounds, shared.settings) != ((1,), (4, 3)):
             raise ValueError(

@@ -7,13 +7,14 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.strategies import assisted, classical, scripted
+from qsb_pettingzoo.strategies.unmeasured import also_with_qubits
 from qsb_pettingzoo.support.checks import unknown
 
 STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
-    "random": scripted.Random,
-    "simple": classical.simple,
-    "majority": classical.majority,
-    "best_classical": classical.best_classical,
+    "random": also_with_qubits(scripted.Random),
+    "simple": also_with_qubits(classical.simple),
+    "majority": also_with_qubits(classical.majority),
+    "best_classical": also_with_qubits(classical.best_classical),
     "parity": assisted.Parity,
     "pyramid": assisted.Pyramid,
     "three_to_one": assisted.ThreeToOne,

@@ -52,6 +52,8 @@ class _Native(SharedVecEnv):
                 }
                 for last, win, reward in zip(*ends, strict=True)
             ]
+            for row, shot in zip(infos, info["final_info"].get("shot", ()), strict=False):
+                row["shot"] = int(shot)
         else:
             infos = [{} for _ in range(self.num_envs)]
         return observations, rewards.astype(np.float32), dones, infos

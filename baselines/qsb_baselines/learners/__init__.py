@@ -12,6 +12,7 @@ BUILT_IN = {
     "dqn": "sb3:Dqn",
     "codebook": "codebook:CodebookSearch",
     "reinforce": "reinforce:Reinforce",
+    "born": "born:BornRule",
     "seesaw": "seesaw:Seesaw",
 }
 

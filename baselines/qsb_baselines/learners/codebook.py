@@ -138,8 +138,7 @@ class CodebookSearch(StagedLearner):
     ) -> None:
         if config.shared is not None:
             raise ValueError(
-                "codebook needs a game without boxes or coins, since no gradient passes through a "
-                "measurement; use reinforce or seesaw"
+                "codebook needs a game without boxes or qubits; use reinforce, born or seesaw"
             )
         self.config, self._groups = config, split_message(config, options.group_bits)
         cells, messages = config.layout.cells, max(group.shape[0] for group in self._groups)

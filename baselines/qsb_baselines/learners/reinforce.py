@@ -95,6 +95,8 @@ class Reinforce(StagedLearner):
     def __init__(
         self, config: GameConfig, options: ReinforceOptions, steps: int | None, seed: int
     ) -> None:
+        if config.qubits:
+            raise ValueError("reinforce chooses bits, so it cannot measure qubits; use born")
         self.config, self.options, schedule = config, options.suited(config), config.schedule
         self._teacher = imitate.teacher(options.imitate, config) if options.imitate else None
         self._batch, self._restarts = self.options.batch_size, self.options.restarts

@@ -31,7 +31,7 @@ class Team(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, observations: Tensor) -> Tensor:
-        """Map flat observations (B, D), all on one turn, to action bits (B, W)."""
+        """Map flat observations (B, D), all on one turn, to bits (B, W) or operators (B, A)."""
 
 
 class TeamPolicy(GamePolicy):

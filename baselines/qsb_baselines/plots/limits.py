@@ -25,7 +25,7 @@ def ceiling(config: GameConfig) -> str | None:
     names = ["quantum_bound", "information_causality"]
     if config.shared is None:
         names.insert(0, "classical_bound")
-    elif np.abs(config.shared.table).max() > 2 * TSIRELSON_P_HIGH - 1 + 1e-9:
+    elif config.boxes and np.abs(config.boxes.table).max() > 2 * TSIRELSON_P_HIGH - 1 + 1e-9:
         return None  # the commands make PR-shaped tables only, for which this is Tsirelson's bound
     bounds = {name: getattr(known_limits(config), name) for name in names}
     return min((name for name in names if bounds[name]), key=bounds.__getitem__, default=None)

@@ -64,6 +64,11 @@ class Job(GameFlags):
         job = replace(self, spaces="uniform", options=as_stored(self.options))
         if self.field_width == self.field_size:
             job = replace(job, field_width=None)
+        if self.pairs is not None:
+            pairs = self.pairs or None
+            observables = self.observables if self.observables == "all" and self.pairs > 1 else None
+            visibility = None if self.visibility == 1 or not pairs else self.visibility
+            job = replace(job, pairs=pairs, observables=observables, visibility=visibility)
         if self.fleet:
             job = replace(job, enemy_probability=GameFlags.enemy_probability)
         if self.actions and replace(job, actions=None).training_game() == job.training_game():

@@ -18,7 +18,7 @@ from qsb_baselines.training.progress import progress
 from qsb_baselines.training.record import Recording, job_to_resume
 from qsb_baselines.training.scores import score_in
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.settings.flags import game_flags
@@ -116,6 +116,5 @@ def _a_dict(options: Any) -> Mapping[str, Any]:
 def _training_game(game: Mapping[str, Any]) -> GameConfig:
     """The game as learners see it: uniform spaces, and bits for a wide turn unless told not to."""
     if "actions" not in game and game.get("config") is None:
-        width = GameConfig(**game, actions="bits").schedule.width
-        game = {**game, "actions": "bits" if width > WIDEST_DISCRETE else "discrete"}
+        game = {"config": with_suitable_actions(game, WIDEST_DISCRETE)}
     return GameConfig(config=GameConfig(**game), spaces="uniform")

@@ -24,7 +24,7 @@ def quick_score(policy: GamePolicy, seed: int, deterministic: bool) -> Evaluatio
         return evaluate(policy, seed=seed)
     examiner, cells = Examiner(policy, config, seed), config.layout.cells
     budget = _QUICK_FLOATS // config.schedule.size  # rows that the policy may be asked about
-    if config.shared or cells > MAX_CELLS_FOR_EVERY_GUN or not deterministic:
+    if config.boxes or cells > MAX_CELLS_FOR_EVERY_GUN or not deterministic:
         return score_single_games(examiner, max(10, budget // 2 // len(config.schedule.turns)))
     # Bob is asked about every gun once for each message, so with few messages fields are cheap.
     few_messages = cells << config.comms_size <= budget

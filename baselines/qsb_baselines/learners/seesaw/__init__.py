@@ -12,6 +12,7 @@ from torch import Tensor
 
 from qsb_baselines.learners.base import StagedLearner
 from qsb_baselines.learners.options import Count, Options, Share, Weight
+from qsb_baselines.learners.seesaw.qubits import QubitSolver
 from qsb_baselines.learners.seesaw.trees import TreeSolver
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.game.config import GameConfig
@@ -26,11 +27,11 @@ class SeesawOptions(Options):
     stages: Count = 10
     """Points of the learning curve, each with a checkpoint."""
     sweeps: Count | None = None
-    """The most rounds of best responses after the annealing; 100."""
+    """The most rounds of best responses after any annealing; 100, or 1,000 with qubits."""
     tolerance: Share = 1e-12
-    """A start has converged once a round gains less than this share of the largest reward."""
+    """A start has converged once a round gains less than this share of all that is at stake."""
     annealing: Annotated[int, Field(ge=0)] = 16
-    """Rounds over which the noise and the boost fade."""
+    """Without qubits: rounds over which the noise and the boost fade."""
     noise: Weight = 0.2
     """Added to the values at first, in their standard deviations."""
     boost: Share = 1.0
@@ -48,7 +49,10 @@ class Seesaw(StagedLearner):
     ) -> None:
         if steps and options.restarts:
             raise ValueError("seesaw's steps are its restarts; give steps or restarts, not both")
-        self._solver = TreeSolver(config, replace(options, restarts=steps or options.restarts))
+        solver = QubitSolver if config.qubits else TreeSolver
+        self._solver: QubitSolver | TreeSolver = solver(
+            config, replace(options, restarts=steps or options.restarts)
+        )
         self.config, self.options = config, self._solver.options
         self.steps = self.options.restarts
         self.stages = min(options.stages, self.steps)

@@ -17,9 +17,9 @@ Tree = list[Tensor]  # for each of a player's turns, the choice (R, histories) a
 
 def branches(config: GameConfig, turn: Turn) -> tuple[int, int]:
     """How many choices a turn has, and how many runs of outcomes can follow."""
-    if turn.kind != "measure" or config.shared is None:
+    if turn.kind != "measure" or config.boxes is None:
         return 2**turn.width, 1
-    return config.shared.settings[AGENTS.index(turn.agent)] ** len(turn.boxes), 2 ** len(turn.boxes)
+    return config.boxes.settings[AGENTS.index(turn.agent)] ** len(turn.boxes), 2 ** len(turn.boxes)
 
 
 def tree_sizes(config: GameConfig, agent: str) -> list[int]:
@@ -99,5 +99,5 @@ def history(
 
 
 def _settings(config: GameConfig, turn: Turn) -> list[int]:
-    shared = config.shared
+    shared = config.boxes
     return [shared.settings[AGENTS.index(turn.agent)]] * len(turn.boxes) if shared else []

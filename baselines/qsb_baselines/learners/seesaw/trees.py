@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from qsb_baselines.learners.model import known_payoffs
+from qsb_baselines.learners.seesaw.stakes import stakes
 from qsb_baselines.learners.seesaw.tables import (
     Tables,
     Tree,
@@ -25,9 +25,8 @@ from qsb_baselines.learners.seesaw.tables import (
     history,
     tree_sizes,
 )
-from qsb_pettingzoo.evaluation.exact import listed_fields
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.model import box_kernel, channel_matrix
@@ -51,14 +50,10 @@ class TreeSolver:
             for agent in AGENTS
         }
         self._channel = torch.tensor(channel_matrix(config.comms_size, config.channel_noise))
-        self._box = torch.tensor(box_kernel(config.shared))
+        self._box = torch.tensor(box_kernel(config.boxes))
 
-        # By field, then by gun and shot: the field's and the gun's chance times the reward.
-        cells = config.layout.cells
-        fields = torch.from_numpy(to_bits(np.arange(2**cells), cells)).long()
-        rewards = known_payoffs(config, "seesaw")[torch.arange(cells), fields]
-        self._stakes = rewards * _field_chances(config)[:, None, None] / cells
-        self._slack = options.tolerance * float(rewards.abs().max())
+        self._stakes = stakes(config)
+        self._slack = options.tolerance * float(self._stakes.abs().sum())
 
     def blank(self) -> Tables:
         """Players who always choose 0."""
@@ -76,7 +71,7 @@ class TreeSolver:
     def from_scripted(self) -> Iterator[tuple[Tables, Tensor]]:
         """The same from each scripted strategy that fits the game, or its first box alone."""
         games = [self._config]
-        if (boxes := self._config.shared) and sum(boxes.rounds) > 1:
+        if (boxes := self._config.boxes) and sum(boxes.rounds) > 1:
             games.append(
                 GameConfig(config=self._config, shared=SharedBoxes.from_table(boxes.table))
             )
@@ -184,14 +179,3 @@ def _through_boxes(tensor: Tensor, kernels: list[Tensor]) -> Tensor:
         tensor = kernel[:, None] @ tensor.reshape(restarts, done, kernel.shape[2], -1)
         done *= kernel.shape[1]
     return tensor.reshape(restarts, contexts, -1, 2)
-
-
-def _field_chances(config: GameConfig) -> Tensor:
-    """The chance of every field (2**N,), by its number."""
-    listed = listed_fields(config)
-    if listed is None:
-        raise ValueError(
-            "seesaw needs independent cells or a Fleet small enough to list, got "
-            f"fields={config.fields!r}; codebook and reinforce take any fields"
-        )
-    return torch.from_numpy(np.bincount(from_bits(listed[0]), listed[1], 2**config.layout.cells))

@@ -1,0 +1,172 @@
+"""The see-saw on games with qubits.
+
+The reward is linear in each player's effects. Bob's best response is the positive eigenspace of an
+operator, and with anticommuting operators Alice's is exact too. With all observables she makes one
+projective measurement, and shares the space of each two messages out between them in the best way.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from qsb_baselines.learners.seesaw.stakes import stakes
+from qsb_baselines.learners.teams import Team
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.evaluation.qubits import alice_actions, bob_effects
+from qsb_pettingzoo.game.bits import to_bits
+from qsb_pettingzoo.game.born import Floats, directions
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.model import through_channel
+from qsb_pettingzoo.game.qubits import anticommute
+from qsb_pettingzoo.strategies.catalog import strategy
+from qsb_pettingzoo.strategies.measurements import looked_up
+from qsb_pettingzoo.support.checks import fits_memory
+
+_BATCH_FLOATS = 2**19
+
+
+def floats(config: GameConfig) -> int:
+    """The numbers that one restart holds; ValueError if the see-saw would not fit in memory."""
+    cells, messages = min(config.layout.cells, 64), 2 ** min(config.comms_size, 64)
+    size: int = 2**cells * messages * max(config.born.floats, messages)
+    fits_memory("seesaw on this game", 64 * (size + 2**cells * cells), "use born")
+    return size
+
+
+class OperatorTables(Team):
+    """An action for each of Alice's fields and earlier bits, and for each gun and message."""
+
+    kind = "operators"
+    alice: Tensor
+    bob: Tensor
+
+    def __init__(self, config: GameConfig) -> None:
+        super().__init__()
+        floats(config)
+        self.arguments, self._config = {}, config
+        cells, messages, size = config.layout.cells, 2**config.comms_size, config.born.size
+        self.register_buffer("alice", torch.zeros(2**cells, messages - 1, size))
+        self.register_buffer("bob", torch.zeros(cells, messages, size))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        tables = self.alice.numpy(), self.bob.numpy()
+        return torch.from_numpy(looked_up(*tables, observations.numpy(), self._config))
+
+
+class QubitSolver:
+    """Finds players, and says what they earn."""
+
+    def __init__(self, config: GameConfig, options: Any) -> None:
+        size = floats(config)
+        self.options = options.filled(restarts=max(10, min(100, 2**21 // size)), sweeps=1000)
+        self.batch = max(1, _BATCH_FLOATS // size)
+        self._config, self._born, self._messages = config, config.born, 2**config.comms_size
+        by_shot = stakes(config).numpy()
+        self._holding = float(by_shot[..., 0].sum())  # the reward if Bob never fires
+        self._gains = by_shot[..., 1] - by_shot[..., 0]  # by field and gun
+        self._slack = options.tolerance * float(np.abs(by_shot).sum())
+
+    def blank(self) -> OperatorTables:
+        """Players who always choose 0."""
+        return OperatorTables(self._config)
+
+    def from_random(self, restarts: int) -> tuple[Team, Tensor]:
+        """The best that these many random starts lead to, and its expected reward."""
+        shape = restarts, self._config.layout.cells, self._messages, self._born.size
+        actions = torch.randn(shape).numpy() * (1 - self._born.identity)
+        return self._climb(self._born.effects(actions))
+
+    def from_scripted(self) -> Iterator[tuple[Team, Tensor]]:
+        """The same from each scripted strategy that fits the game."""
+        policies = []
+        for name in ("simple", "majority", "best_classical", "best_quantum"):
+            with contextlib.suppress(ValueError):  # it needs another game
+                policies.append(strategy(name, config=self._config))
+        for policy in policies:
+            yield self._climb(bob_effects(Examiner(policy, self._config, 0))[None], policy)
+
+    def _climb(self, his: Floats, policy: Any = None) -> tuple[Team, Tensor]:
+        """Begin with Bob's effects (R, N, M, A), and go on until no restart improves."""
+        born, noise = self._born, self._config.channel_noise
+        hers = self._first_effects(len(his), policy)
+        rewards, active = np.full(len(his), -np.inf), np.arange(len(his))
+        for sweep in range(self.options.sweeps):
+            heard = through_channel(his[active], noise, axis=2) * born.weights
+            values = (self._gains @ heard.reshape(*heard.shape[:2], -1)).reshape(
+                -1, *heard.shape[2:]
+            )
+            mine = hers[active]
+            hers[active] = mine = self._respond(values, mine.reshape(values.shape)).reshape(
+                mine.shape
+            )
+            worth = (self._gains.T @ mine.reshape(*mine.shape[:2], -1)).reshape(heard.shape)
+            worth = through_channel(worth, noise, axis=2) * born.weights
+            his[active] = reply = born.effects(worth)
+            before, now = rewards[active], self._holding + (worth * reply).sum(axis=(1, 2, 3))
+            rewards[active] = now
+            if not len(active := active[now > before + self._slack]):
+                break
+        print(sweep, np.sort(rewards)[::-1].round(6)[:12])
+        team, winner = self.blank(), rewards.argmax()
+        team.alice[:] = torch.from_numpy(self._as_turns(hers[winner]))
+        team.bob[:] = torch.from_numpy(2 * his[winner] - born.identity)
+        return team, torch.tensor(rewards[winner])
+
+    def _first_effects(self, restarts: int, policy: Any) -> Floats:
+        """Alice's effects (R, F, M, A) at the start, which only her inexact response needs."""
+        born, fields = self._born, len(self._gains)
+        if anticommute(born.qubits) or self._messages == 2:
+            return np.tile(born.identity / 2, (restarts, fields, self._messages, 1))
+        if policy is not None:
+            cells = to_bits(np.arange(fields), self._config.layout.cells)
+            examiner = Examiner(policy, self._config, 0)
+            return born.message_effects(alice_actions(examiner, cells))[None]
+        # The vectors of a random basis are dealt out to the messages.
+        _, vectors = np.linalg.eigh(
+            born.matrices(torch.randn(restarts, fields, born.size).double().numpy())
+        )
+        order = torch.rand(restarts, fields, self._messages).argsort().numpy()
+        owners = order[..., None, :][..., np.arange(vectors.shape[-1]) % self._messages]
+        owned = owners == np.arange(self._messages)[:, None]
+        vectors = vectors[:, :, None]
+        return born.coefficients((vectors * owned[..., None, :]) @ vectors.conj().mT)
+
+    def _respond(self, values: Floats, effects: Floats) -> Floats:
+        """Better effects (B, M, A) for Alice, given what each message's operator is worth."""
+        born, rows = self._born, np.arange(len(values))
+        pairs = list(itertools.combinations(range(self._messages), 2))
+        if len(pairs) == 1:
+            ones = born.effects(values[:, 1] - values[:, 0])
+            return np.stack([born.identity - ones, ones], axis=1)
+        if anticommute(born.qubits):
+            # After one such measurement, later ones only toss coins; so she picks two messages.
+            first, second = np.array(pairs).T
+            ones = born.effects(gaps := values[:, second] - values[:, first])
+            best = (values[:, first, 0] + np.vecdot(ones, gaps)).argmax(axis=1)
+            effects = np.zeros_like(values)
+            effects[rows, second[best]] = ones[rows, best]
+            effects[rows, first[best]] = born.identity - ones[rows, best]
+            return effects
+        for one, other in pairs:
+            both = effects[:, one] + effects[:, other]
+            space, gap = born.matrices(both), born.matrices(values[:, one] - values[:, other])
+            inside = directions(born.coefficients(space @ gap @ space))
+            # Their space is the only one on which this operator can be positive.
+            effects[:, one] = born.effects(inside - (born.identity - both))
+            effects[:, other] = both - effects[:, one]
+        return effects
+
+    def _as_turns(self, effects: Floats) -> Floats:
+        """Actions (F, M − 1, A) that measure orthogonal projectors (F, M, A) one bit at a time."""
+        turns = []
+        for bit in range(self._config.comms_size):
+            # By the later bits, this bit and the earlier ones.
+            by_bit = effects.reshape(len(effects), -1, 2, 2**bit, self._born.size).sum(axis=1)
+            turns.append(by_bit[:, 1] - by_bit[:, 0])
+        actions = np.concatenate(turns, axis=1)
+        return np.where(np.abs(actions) < 1e-9, 0, actions)
