@@ -1,26 +1,28 @@
 """Strategies that need no boxes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.strategies.scripted import Scripted
-from qsb_pettingzoo.theory.blocks import Blocks, best_plan, equal_blocks
-from qsb_pettingzoo.theory.codes import best_messages
+from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
 from qsb_pettingzoo.theory.majority import channel_strength
+from qsb_pettingzoo.theory.planner import best_plan
 
 
 class BlockCode:
     """Encodes fields by a plan of blocks, and decodes the cell under a gun."""
 
-    def __init__(self, plan: list[Blocks], config: GameConfig) -> None:
+    def __init__(self, plan: Sequence[Blocks], config: GameConfig) -> None:
         self._strength = channel_strength(config.channel_noise)
+        self._swap = np.uint8(config.enemy_probability > 0.5)  # codes take 1 as the rarer value
         self._parts = []  # each with its first cell and its first bit
         cell = bit = 0
         for part in plan:
@@ -35,13 +37,13 @@ class BlockCode:
         messages = np.zeros((len(fields), width), np.uint8)
         for part, cell, bit in self._parts:
             blocks = fields[:, cell : cell + part.count * part.cells]
-            blocks = blocks.reshape(len(fields), part.count, part.cells)
+            blocks = blocks.reshape(-1, part.cells)
             if part.code:
-                chosen = best_messages(part.code, self._strength)[0][from_bits(blocks)]
-                bits = to_bits(chosen, part.bits).reshape(len(fields), -1)
+                bits = part.code.encode(blocks ^ self._swap, self._strength)
             else:
-                bits = (2 * blocks.sum(axis=2) >= part.cells).astype(np.uint8)
-            messages[:, bit : bit + bits.shape[1]] = bits
+                bits = (2 * blocks.sum(axis=1) >= part.cells).astype(np.uint8)
+            used = part.count * part.bits
+            messages[:, bit : bit + used] = bits.reshape(len(fields), used)
         return messages
 
     def decode(self, messages: Bits, guns: NDArray[np.intp]) -> Bits:
@@ -50,15 +52,16 @@ class BlockCode:
         for part, cell, bit in self._parts:
             (rows,) = np.nonzero((guns >= cell) & (guns < cell + part.count * part.cells))
             block, place = np.divmod(guns[rows] - cell, part.cells)
-            own = messages[rows[:, None], bit + block[:, None] * part.bits + np.arange(part.bits)]
-            shots[rows] = part.code.codewords[from_bits(own), place] if part.code else own[:, 0]
+            own = messages[:, bit : bit + part.count * part.bits]
+            own = own.reshape(len(messages), part.count, part.bits)[rows, block]
+            shots[rows] = part.code.decode(own, place) ^ self._swap if part.code else own[:, 0]
         return shots
 
 
 class Classical(Scripted):
     """Plays a plan of blocks, and leaves any boxes at setting 0."""
 
-    def __init__(self, config: GameConfig, plan: list[Blocks]) -> None:
+    def __init__(self, config: GameConfig, plan: Sequence[Blocks]) -> None:
         super().__init__(config)
         self._code = BlockCode(plan, config)
 
@@ -81,10 +84,10 @@ def majority(config: GameConfig) -> Classical:
 
 
 def best_classical(config: GameConfig) -> Classical:
-    """The optimum for one bit; for more, the best mix of stored codes and majorities."""
+    """The best known mix of codes and majorities, whose score is `limits().classical_best`."""
     if config.fields is not None:
         raise ValueError("best_classical needs independent cells, so a game without fields=")
-    return Classical(config, best_plan(config.layout, channel_strength(config.channel_noise)))
+    return Classical(config, best_plan(config.layout)[0])
 
 
 def _likelier_values(config: GameConfig) -> Bits:

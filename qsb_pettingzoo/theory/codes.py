@@ -1,5 +1,6 @@
-"""Small linear codes, and what they are worth at any probability and noise."""
+"""What every code offers, and the kind that is a plain table of codewords."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -7,65 +8,108 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits, to_bits
-from qsb_pettingzoo.theory.majority import no_message
+from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.model import through_channel
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+MAX_TABLE_CELLS = 16
+MAX_COMPARED_BITS = 10  # beyond this, comparing each field with each message takes too long
 
 
-@dataclass(frozen=True)
-class Code:
-    """Bob's guess at `cells` cells is the XOR of the generators whose message bit is 1."""
+class Code(ABC):
+    """A way to send `cells` cells in `bits` bits.
+
+    Each bit arrives right with chance (1 + strength) / 2, for a strength from 0 to 1.
+    """
 
     cells: int
-    generators: tuple[int, ...]  # bit i of a generator is cell i
+    bits: int
 
-    @property
-    def bits(self) -> int:
-        return len(self.generators)
+    @abstractmethod
+    def encode(self, fields: Bits, strength: float) -> Bits:
+        """Turn fields (B, cells) into messages (B, bits)."""
 
-    @property
-    def codewords(self) -> Bits:
-        """Bob's guesses (2**bits, cells), by message."""
-        messages = to_bits(np.arange(2**self.bits), self.bits)
-        return (messages @ to_bits(self.generators, self.cells) % 2).astype(np.uint8)
+    @abstractmethod
+    def decode(self, messages: Bits, places: NDArray[np.intp]) -> Bits:
+        """Turn messages (B, bits) and cell numbers (B,) into shots (B,)."""
 
-
-# Hamming's perfect code, and for 16 cells the best that a local search found.
-STORED_CODES = (
-    Code(7, (0x31, 0x52, 0x64, 0x78)),
-    Code(16, (0x75FB, 0x8AFC)),
-    Code(16, (0xDA6C, 0xEB47, 0xCE3B, 0x9FC9)),
-    Code(16, (0x1AAE, 0x2E27, 0xA675, 0xCCC0, 0x3917, 0x53DB, 0x76C3, 0xFD67)),
-)
+    @abstractmethod
+    def margin(self, probability: float, strength: float) -> float:
+        """The exact mean of right cells minus wrong cells, if each is 1 with this probability."""
 
 
-@lru_cache(maxsize=16)
-def best_messages(code: Code, strength: float) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """For each field, as an integer: Alice's best message, and how many cells it gets right.
+@dataclass(frozen=True, eq=False)
+class TableCode(Code):
+    """Bob looks his shot up, and Alice names the message with the best expected score."""
 
-    She chooses by the expected score after the channel, which under noise is not the nearest
-    codeword.
-    """
-    messages = np.arange(2**code.bits)
-    flips = np.bitwise_count(messages[:, None] ^ messages).astype(int)
-    arrives = ((1 - strength) / 2) ** flips * ((1 + strength) / 2) ** (code.bits - flips)
-    expected = arrives @ (2.0 * code.codewords - 1)
-    best, right = [], []
-    for fields in np.array_split(np.arange(2**code.cells), 64):
-        margins = (2.0 * to_bits(fields, code.cells) - 1) @ expected.T
-        best.append(margins.argmax(axis=1))
-        right.append((code.cells + margins.max(axis=1)) / 2)
-    return np.concatenate(best), np.concatenate(right)
+    cells: int
+    bits: int
+    words: Integers  # by message; bit i is cell i
 
+    def encode(self, fields: Bits, strength: float) -> Bits:
+        return to_bits(_replies(self, strength)[0][from_bits(fields)], self.bits)
 
-def code_gain(code: Code, enemy_probability: float, strength: float) -> float:
-    """How many more cells the code gets right than guessing the likelier value does."""
-    enemies = np.bitwise_count(np.arange(2**code.cells))
-    chances = field_chances(enemies, code.cells, enemy_probability)
-    right = float(chances @ best_messages(code, strength)[1])
-    return right - code.cells * no_message(enemy_probability)
+    def decode(self, messages: Bits, places: NDArray[np.intp]) -> Bits:
+        return (self.words[from_bits(messages)] >> places & 1).astype(np.uint8)
+
+    def margin(self, probability: float, strength: float) -> float:
+        by_enemies = _replies(self, strength)[1]
+        return float(field_chances(np.arange(self.cells + 1), self.cells, probability) @ by_enemies)
 
 
-def field_chances(enemies: NDArray[Any], cells: int, probability: float) -> NDArray[np.float64]:
+def field_chances(enemies: NDArray[Any], cells: int, probability: float) -> Floats:
     """The chance of each field of independent cells, from its number of enemies."""
     count = enemies.astype(np.int64)
     return np.power(probability, count) * np.power(1 - probability, cells - count)
+
+
+def signs(values: NDArray[Any], width: int) -> Floats:
+    """The lowest bits (..., width) of integers, as ±1."""
+    return 2.0 * to_bits(values, width) - 1
+
+
+def heard(shots: Floats, strength: float) -> Floats:
+    """Turn Bob's ±1 shots (2**bits, cells) by received message into their means by sent message."""
+    return through_channel(shots, (1 - strength) / 2)
+
+
+@lru_cache(maxsize=64)
+def _replies(code: TableCode, strength: float) -> tuple[Integers, Floats]:
+    """Alice's message for each field, and the sum of the margins for each number of enemies."""
+    means = heard(signs(code.words, code.cells), strength)
+    choose = _compare_all if code.bits <= MAX_COMPARED_BITS else _spread
+    messages, margins = choose(means)
+    enemies = np.bitwise_count(np.arange(2**code.cells))
+    return messages, np.bincount(enemies, margins).astype(float)
+
+
+def _compare_all(means: Floats) -> tuple[Integers, Floats]:
+    """The best message for each field, and its margin, as a sum over two halves of the field."""
+    low, high = (
+        signs(np.arange(2 ** half.shape[1]), half.shape[1]) @ half.T
+        for half in np.array_split(means, 2, axis=1)
+    )
+    messages = np.array([(low + row).argmax(axis=1) for row in high])
+    margins = low[np.arange(len(low)), messages] + np.take_along_axis(high, messages, axis=1)
+    return messages.ravel(), margins.ravel()
+
+
+def _spread(means: Floats) -> tuple[Integers, Floats]:
+    """Each message starts at the field that it suits best, and spreads one cell at a time.
+
+    This finds the best message on a clean channel and for a linear code, and else a good one.
+    The margins are exact either way.
+    """
+    cells = means.shape[1]
+    fields, peaks = np.arange(2**cells), np.abs(means).sum(axis=1)
+    order = np.argsort(-peaks, kind="stable")
+    homes, first = np.unique(from_bits(means[order] > 0), return_index=True)
+    messages, margins = np.zeros(len(fields), np.int64), np.full(len(fields), -np.inf)
+    messages[homes], margins[homes] = order[first], peaks[order[first]]
+    for cell in range(cells):
+        offered = messages[fields ^ 1 << cell]
+        offers = margins[fields ^ 1 << cell] - 2 * np.abs(means[:, cell])[offered]
+        messages, margins = np.where(offers > margins, offered, messages), np.fmax(offers, margins)
+    return messages, margins

@@ -1,11 +1,18 @@
 """The known scores and bounds of a game, in one place."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory import blocks, bounds
+from qsb_pettingzoo.theory.biased_bound import biased_bound
 from qsb_pettingzoo.theory.majority import channel_strength, no_message
+from qsb_pettingzoo.theory.planner import best_plan
+from qsb_pettingzoo.theory.proofs import is_optimal
+
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -16,13 +23,13 @@ class Limits:
         no_message: The optimum without a message.
         majority: The exact score of the `majority` strategy.
         classical_best: The exact score of the `best_classical` strategy.
-        classical_bound: No players without boxes win more. For m = 1 it is the optimum; for more
-            bits it is known only at p = ½ without noise.
+        classical_bound: No players without boxes win more. It is the tightest such ceiling that
+            we have, and equals `classical_best` if `proven`.
         quantum_bound: No entangled players win more; known for m = 1 and p = ½.
         information_causality: No classical or entangled players win more, though stronger boxes
             can.
-        proven: Whether `classical_best` meets a bound, and so is the classical optimum. If not,
-            it is only the best that the stored codes give.
+        proven: Whether `classical_best` is proven to be the classical optimum. If not, it is only
+            the best that the stored codes give.
     """
 
     no_message: float | None = None
@@ -34,11 +41,16 @@ class Limits:
     proven: bool = False
 
 
-def limits(**game: Any) -> Limits:
+def limits(**game: Unpack[GameKeywords]) -> Limits:
     """Return the limits of a game, given by the keywords of `GameConfig`.
 
     They ignore `shared`, and are about the win rate whatever the reward model. All assume
-    independent cells, so with `fields=` all are None.
+    independent cells, so with `fields=` all are None. Otherwise, with no tolerance, `no_message`
+    and `majority` ≤ `classical_best` ≤ `classical_bound` ≤ `information_causality`, and any
+    `quantum_bound` lies between `classical_best` and `information_causality`.
+
+    Raises:
+        TypeError, ValueError: A keyword is not allowed.
     """
     game.setdefault("actions", "bits")  # the width of an action is no limit here
     config = GameConfig(**game)
@@ -47,15 +59,29 @@ def limits(**game: Any) -> Limits:
     layout = config.layout
     strength = channel_strength(layout.channel_noise)
     equal = blocks.equal_blocks(layout.cells, layout.comms_size)
-    best = blocks.win_rate(blocks.best_plan(layout, strength), layout, strength)
-    bound = best if layout.comms_size == 1 else bounds.sphere_covering(layout)
-    causality = bounds.information_causality(layout)
+    plan, best = best_plan(layout)
+    proven = is_optimal(plan, layout)
+    quantum = bounds.quantum_bound(layout)
+    if quantum is not None:
+        quantum = _at_least(quantum, best)
+    causality = _at_least(bounds.information_causality(layout), quantum or best)
     return Limits(
         no_message=no_message(layout.enemy_probability),
         majority=blocks.win_rate(equal, layout, strength),
         classical_best=best,
-        classical_bound=bound,
-        quantum_bound=bounds.quantum_bound(layout),
+        classical_bound=best if proven else _at_least(_classical_ceiling(layout, causality), best),
+        quantum_bound=quantum,
         information_causality=causality,
-        proven=best >= min(bound or 1.0, causality) - 1e-12,
+        proven=proven,
     )
+
+
+def _classical_ceiling(layout: GameLayout, causality: float) -> float:
+    return min(causality, bounds.matching_bound(layout) or biased_bound(layout) or 1.0)
+
+
+def _at_least(ceiling: float, below: float) -> float:
+    """Lift a ceiling that rounding has put under a value that it bounds; more is our mistake."""
+    if ceiling < below - _ROUNDING:
+        raise ArithmeticError(f"the ceiling {ceiling} is under {below}; please report this game")
+    return max(ceiling, below)

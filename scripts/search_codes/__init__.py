@@ -1,0 +1,1 @@
+"""The search that writes qsb_pettingzoo/theory/codes.npz."""

@@ -1,0 +1,82 @@
+"""Known codes, and long codes of few bits."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.theory.codes import Floats, Integers
+from qsb_pettingzoo.theory.grouped import GroupedCode, scoring_work
+from qsb_pettingzoo.theory.linear import LinearCode
+
+_GOLAY_POLYNOMIAL = 0b110001110101
+_LONG = [*range(17, 256), *range(256, 1024, 8), *range(1024, 4097, 64)]
+# Message bits, whether Bob XORs only odd numbers of them, and the most work that scoring may take.
+_GROUPINGS = [
+    (2, False, 2**24),
+    (3, False, 2**25),
+    (4, False, 2**27),
+    (4, True, 2**27),
+    (5, True, 2**25),
+]
+_CHEAP = 2**14
+
+
+def golay_codes() -> Iterator[LinearCode]:
+    """Golay's perfect code 23 → 12, and what is left without a few bits or check cells."""
+    columns, remainder = [], 1 << 10
+    for _ in range(12):
+        remainder = min(remainder << 1, remainder << 1 ^ _GOLAY_POLYNOMIAL)
+        columns.append(remainder)
+    for bits, checks in itertools.product(range(8, 13), range(9, 12)):
+        yield LinearCode(bits + checks, bits, np.array(columns[:bits]) % 2**checks)
+
+
+def nordstrom_robinson() -> Integers:
+    """The 256 codewords on 16 cells: the Gray map of the octacode, which is linear modulo 4."""
+    rows = np.array([np.roll([3, 1, 2, 1, 0, 0, 0], shift) for shift in range(4)])
+    digits = to_bits(np.arange(256), 8).reshape(256, 4, 2) @ [1, 2]
+    symbols = digits @ np.c_[rows, -rows.sum(axis=1)] % 4
+    return from_bits(to_bits(symbols ^ symbols >> 1, 2).reshape(256, 16))
+
+
+def grouped_codes(strength: float) -> Iterator[tuple[GroupedCode, float]]:
+    """Codes for fair cells, with their margins, of every length that is quick to score."""
+    for bits, only_odd, most_work in _GROUPINGS:
+        masks = np.arange(1, 2**bits)
+        masks = masks[np.bitwise_count(masks) % 2 >= only_odd]
+        # The channel weakens an XOR of many bits, so it gets fewer cells.
+        shares = strength ** (2.0 * np.bitwise_count(masks))
+        for cells in _LONG:
+            lengths = _apportion(cells, shares)
+            if scoring_work(bits, np.sort(lengths)) > most_work:
+                break
+            yield _tuned(bits, masks, lengths, strength)
+
+
+def _apportion(cells: int, shares: Floats) -> Integers:
+    exact = cells * shares / shares.sum()
+    lengths = exact.astype(np.int64)
+    lengths[np.argsort(lengths - exact, kind="stable")[: cells - lengths.sum()]] += 1
+    return np.asarray(lengths)
+
+
+def _tuned(
+    bits: int, masks: Integers, lengths: Integers, strength: float
+) -> tuple[GroupedCode, float]:
+    """Move cells between runs while that pays, if scoring is cheap. Odd runs have fewer ties."""
+
+    def scored(lengths: Integers) -> tuple[GroupedCode, float]:
+        order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+        code = GroupedCode(int(lengths.sum()), bits, masks[order], lengths[order])
+        return code, code.margin(0.5, strength)
+
+    best, moved = scored(lengths), scoring_work(bits, np.sort(lengths)) <= _CHEAP
+    while moved:
+        moved = False
+        for giver, taker in itertools.permutations(np.eye(len(masks), dtype=np.int64), 2):
+            trial = lengths - giver + taker
+            if trial.min() >= 0 and (other := scored(trial))[1] > best[1] + 1e-12:
+                best, lengths, moved = other, trial, True
+    return best
