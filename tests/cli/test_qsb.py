@@ -12,8 +12,8 @@ from support import near
 
 
 def test_limits(command):
-    table = command("qsb limits --comms-size 2")
-    assert re.search(r"best stored code +0.650284 +not proven optimal", table)
+    table = command("qsb limits --comms-size 4")
+    assert re.search(r"best stored code +0.733200 +not proven optimal", table)
     assert re.search(r"quantum bound +- +no formula", table)
     values = command("qsb limits --field-size 2 --channel-noise 0.1 --p-high 0.9 --json")
     assert (values["classical_best"], values["pyramid"]) == pytest.approx((0.65, 0.756))
