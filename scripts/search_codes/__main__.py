@@ -20,6 +20,7 @@ from scripts.search_codes import cosets, families, selection, tables, two_bits
 Entry = tuple[Stored, Floats]  # a code and its forecast
 
 PROBABILITIES = (0.5, 0.4, 0.3, 0.2, 0.1)
+SLIGHT_BIAS = 0.45  # the codes for fair cells also serve this
 NOISES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3)
 DERIVED_NOISES = (0.02, 0.3)  # for biased cells, these start only from the neighbouring games
 LONG_NOISES = (0.0, 0.05, 0.1, 0.2)
@@ -42,6 +43,7 @@ def main(out: Path = FILE, seed: int = 0, cells: int | None = None) -> None:
     ]
     entries = [*optimal, *table_entries(most_cells, seed)]
     if cells is None:
+        entries += [_entry(code, 0.0, fair=True) for code in families.linear_tables()]
         entries += [*second_attempts(seed), *long_entries(seed)]
     kept = {*range(len(optimal)), *selection.useful(_library(entries))}
     with replacing(out) as stream:
@@ -69,19 +71,17 @@ def table_entries(most_cells: int, seed: int) -> Iterator[Entry]:
             found[row, column] = tables.search_game(
                 probability, noise, most_cells, starts, rng, fresh
             )
-    for (_, column), best in found.items():
+    for (row, column), best in found.items():
         for (cells, bits), (_, words) in best.items():
             if bits > 1:
-                code = TableCode(cells, bits, words)
-                yield code, selection.table_forecast(code, 1 - 2 * NOISES[column])
+                yield _entry(TableCode(cells, bits, words), NOISES[column], fair=row == 0)
 
 
 def second_attempts(seed: int) -> Iterator[Entry]:
     """Try again, for fair cells and no noise, at the sizes where attempts differ most."""
     for cells, bits in ((15, 5), (16, 5)):
         _, words = tables.search_clean(cells, bits, {}, _rng(seed, 0, cells, bits))
-        code = TableCode(cells, bits, words)
-        yield code, selection.table_forecast(code, 1.0)
+        yield _entry(TableCode(cells, bits, words), 0.0, fair=True)
 
 
 def long_entries(seed: int) -> Iterator[Entry]:
@@ -98,6 +98,12 @@ def long_entries(seed: int) -> Iterator[Entry]:
     for noise in LONG_NOISES:
         for grouped, margin in families.grouped_codes(1 - 2 * noise):
             yield grouped, selection.long_forecast(grouped, margin, 1 - 2 * noise)
+
+
+def _entry(code: TableCode, noise: float, fair: bool) -> Entry:
+    if fair:
+        code = tables.leaning(code, SLIGHT_BIAS, 1 - 2 * noise)
+    return code, selection.table_forecast(code, 1 - 2 * noise)
 
 
 def _library(entries: list[Entry]) -> Library:

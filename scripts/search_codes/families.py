@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.theory.codes import Floats, Integers
+from qsb_pettingzoo.theory.codes import Floats, Integers, TableCode
 from qsb_pettingzoo.theory.grouped import GroupedCode, scoring_work
 from qsb_pettingzoo.theory.linear import LinearCode
 
@@ -31,6 +31,13 @@ def golay_codes() -> Iterator[LinearCode]:
         columns.append(remainder)
     for bits, checks in itertools.product(range(8, 13), range(9, 12)):
         yield LinearCode(bits + checks, bits, np.array(columns[:bits]) % 2**checks)
+
+
+def linear_tables() -> Iterator[TableCode]:
+    """Linear codes on 16 cells from an earlier search. Under a slight bias they can be the best."""
+    for rows in ((0x75FB, 0x8AFC), (0xDA6C, 0xEB47, 0xCE3B, 0x9FC9)):
+        messages = to_bits(np.arange(2 ** len(rows)), len(rows))
+        yield TableCode(16, len(rows), from_bits(messages @ to_bits(rows, 16) % 2))
 
 
 def nordstrom_robinson() -> Integers:

@@ -8,7 +8,15 @@ import numpy as np
 from qsb_pettingzoo.game.bits import from_bits, to_bits
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.bounds import matching_bound
-from qsb_pettingzoo.theory.codes import MAX_COMPARED_BITS, Integers, TableCode
+from qsb_pettingzoo.theory.codes import (
+    MAX_COMPARED_BITS,
+    Integers,
+    TableCode,
+    field_chances,
+    heard,
+    signs,
+)
+from qsb_pettingzoo.theory.linear import walsh_transform
 from scripts.search_codes import colouring, cosets, dense
 from scripts.search_codes.annealing import Annealer, Scored
 from scripts.search_codes.families import nordstrom_robinson
@@ -77,6 +85,17 @@ def search_game(
                 code = dense.improve(code, probability, 60, rng)
             found[cells, bits] = code.margin(probability, 1.0), code.words
     return found
+
+
+def leaning(code: TableCode, probability: float, strength: float) -> TableCode:
+    """Invert the cells that make a code best under a bias; for fair cells this changes nothing."""
+    fields = np.arange(2**code.cells)
+    messages = from_bits(code.encode(to_bits(fields, code.cells), strength))
+    means = heard(signs(code.words, code.cells), strength)
+    margins = (means[messages] * signs(fields, code.cells)).sum(axis=1)
+    chances = field_chances(np.bitwise_count(fields), code.cells, probability)
+    by_inversion = walsh_transform(walsh_transform(margins) * walsh_transform(chances))
+    return TableCode(code.cells, code.bits, code.words ^ by_inversion.argmax())
 
 
 def _from_scratch(
