@@ -28,10 +28,21 @@ GAMES = {
     "role boxes": {"shared": SharedBoxes.entangled((1, 2)), "spaces": "role", "actions": "bits"},
     "many settings": THREE_CELLS
     | {"shared": SharedBoxes.entangled((2, 1), 0.9, alice=CUBE, bob=np.eye(3))},
+    "qubits": {"shared": qsb.SharedQubits(3, visibility=0.9), "channel_noise": 0.1},
+    "qubit matrices": THREE_CELLS
+    | {"shared": qsb.SharedQubits(2, "all"), "comms_size": 3, "channel_noise": 0.2},
+    "role qubits": {"shared": qsb.SharedQubits(), "comms_size": 2, "spaces": "role"}
+    | {"fields": Fleet((2,)), "reward_model": ZeroMeanHazardShock([(0, 0)])},
     "coins": {"shared": SharedBoxes.coins(3), "comms_size": 2},
     "fleet": {"fields": Fleet((3, 2)), "reward_model": DistanceDecayedHazard([(1, 2)], 1.5, 0.3)},
     "shock": {"field_width": 3, "reward_model": ZeroMeanHazardShock([(0, 0), (3, 1)])},
 }
+
+
+def random_move(config, turn, rng, *batch):
+    """Bits, or with qubits a vector, which any game of this kind takes."""
+    size = (*batch, turn.width)
+    return rng.normal(size=size) if config.qubits else rng.integers(2, size=size)
 
 
 def flat(env, agent):

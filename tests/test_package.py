@@ -12,7 +12,8 @@ ROOT = Path(__file__).parents[1]
 PROBES = "bandit multiagent spaces password memory stochastic squared"
 # Each of these is a promise: names may be added here, and never taken away.
 PUBLIC = {
-    qsb_pettingzoo: "ALICE BOB GameConfig GameEnv GameLayout SharedBoxes batch_env communication "
+    qsb_pettingzoo: "ALICE BOB GameConfig GameEnv GameLayout SharedBoxes SharedQubits"
+    " batch_env communication "
     "env evaluate limits parallel_env protocol qsb_v0 raw_env strategy",
     qsb_v0: "env parallel_env raw_env",
     scenarios: "ConstantHazard DistanceDecayedHazard Entity Fleet Gridworld Gun Hazard RewardModel "

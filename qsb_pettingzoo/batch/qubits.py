@@ -13,7 +13,6 @@ from qsb_pettingzoo.support.jit import kernel
 Array = NDArray[Any]
 
 
-
 class MatrixQubits:
     """Holds what Alice's measurements have done in `count` games."""
 

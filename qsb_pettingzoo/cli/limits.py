@@ -51,7 +51,9 @@ class LimitsCommand(GameCommand):
             print_json(asdict(known) | assisted)
             return 0
         boxes = "entangled pairs" if self.p_high is None else f"PR boxes at {self.p_high:g}"
-        rows = [*limit_rows(known).values()]
+        rows = [
+            row for name, row in limit_rows(known).items() if self.pairs or name != "quantum_best"
+        ]
         rows += [(name, rate, f"exact score with {boxes}") for name, rate in assisted.items()]
         shown = [
             (name, rate, "no formula here" if rate is None else how) for name, rate, how in rows

@@ -1,5 +1,6 @@
-"""A policy that looks every move up."""
+"""What all protocols have in common."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,37 +8,31 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import Observations
-from qsb_pettingzoo.game.turns import ALICE, Turn
-from qsb_pettingzoo.protocols import codewords
 from qsb_pettingzoo.strategies.scripted import Scripted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Tables = dict[str, NDArray[Any]]
+MOST_ROWS = 64  # of one player, in print
 
 
 class Protocol(Scripted):
     """A deterministic policy as tables; see `protocol`.
 
-    Alice has a row for each field and run of outcomes, and Bob one for each message, gun and run.
     `tables` is not a public interface, but its names and rows are part of a run folder's format.
+    It has "fields" only if not all of them are listed.
     """
 
     def __init__(self, config: GameConfig, tables: Tables) -> None:
         super().__init__(config)
         self.tables = tables
-        self._listed = None
-        if "fields" in tables:
-            self._listed = {field.tobytes(): row for row, field in enumerate(tables["fields"])}
+        self._listed = {field.tobytes(): row for row, field in enumerate(tables.get("fields", []))}
 
     @property
     def codebook(self) -> Bits | None:
         """Bob's shots (2**m, rows, cols) by message; None if the players share anything."""
-        if self.config.shared:
-            return None
-        return self.tables["shots"].reshape(-1, *self.config.layout.shape).copy()
+        return None
 
     @property
     def messages(self) -> NDArray[np.int64] | None:
@@ -45,64 +40,53 @@ class Protocol(Scripted):
 
         None if the players share anything, or if only the fields of a fleet could be listed.
         """
-        return None if self.config.shared or self._listed else from_bits(self.tables["sent"])
+        return None
 
     def plot(self) -> "Figure":
-        """Draw up to 256 codewords on a new matplotlib figure; needs the plot extra.
+        """Draw on a new matplotlib figure: up to 256 codewords, or one pair's directions.
 
         Raises:
-            ValueError: The players share boxes or coins, so there are no codewords.
+            ValueError: The players share boxes, coins or several pairs; print it instead.
         """
-        if (codebook := self.codebook) is None:
-            raise ValueError("with boxes or coins there are no codewords to draw; print it instead")
-        return codewords.as_figure(codebook, self.config.comms_size)
+        raise ValueError("only codewords and one qubit pair can be drawn; print this one instead")
 
-    def __str__(self) -> str:
-        if (codebook := self.codebook) is not None:
-            return codewords.as_text(codebook, self.config.comms_size)
-        config, tables = self.config, self.tables
-        cells, boxes = config.layout.cells, config.schedule.boxes
-        fields = tables["fields"] if self._listed else to_bits(np.arange(2**cells), cells)
-        field, hers = np.divmod(np.arange(len(tables["sent"])), 2**boxes)
-        message, gun, his = np.indices((2**config.comms_size, cells, 2**boxes)).reshape(3, -1)
-        alice = {"field": fields[field], "settings": tables["alice_settings"]}
-        alice |= {"outcomes": to_bits(hers, boxes), "sends": tables["sent"]}
-        bob: Tables = {"message": to_bits(message, config.comms_size), "gun": gun[:, None]}
-        bob |= {"settings": tables["bob_settings"], "outcomes": to_bits(his, boxes)}
-        bob["shoots"] = tables["shots"]
-        return "\n".join(["Alice", *_listing(alice), "", "Bob", *_listing(bob)])
+    def circuit(self, field: Any, gun: Any) -> Any:
+        """Return one game as a Qiskit `QuantumCircuit`; needs the qiskit extra.
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        if turn.agent == ALICE:
-            context = field_rows(self._part(observations, "field"), self._listed)
-        else:
-            message = from_bits(self._part(observations, "comm"))
-            context = message * self.config.layout.cells + self._gun(observations)
-        # Outcomes still to come are 0 in an observation, and no earlier move depends on them.
-        schedule = self.config.schedule
-        rows = context << schedule.boxes | from_bits(self._part(observations, "outcomes"))
-        if turn.kind != "measure":
-            return self.tables["sent" if turn.agent == ALICE else "shots"].take(rows, axis=0)
-        settings = self.tables["alice_settings" if turn.agent == ALICE else "bob_settings"]
-        return to_bits(settings[rows][:, turn.boxes], schedule.setting_bits).reshape(len(rows), -1)
+        Its registers `sent`, `received` and `shot` hold the bits. Noise and visibility are in it.
+
+        Args:
+            field: (rows, cols) or (N,) zeros and ones.
+            gun: A cell number, or (row, col).
+
+        Raises:
+            ValueError: The game does not have one bit and one to three qubit pairs.
+        """
+        raise ValueError("a circuit needs a game with one bit and 1 to 3 qubit pairs")
+
+    def _rows(self, fields: Bits) -> NDArray[np.int64]:
+        """The place of each field (B, N) in Alice's tables."""
+        if not self._listed:
+            return from_bits(fields)
+        try:
+            return np.array([self._listed[field.tobytes()] for field in fields], np.int64)
+        except KeyError:
+            raise ValueError("this protocol knows only the fields of its own fleet") from None
+
+    def _fields(self, rows: NDArray[Any]) -> Bits:
+        """The fields (B, N) at some places in Alice's tables."""
+        cells = self.config.layout.cells
+        return np.asarray(self.tables["fields"][rows]) if self._listed else to_bits(rows, cells)
 
 
-def field_rows(fields: Bits, listed: dict[bytes, int] | None) -> NDArray[np.int64]:
-    """The place of each field (B, N) among the listed ones, or else among all."""
-    if listed is None:
-        return from_bits(fields)
-    try:
-        return np.array([listed[field.tobytes()] for field in fields], np.int64)
-    except KeyError:
-        raise ValueError("this protocol knows only the fields of its own game's fleet") from None
-
-
-def _listing(columns: Tables, most: int = 64) -> list[str]:
-    count = len(next(iter(columns.values())))
-    cells = [
-        [name, *((" " if name == "settings" else "").join(map(str, row)) for row in rows[:most])]
-        for name, rows in columns.items()
-    ]
+def listing(player: str, count: int, columns: dict[str, Any]) -> str:
+    """A player's first rows of `count` under headings. A row of bits is written without spaces."""
+    cells = [[name, *("".join(map(str, row)) for row in rows)] for name, rows in columns.items()]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
     lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    return lines + [f"and {count - most} more rows"] * (count > most)
+    return "\n".join([player, *lines, *[f"and {count - MOST_ROWS} more"] * (count > MOST_ROWS)])
+
+
+def first_rows(*shape: int) -> tuple[NDArray[np.intp], ...]:
+    """The indices of the rows of a table that are printed."""
+    return np.unravel_index(np.arange(min(MOST_ROWS, math.prod(shape))), shape)

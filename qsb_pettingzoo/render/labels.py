@@ -10,6 +10,7 @@ LIMIT_STYLES: dict[str, dict[str, Any]] = {
     "majority": {"color": "#d98a1f", "linestyle": "-."},
     "classical_best": {"color": "#1d8a53", "linestyle": "--"},
     "classical_bound": {"color": "#0b4a2b", "linestyle": ":"},
+    "quantum_best": {"color": "#b0339a", "linestyle": "-."},
     "quantum_bound": {"color": "#8250c8", "linestyle": "--"},
     "information_causality": {"color": "#c8404a", "linestyle": ":"},
 }
@@ -44,6 +45,7 @@ def limit_rows(known: Limits) -> dict[str, tuple[str, float | None, str]]:
         "majority": ("majority", known.majority, "exact score"),
         "classical_best": (best[0], known.classical_best, best[1]),
         "classical_bound": ("classical bound", known.classical_bound, "proven ceiling"),
+        "quantum_best": ("best stored with these qubits", known.quantum_best, "exact score"),
         "quantum_bound": ("quantum bound", known.quantum_bound, "proven ceiling"),
         "information_causality": (
             "information causality",

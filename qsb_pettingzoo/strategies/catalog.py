@@ -6,7 +6,7 @@ from typing import Unpack
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
-from qsb_pettingzoo.strategies import assisted, classical, scripted
+from qsb_pettingzoo.strategies import assisted, classical, quantum, scripted
 from qsb_pettingzoo.strategies.unmeasured import also_with_qubits
 from qsb_pettingzoo.support.checks import unknown
 
@@ -15,6 +15,7 @@ STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
     "simple": also_with_qubits(classical.simple),
     "majority": also_with_qubits(classical.majority),
     "best_classical": also_with_qubits(classical.best_classical),
+    "best_quantum": quantum.best_quantum,
     "parity": assisted.Parity,
     "pyramid": assisted.Pyramid,
     "three_to_one": assisted.ThreeToOne,
@@ -26,8 +27,8 @@ def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
     """Return a scripted policy for both players, which carries its game as `.config`.
 
     Args:
-        name: "random", "simple", "majority", "best_classical", "parity", "pyramid",
-            "three_to_one" or "hybrid".
+        name: "random", "simple", "majority", "best_classical", "best_quantum", "parity",
+            "pyramid", "three_to_one" or "hybrid".
         **game: The keywords of `GameConfig`.
 
     Raises:

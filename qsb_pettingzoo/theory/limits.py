@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Unpack
 
-from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory import blocks, bounds
@@ -11,6 +11,7 @@ from qsb_pettingzoo.theory.biased_bound import biased_bound
 from qsb_pettingzoo.theory.majority import channel_strength, no_message
 from qsb_pettingzoo.theory.planner import best_plan
 from qsb_pettingzoo.theory.proofs import is_optimal
+from qsb_pettingzoo.theory.quantum import best_use
 
 _ROUNDING = 1e-13
 
@@ -30,6 +31,7 @@ class Limits:
             can.
         proven: Whether `classical_best` is proven to be the classical optimum. If not, it is only
             the best that the stored codes give.
+        quantum_best: The exact score of the `best_quantum` strategy; None without qubits.
     """
 
     no_message: float | None = None
@@ -39,12 +41,13 @@ class Limits:
     quantum_bound: float | None = None
     information_causality: float | None = None
     proven: bool = False
+    quantum_best: float | None = None
 
 
 def limits(**game: Unpack[GameKeywords]) -> Limits:
     """Return the limits of a game, given by the keywords of `GameConfig`.
 
-    They ignore `shared`, and are about the win rate whatever the reward model. All assume
+    Only `quantum_best` depends on `shared`, and none on the reward model. All assume
     independent cells, so with `fields=` all are None. Otherwise, with no tolerance, `no_message`
     and `majority` ≤ `classical_best` ≤ `classical_bound` ≤ `information_causality`, and any
     `quantum_bound` lies between `classical_best` and `information_causality`.
@@ -52,8 +55,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     Raises:
         TypeError, ValueError: A keyword is not allowed.
     """
-    game.setdefault("actions", "bits")  # the width of an action is no limit here
-    config = GameConfig(**game)
+    # The width of an action is no limit here.
+    config = GameConfig(**game) if "actions" in game else with_suitable_actions(game, 0)
     if config.fields is not None:
         return Limits()
     layout = config.layout
@@ -73,7 +76,16 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
         quantum_bound=quantum,
         information_causality=causality,
         proven=proven,
+        quantum_best=_quantum_best(config, best, quantum or causality),
     )
+
+
+def _quantum_best(config: GameConfig, classical: float, ceiling: float) -> float | None:
+    if config.qubits is None:
+        return None
+    win_rate = max(classical, best_use(config.layout, config.qubits)[1])
+    _at_least(ceiling, win_rate)
+    return min(win_rate, ceiling)  # a strategy that meets the ceiling may round to above it
 
 
 def _classical_ceiling(layout: GameLayout, causality: float) -> float:

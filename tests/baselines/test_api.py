@@ -85,15 +85,24 @@ def test_resuming_needs_only_the_learner_and_the_folder(tmp_path):
         ("a2c", {"vec": "native", "rows": 8}),
         ("dqn", {"vec": "native", "rows": 64}),
         ("reinforce", {"restarts": 3, "batch_size": 16, "stages": 2}),
-        ("reinforce", {"imitate": "simple", "imitate_updates": 3, "batch_size": 16}),
+        ("born", {"restarts": 3, "batch_size": 16, "stages": 2}),
     ],
 )
-@pytest.mark.filterwarnings("ignore:the copy of the teacher")
 def test_every_game_that_is_played_is_counted(algo, options):
-    learner = built(algo, 200, options, field_size=2, shared=PAIR, reward_model=Counted())
+    shared = qsb.SharedQubits() if algo == "born" else PAIR
+    learner = built(algo, 200, options, field_size=2, shared=shared, reward_model=Counted())
     Counted.games = 0
     list(learner.points(0, int))
     assert learner.games == Counted.games > 0
+
+
+@pytest.mark.filterwarnings("ignore:the copy of the teacher")
+@pytest.mark.parametrize("algo", ["reinforce", "a2c"])
+def test_a_teachers_games_are_counted_too(algo):
+    options = {"imitate": "simple", "imitate_updates": 3, "imitate_batch": 100}
+    learner = built(algo, 1, options | ({"vec": "native"} if algo == "a2c" else {}), field_size=2)
+    list(learner.points(0, int))
+    assert learner.games == 300 + learner.steps // (2 if algo == "a2c" else 1)
 
 
 def test_every_field_that_codebook_sees_is_counted():

@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 import supersuit
@@ -32,13 +30,8 @@ def test_the_recipes_copies_play_different_games():
     assert len({row.tobytes() for row in recipe(field_size=8).reset()[::2]}) == 8
 
 
-@pytest.fixture
-def seed():
-    return int(os.environ.get("QSB_TEST_SEED", 0))
-
-
-@pytest.mark.slow
-def test_the_recipe_learns_and_its_model_plays_in_the_aec_form(seed):
+def test_the_recipe_learns_and_its_model_plays_in_the_aec_form(training_seed):
+    seed = training_seed
     env = recipe(field_size=1)
     set_random_seed(seed)  # the recipe takes no seed
     env.venv.reset(seed=8 * seed)

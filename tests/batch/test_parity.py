@@ -7,7 +7,7 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.config import as_observed
 from qsb_pettingzoo.game.match import Match
-from support import GAMES
+from support import GAMES, random_move
 
 COUNT = 21
 _rng = np.random.default_rng(0)
@@ -42,6 +42,9 @@ def same_draws(games, row):
     cells = np.where(games.fields[row], 0, almost_one)
     gun = (games.guns[row] + 0.5) / len(cells)
     flips = np.where(games.flips[:, row], 0, almost_one) if 0 < config.channel_noise < 1 else []
+    if config.qubits:
+        hers, his = np.split(games.uniforms[:, row], [config.comms_size])
+        return Replay([*cells, gun, *hers, *flips, *his])
     return Replay([*cells, gun, *hers, *flips, *([] if games.schedule.coins else his), *reward])
 
 
@@ -63,8 +66,9 @@ def test_observations_and_rewards_agree_exactly(name, count):
                 np.testing.assert_array_equal(games.observe(agent), expected, strict=True)
                 if agent == turn.agent:
                     np.testing.assert_equal(observations, as_observed(expected, config, agent))
-            bits = rng.integers(2, size=(count, turn.width))
-            actions = from_bits(bits) if config.actions == "discrete" else bits
+            actions = random_move(config, turn, rng, count)
+            if config.actions == "discrete" and not config.qubits:
+                actions = from_bits(actions)
             over = [match.play(action) for match, action in zip(matches, actions, strict=True)]
             observations, rewards, done = batch.step(actions)
             assert over == [done] * count

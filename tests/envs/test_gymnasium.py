@@ -17,7 +17,10 @@ PERFECT = {"field_size": 2, "shared": qsb.SharedBoxes.pr(1, (2, 1))}
 
 
 @pytest.mark.usefixtures("no_pauses")
-@pytest.mark.parametrize("name", ["default", "role", "20 bits", "pr boxes", "role boxes", "fleet"])
+@pytest.mark.parametrize(
+    "name",
+    ["default", "role", "20 bits", "pr boxes", "role boxes", "fleet", "qubits", "qubit matrices"],
+)
 @pytest.mark.parametrize("env_id", IDS)
 @pytest.mark.slow
 def test_checkers(env_id, name):

@@ -6,11 +6,11 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB, SharedBoxes
-from support import CUBE, GAMES, flat, near
+from support import CUBE, GAMES, flat, near, random_move
 
 
 def random_moves(config, rng):
-    return [rng.integers(2, size=turn.width) for turn in config.schedule.turns]
+    return [random_move(config, turn, rng) for turn in config.schedule.turns]
 
 
 def experience(env, agent, moves, seed, **options):

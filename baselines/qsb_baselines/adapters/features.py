@@ -6,6 +6,7 @@ import gymnasium
 import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
@@ -16,8 +17,8 @@ LOUDNESS = 4.0  # Bob must hear the message over his one-hot gun
 def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
     """Return the `policy_kwargs` that give an SB3 "MlpPolicy" the inputs of our SB3 learners.
 
-    They centre Alice's cells and Bob's message on zero, and scale the message up. Add `net_arch`
-    and the like yourself.
+    They centre Alice's cells and Bob's message on zero, and scale the message up. With qubits, Bob
+    gets a one-hot of his gun and message together. Add `net_arch` and the like yourself.
 
     Raises:
         ValueError: `spaces` is "role", whose observations are not flat.
@@ -31,7 +32,7 @@ def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
 def features(config: GameConfig, loudness: float) -> dict[str, Any]:
     """`sb3_policy_kwargs`, with a message of this length."""
     return {
-        "features_extractor_class": Centred,
+        "features_extractor_class": Crossed if config.qubits else Centred,
         "features_extractor_kwargs": {"config": config, "loudness": loudness},
     }
 
@@ -48,11 +49,7 @@ class Centred(BaseFeaturesExtractor):
 
     def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
         size, parts = config.schedule.size, config.schedule.slices
-        if space.shape != (size,):
-            raise ValueError(
-                f"these inputs are for observations of shape ({size},), got {space.shape}; give "
-                "sb3_policy_kwargs the same game keywords as the environment"
-            )
+        _check_space(space, config)
         super().__init__(space, size)
         self.register_buffer("scale", torch.ones(size), persistent=False)
         self.register_buffer("shift", torch.zeros(2, size), persistent=False)
@@ -70,3 +67,41 @@ class Centred(BaseFeaturesExtractor):
         offsets = weight @ self.shift.T
         weight *= self.scale
         weight[:, self._roles] += offsets
+
+
+class Crossed(BaseFeaturesExtractor):
+    """Centres Alice's cells, and gives Bob one loud input for each gun and message.
+
+    Given the two apart, he first learns the answer that needs no gun, which is classical.
+    """
+
+    def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
+        _check_space(space, config)
+        super().__init__(space, input_size(config))
+        self._config, self._loudness = config, loudness
+
+    def forward(self, observations: Tensor) -> Tensor:
+        bits, parts = self._config.comms_size, self._config.schedule.slices
+        field, gun, comm, role, turn = (
+            observations[:, parts[name]] for name in ("field", "gun", "comm", "role", "turn")
+        )
+        message = (comm.long() << torch.arange(bits, device=comm.device)).sum(dim=1)
+        together = (gun[:, :, None] * one_hot(message, 2**bits)[:, None]).flatten(1)
+        hers = torch.cat([field - 0.5, comm, turn], dim=1) * role[:, :1]
+        return torch.cat([hers, self._loudness * together, role], dim=1)
+
+
+def input_size(config: GameConfig) -> int:
+    """How many inputs the network gets."""
+    if config.qubits is None:
+        return config.schedule.size
+    cells, bits = config.layout.cells, config.comms_size
+    return cells + 2 * bits + (cells << bits) + 2
+
+
+def _check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:
+    if space.shape != (size := (config.schedule.size,)):
+        raise ValueError(
+            f"these inputs are for observations of shape {size}, got {space.shape}; give "
+            "sb3_policy_kwargs the same game keywords as the environment"
+        )

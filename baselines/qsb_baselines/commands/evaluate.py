@@ -33,6 +33,8 @@ class EvaluateCommand:
     """Score under this noise, in place of the run's."""
     p_high: float | None = None
     """Score with PR boxes of this strength, in place of the run's boxes."""
+    visibility: float | None = None
+    """Score with qubits of this visibility, in place of the run's."""
     games: int | None = None
     """Sample this many fields, even where the score could be exact."""
     seed: int = 0
@@ -50,7 +52,7 @@ class EvaluateCommand:
         from qsb_baselines.training.scores import as_result
 
         folder = RunFolder(self.folder)
-        changes: dict[str, Any] = {"channel_noise": self.channel_noise, "p_high": self.p_high}
+        changes = {name: getattr(self, name) for name in ("channel_noise", "p_high", "visibility")}
         changes = {name: value for name, value in changes.items() if value is not None}
         config = replace(folder.read_job(), **changes).training_game()
         policy = load_policy(self.folder)

@@ -121,8 +121,9 @@ def _against(x: str, axes: "Axes", groups: list[Group], styles: Styles) -> None:
         label = labels[kind][0] if kind else "tightest proven bound"
         axes.plot(places, top, label=label, **LIMIT_STYLES[kind or "information_causality"])
         _band(axes, places, best, top, "0.7")
-    if not np.isnan(best).all():
-        axes.plot(places, best, label=labels["classical_best"][0], **LIMIT_STYLES["classical_best"])
+    for name in ("quantum_best", "classical_best"):
+        if not np.isnan(rates := column(groups, name)).all():
+            axes.plot(places, rates, label=labels[name][0], **LIMIT_STYLES[name])
     if numeric and len(values) > 2 and places[0] > 0 and places[-1] >= 8 * places[0]:
         axes.set_xscale("log")
         axes.minorticks_off()

@@ -10,6 +10,8 @@ from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.protocols.codewords import draw_codewords
+from qsb_pettingzoo.protocols.tables import Protocol
+from qsb_pettingzoo.protocols.tabulate import tabulate
 from qsb_pettingzoo.render.heat_map import draw_heat_map
 from qsb_pettingzoo.support.figures import new_figure, save_figure
 
@@ -29,7 +31,18 @@ def codewords(policy: Policy, config: GameConfig, count: int) -> NDArray[np.uint
 def save_code_picture(
     path: Path, policy: Policy, config: GameConfig, information: NDArray[np.float64]
 ) -> None:
-    """Draw up to 16 codewords beside the heat map of `information` (rows, cols)."""
+    """Draw up to 16 codewords beside the heat map of `information` (rows, cols).
+
+    With qubits there are no codewords: one pair gets its directions, and more get the heat map.
+    """
+    if qubits := config.qubits:
+        found = tabulate(policy, config) if qubits.pairs == 1 else None
+        if isinstance(found, Protocol):
+            save_figure(found.plot(), path)
+        else:
+            draw_heat_map(information, (figure := new_figure(5)).subplots())
+            save_figure(figure, path)
+        return
     figure = new_figure(9.5, 4.6)
     left, right = figure.subplots(1, 2, width_ratios=(5, 4))
     count = min(2**config.comms_size, _MOST_CODEWORDS)

@@ -34,7 +34,7 @@ def ceiling(config: GameConfig) -> str | None:
 def main_limits(config: GameConfig) -> dict[str, tuple[str, float, str]]:
     """The limits that a learner is held against: labels, values and standings by name."""
     known = known_limits(config)
-    names: list[str | None] = ["no_message", "majority", "classical_best"]
+    names: list[str | None] = ["no_message", "majority", "classical_best", "quantum_best"]
     if config.shared or not known.proven:
         names.append(ceiling(config))
     rows = limit_rows(known).items()

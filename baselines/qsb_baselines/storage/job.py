@@ -73,7 +73,7 @@ class Job(GameFlags):
             job = replace(job, enemy_probability=GameFlags.enemy_probability)
         if self.actions and replace(job, actions=None).training_game() == job.training_game():
             job = replace(job, actions=None)
-        idle = list(_ALWAYS_STORED)
+        idle = [] if self.pairs else list(_ALWAYS_STORED)
         if self.algo == "reinforce" and (not self.boxes or self.options.get("imitate")):
             idle.append(("prior", self.options.get("prior", "")))
         return replace(job, options=dict(item for item in job.options.items() if item not in idle))

@@ -15,6 +15,7 @@ from qsb_baselines.storage.run_folder import RunFolder
 from qsb_baselines.storage.spellings import is_users
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.protocols.tables import Protocol
+from qsb_pettingzoo.protocols.tabulate import as_protocol
 
 
 def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
@@ -41,7 +42,7 @@ def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
         built_in(name)  # its teams enter themselves in TEAMS
     with damage_named(folder.weights, RuntimeError), torch.random.fork_rng([]):
         if notes["kind"] == "protocol":
-            return Protocol(config, weights)
+            return as_protocol(config, weights)
         team = TEAMS[notes["kind"]](config, **notes["arguments"])
         team.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     return TeamPolicy(config, team)

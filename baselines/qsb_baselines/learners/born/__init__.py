@@ -33,7 +33,7 @@ class BornOptions(Options):
     """Players that share the games of the trial; 2 to 16 by the game."""
     trial: Share = 0.3
     """The share of the run after which only the restart with the highest reward goes on."""
-    lowest_gain: Share = 0.1
+    lowest_gain: Share = 0.02
     """Every second restart has this factor on all operators but the identity, so that classical
     play gets a fair try; the others have 1."""
     batch_size: Annotated[Count, Field(ge=2)] = 2048

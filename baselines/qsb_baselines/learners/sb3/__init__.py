@@ -12,19 +12,20 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from torch import Tensor, nn
 
-from qsb_baselines.adapters.features import features
+from qsb_baselines.adapters.features import features, input_size
 from qsb_baselines.adapters.native_env import native_vec_env
 from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
 from qsb_baselines.learners import imitate
 from qsb_baselines.learners.base import StagedLearner, load_training_state, training_state
 from qsb_baselines.learners.sb3 import cloning
 from qsb_baselines.learners.sb3.options import A2cOptions, DqnOptions, PpoOptions, Sb3Options
-from qsb_baselines.learners.sb3.team import MlpTeam
+from qsb_baselines.learners.sb3.team import MeasuringTeam, MlpTeam
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.checks import fits_memory
 
 _STEPS = 573_440
+_QUBIT_GAMES = 2**17  # for each cell, up to 16
 _NEVER = 2**62
 
 
@@ -39,8 +40,11 @@ class Sb3Learner(StagedLearner):
         self, config: GameConfig, options: Sb3Options, steps: int | None, seed: int
     ) -> None:
         self.config, turns = config, len(config.schedule.turns)
+        if config.qubits and options.imitate:
+            raise ValueError("imitate copies bits, so it does not apply to a game with qubits")
         self._teacher = imitate.teacher(options.imitate, config) if options.imitate else None
-        rows, rollout = self._rows_and_rollout[options.vec]
+        options = options.filled(vec="native" if config.qubits else "supersuit")
+        rows, rollout = self._rows_and_rollout[str(options.vec)]
         tuned = options.filled(rows=rows, rollout=rollout, imitate_updates=1000, imitate_rate=0.02)
         # At the full rate, the first noisy updates would undo what the teacher showed.
         tuned = tuned.filled(learning_rate=self._rate / (30 if self._teacher else 1))
@@ -52,13 +56,15 @@ class Sb3Learner(StagedLearner):
         rollout = -(-tuned.rollout // turns) * turns
         self.options = replace(tuned, rows=copies * rows_a_game, rollout=rollout)
         self._rollout_steps = rollout * self.options.rows
-        self._rollouts = -(-(steps or _STEPS) // self._rollout_steps)
+        games = _QUBIT_GAMES * min(config.layout.cells, 16)
+        default = games * self._steps_a_game if config.qubits else _STEPS
+        self._rollouts = -(-(steps or default) // self._rollout_steps)
         self.stages = min(options.stages, self._rollouts)
         self.steps = self.steps_after(self.stages)
 
         kept, width = self._steps_kept(), options.hidden * options.layers
         inputs = features(config, options.loudness)
-        floats = (2 * kept + 8 * width) * config.schedule.size
+        floats = (2 * kept + 8 * width) * input_size(config) + 4 * kept * config.schedule.width
         floats += width * (8 * options.hidden * (options.layers > 1) + 4 * self._rollout_steps)
         remedy = "use a smaller field or network, or codebook"
         fits_memory(f"{self.name} on this field", 4 * floats, remedy)
@@ -88,6 +94,10 @@ class Sb3Learner(StagedLearner):
 
     def team(self) -> Team:
         config, options, relu = self.config, self.options, isinstance(self._model, DQN)
+        if config.qubits:
+            measuring = MeasuringTeam(config, options.hidden, options.layers, options.loudness)
+            measuring.layers = copy.deepcopy(self._actor())
+            return measuring
         team = MlpTeam(config, options.hidden, relu, config.actions == "bits", options.layers)
         team.layers = copy.deepcopy(self._actor())
         self._features().absorb(team.layers.get_parameter("0.weight").data)
@@ -129,12 +139,14 @@ class A2c(Sb3Learner):
     _rate, _rows_and_rollout = 5e-3, {"supersuit": (128, 16), "native": (1024, 2)}
 
     def _build(self, **common: Any) -> Any:
-        return A2C(use_rms_prop=False, **self._on_policy(), **common)
+        return A2C(use_rms_prop=False, **self._on_policy(common))
 
-    def _on_policy(self) -> dict[str, Any]:
-        self.options = self.options.filled(ent_coef=0.02, max_grad_norm=0.5)
+    def _on_policy(self, common: dict[str, Any]) -> dict[str, Any]:
+        ent_coef = 0.0 if self.config.qubits else 0.02
+        self.options = self.options.filled(ent_coef=ent_coef, max_grad_norm=0.5)
+        common["policy_kwargs"]["log_std_init"] = self.options.log_std_init
         names = "ent_coef vf_coef gae_lambda normalize_advantage max_grad_norm"
-        return self._passed_on(names) | {"n_steps": self.options.rollout}
+        return common | self._passed_on(names) | {"n_steps": self.options.rollout}
 
 
 class Ppo(A2c):
@@ -147,7 +159,7 @@ class Ppo(A2c):
         steps = self._rollout_steps
         self.options = self.options.filled(batch_size=max(2, steps // 4) if steps % 2048 else 2048)
         own = self._passed_on("n_epochs batch_size clip_range")
-        return PPO(**own, **self._on_policy(), **common)
+        return PPO(**own, **self._on_policy(common))
 
 
 class Dqn(Sb3Learner):
@@ -158,6 +170,10 @@ class Dqn(Sb3Learner):
 
     def _build(self, **common: Any) -> Any:
         config = self.config
+        if config.qubits:
+            raise ValueError(
+                "dqn needs discrete actions, but with qubits they are vectors; use ppo or born"
+            )
         if config.actions == "bits":
             raise ValueError(
                 f"dqn needs actions='discrete', which the baselines use up to 8 bits a turn; this "

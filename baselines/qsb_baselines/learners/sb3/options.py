@@ -12,8 +12,8 @@ from qsb_baselines.learners.options import Count, Positive, Rate, Share, Weight
 
 @dataclass(frozen=True, kw_only=True)
 class Sb3Options(ImitationOptions):
-    vec: Literal["supersuit", "native"] = "supersuit"
-    """Where the games come from: through SuperSuit, or from the batch engine."""
+    vec: Literal["supersuit", "native"] | None = None
+    """Games come through supersuit, or from the native batch engine, the default with qubits."""
     learning_rate: Rate | None = None
     """Adam's at the start; 0.003 (ppo), 0.005 (a2c) or 0.002 (dqn), and 1/30 of it with imitate."""
     hidden: Count = 64
@@ -21,7 +21,7 @@ class Sb3Options(ImitationOptions):
     layers: Annotated[Count, Field(le=100)] = 1
     """Hidden layers."""
     loudness: Positive = LOUDNESS
-    """The length of Bob's message as an input, beside his one-hot gun of length 1."""
+    """The length of Bob's message as an input; with qubits, of his gun and message together."""
     rows: Annotated[Count, Field(ge=2)] | None = None
     """The width of the vector environment; 128 through SuperSuit, and 256 to 2,048 natively."""
     rollout: Count | None = None
@@ -37,7 +37,9 @@ class Sb3Options(ImitationOptions):
 @dataclass(frozen=True, kw_only=True)
 class A2cOptions(Sb3Options):
     ent_coef: Weight | None = None
-    """The entropy bonus; 0.02."""
+    """The entropy bonus; 0.02, or 0 with qubits."""
+    log_std_init: Annotated[float, Field(ge=-10, le=10)] = -1.25
+    """With qubits, the logarithm of the first standard deviation of an action's numbers."""
     vf_coef: Weight = 0.5
     """The weight of the critic's loss."""
     gae_lambda: Share = 1.0

@@ -5,7 +5,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from qsb_baselines.adapters.features import Crossed, input_size
 from qsb_baselines.learners.teams import Team
+from qsb_pettingzoo.envs.spaces import flat_space
 from qsb_pettingzoo.game.config import GameConfig
 
 
@@ -37,3 +39,19 @@ def mlp(sizes: list[int], relu: bool) -> nn.Sequential:
     activation = nn.ReLU if relu else nn.Tanh
     parts = [part for ends in pairwise(sizes) for part in (nn.Linear(*ends), activation())]
     return nn.Sequential(*parts[:-1])
+
+
+class MeasuringTeam(Team):
+    """One network for both players of a game with qubits, and the mean of its actions."""
+
+    kind = "measuring mlp"
+
+    def __init__(self, config: GameConfig, hidden: int, layers: int, loudness: float) -> None:
+        super().__init__()
+        self.arguments = {"hidden": hidden, "layers": layers, "loudness": loudness}
+        self.inputs = Crossed(flat_space(config.schedule.size), config, loudness)
+        self.layers = mlp([input_size(config), *[hidden] * layers, config.born.size], relu=False)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        actions: Tensor = self.layers(self.inputs(observations))
+        return actions.clamp(-1, 1)  # as SB3 does to fit the action space

@@ -27,9 +27,10 @@ class SeesawOptions(Options):
     stages: Count = 10
     """Points of the learning curve, each with a checkpoint."""
     sweeps: Count | None = None
-    """The most rounds of best responses after any annealing; 100, or 1,000 with qubits."""
-    tolerance: Share = 1e-12
-    """A start has converged once a round gains less than this share of all that is at stake."""
+    """The most rounds of best responses after any annealing; 100, or 300 with qubits."""
+    tolerance: Share | None = None
+    """A start has converged once a round gains less than this share of all that is at stake;
+    1e-12, or 1e-9 with qubits."""
     annealing: Annotated[int, Field(ge=0)] = 16
     """Without qubits: rounds over which the noise and the boost fade."""
     noise: Weight = 0.2

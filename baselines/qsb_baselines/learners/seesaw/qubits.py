@@ -63,13 +63,17 @@ class QubitSolver:
 
     def __init__(self, config: GameConfig, options: Any) -> None:
         size = floats(config)
-        self.options = options.filled(restarts=max(10, min(100, 2**21 // size)), sweeps=1000)
+        self._exact = anticommute(config.born.qubits) or config.comms_size == 1
+        restarts = 2**20 // (size if anticommute(config.born.qubits) else 8 * size)
+        self.options = options.filled(
+            restarts=max(10, min(400, restarts)), sweeps=300, tolerance=1e-9
+        )
         self.batch = max(1, _BATCH_FLOATS // size)
         self._config, self._born, self._messages = config, config.born, 2**config.comms_size
         by_shot = stakes(config).numpy()
         self._holding = float(by_shot[..., 0].sum())  # the reward if Bob never fires
         self._gains = by_shot[..., 1] - by_shot[..., 0]  # by field and gun
-        self._slack = options.tolerance * float(np.abs(by_shot).sum())
+        self._slack = self.options.tolerance * float(np.abs(by_shot).sum())
 
     def blank(self) -> OperatorTables:
         """Players who always choose 0."""
@@ -78,7 +82,12 @@ class QubitSolver:
     def from_random(self, restarts: int) -> tuple[Team, Tensor]:
         """The best that these many random starts lead to, and its expected reward."""
         shape = restarts, self._config.layout.cells, self._messages, self._born.size
-        actions = torch.randn(shape).numpy() * (1 - self._born.identity)
+        # In about half of the starts, some of Bob's guns begin classical.
+        classical = (torch.rand(shape[:2]) < 2 * torch.rand(restarts, 1) - 1).numpy()
+        identity = self._born.identity
+        actions = torch.randn(shape).numpy() * np.where(
+            classical[..., None, None], identity, 1 - identity
+        )
         return self._climb(self._born.effects(actions))
 
     def from_scripted(self) -> Iterator[tuple[Team, Tensor]]:
@@ -95,7 +104,7 @@ class QubitSolver:
         born, noise = self._born, self._config.channel_noise
         hers = self._first_effects(len(his), policy)
         rewards, active = np.full(len(his), -np.inf), np.arange(len(his))
-        for sweep in range(self.options.sweeps):
+        for _ in range(self.options.sweeps):
             heard = through_channel(his[active], noise, axis=2) * born.weights
             values = (self._gains @ heard.reshape(*heard.shape[:2], -1)).reshape(
                 -1, *heard.shape[2:]
@@ -111,7 +120,6 @@ class QubitSolver:
             rewards[active] = now
             if not len(active := active[now > before + self._slack]):
                 break
-        print(sweep, np.sort(rewards)[::-1].round(6)[:12])
         team, winner = self.blank(), rewards.argmax()
         team.alice[:] = torch.from_numpy(self._as_turns(hers[winner]))
         team.bob[:] = torch.from_numpy(2 * his[winner] - born.identity)
@@ -120,7 +128,7 @@ class QubitSolver:
     def _first_effects(self, restarts: int, policy: Any) -> Floats:
         """Alice's effects (R, F, M, A) at the start, which only her inexact response needs."""
         born, fields = self._born, len(self._gains)
-        if anticommute(born.qubits) or self._messages == 2:
+        if self._exact:
             return np.tile(born.identity / 2, (restarts, fields, self._messages, 1))
         if policy is not None:
             cells = to_bits(np.arange(fields), self._config.layout.cells)
@@ -130,8 +138,8 @@ class QubitSolver:
         _, vectors = np.linalg.eigh(
             born.matrices(torch.randn(restarts, fields, born.size).double().numpy())
         )
-        order = torch.rand(restarts, fields, self._messages).argsort().numpy()
-        owners = order[..., None, :][..., np.arange(vectors.shape[-1]) % self._messages]
+        order = torch.rand(restarts, fields, 1, self._messages).argsort().numpy()
+        owners = order.take(np.arange(vectors.shape[-1]), axis=-1, mode="wrap")
         owned = owners == np.arange(self._messages)[:, None]
         vectors = vectors[:, :, None]
         return born.coefficients((vectors * owned[..., None, :]) @ vectors.conj().mT)

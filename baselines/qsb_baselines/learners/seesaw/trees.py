@@ -42,7 +42,9 @@ class TreeSolver:
 
     def __init__(self, config: GameConfig, options: Any) -> None:
         size = entries(config)
-        self.options = options.filled(restarts=max(10, min(1000, 2**23 // size)), sweeps=100)
+        self.options = options.filled(
+            restarts=max(10, min(1000, 2**23 // size)), sweeps=100, tolerance=1e-12
+        )
         self.batch = max(1, _BATCH_ENTRIES // size)
         self._config = config
         self._turns = {
@@ -53,7 +55,7 @@ class TreeSolver:
         self._box = torch.tensor(box_kernel(config.boxes))
 
         self._stakes = stakes(config)
-        self._slack = options.tolerance * float(self._stakes.abs().sum())
+        self._slack = self.options.tolerance * float(self._stakes.abs().sum())
 
     def blank(self) -> Tables:
         """Players who always choose 0."""

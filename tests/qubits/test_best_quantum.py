@@ -1,0 +1,107 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import qsb_pettingzoo as qsb
+from qsb_pettingzoo import SharedQubits
+from qsb_pettingzoo.theory.frames import frame
+
+# One qubit, from Ambainis, Leung, Mancinska and Ozols (arXiv:0810.2937), for N = 2 to 12.
+PUBLISHED = [0.853553, 0.788675, 0.741481, 0.713578, 0.694046, 0.678638, 0.666633, 0.656893]
+PUBLISHED += [0.648200, 0.641051, 0.634871]
+# Cells, bits, pairs with all observables, and what an independent search found.
+FOUND = [(16, 1, 1, 0.616324), (6, 1, 2, 0.701444), (7, 1, 2, 0.685216), (8, 1, 2, 0.672575)]
+FOUND += [(3, 2, 1, 0.884089), (3, 2, 2, 0.908248), (4, 2, 1, 0.841506), (4, 2, 2, 0.853553)]
+FOUND += [(5, 2, 2, 0.814626), (5, 2, 3, 0.816228)]
+
+
+def strip(cells, bits=1, p=0.5, noise=0.0):
+    return qsb.GameLayout(1, bits, p, noise, field_width=cells)
+
+
+def best(layout, *qubits):
+    return qsb.limits(layout=layout, shared=SharedQubits(*qubits)).quantum_best
+
+
+@pytest.mark.parametrize(
+    ("cells", "bits", "pairs", "value"),
+    [*((cells, 1, 1, value) for cells, value in enumerate(PUBLISHED, 2)), *FOUND],
+)
+def test_known_values_are_met(cells, bits, pairs, value):
+    assert best(strip(cells, bits), pairs, "all") >= value - 1e-6
+
+
+@pytest.mark.parametrize("cells", [10, 11])
+def test_the_values_above_the_published_ones_by_the_formula_of_that_paper(cells):
+    vectors = frame(cells, 1)[1].tolist()
+    assert [math.hypot(*vector) for vector in vectors] == pytest.approx([1] * cells, abs=1e-12)
+    total = sum(
+        math.hypot(
+            *(sum(s * v[axis] for s, v in zip(signs, vectors, strict=True)) for axis in range(3))
+        )
+        for signs in itertools.product((1, -1), repeat=cells)
+    )
+    by_hand = 0.5 + total / (2 * cells * 2**cells)
+    assert best(strip(cells), 1) == pytest.approx(by_hand, abs=1e-12)
+    assert by_hand > PUBLISHED[cells - 2] + 2e-6
+
+
+@pytest.mark.parametrize("cells", [2, 3, 9, 16, 17, 64, 1024])
+def test_half_as_many_pairs_as_cells_meet_the_quantum_bound(cells):
+    known = qsb.limits(layout=strip(cells, noise=0.1), shared=SharedQubits(cells // 2))
+    assert known.quantum_best == pytest.approx(0.5 + 0.4 / math.sqrt(cells), abs=1e-15)
+    assert known.quantum_best <= known.quantum_bound
+
+
+def test_classical_play_where_that_is_better():
+    assert best(strip(16), 8, "anticommuting", 0.9) == pytest.approx(0.5 + 0.9 / 8)
+    assert best(strip(16), 8, "anticommuting", 0.7) == 0.5 + 6435 / 2**16
+    assert qsb.limits().quantum_best is None
+
+
+@pytest.mark.parametrize("p", [0.5, 0.48])
+def test_a_large_field_against_a_sum_over_its_three_groups(p):
+    sums, chances = 2 * np.arange(34) - 33, stats.binom.pmf(np.arange(34), 33, p)
+    lengths = np.sqrt(sums[:, None, None] ** 2 + sums[:, None] ** 2 + sums**2)
+    mean = np.einsum("ijk,i,j,k", lengths, chances, chances, chances)
+    assert best(strip(99, p=p), 1) == pytest.approx(0.5 + mean / 198, abs=1e-12)
+    # The largest field: the length of three independent normal sums.
+    assert best(strip(2**20), 1) == pytest.approx(
+        0.5 + math.sqrt(8 / (3 * math.pi)) / 2048, abs=1e-8
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(30))
+def test_the_strategy_scores_what_limits_says(seed):
+    rng = np.random.default_rng(seed)
+    cells = int(rng.integers(3, 9))
+    p, noise = rng.choice([0.5, rng.uniform(0.35, 0.65)]), rng.choice([0, 0.05, 0.9])
+    layout = strip(cells, int(rng.integers(1, 4)), p, noise)
+    kind = str(rng.choice(["all", "anticommuting"]))
+    qubits = SharedQubits(int(rng.integers(1, 4)), kind, rng.choice([1, 0.95]))
+    known = qsb.limits(layout=layout, shared=qubits)
+    score = qsb.evaluate(qsb.strategy("best_quantum", layout=layout, shared=qubits))
+    assert score.win_rate == pytest.approx(known.quantum_best, abs=1e-7)
+    assert known.classical_best <= known.quantum_best <= known.information_causality
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "game",
+    [
+        {"layout": strip(5, 2, 0.45, 0.9), "shared": SharedQubits(4, "all", 0.99)},
+        {"layout": strip(6, 1, 0.5, 0.1), "shared": SharedQubits(3, "all")},
+        {"shared": SharedQubits(2)},
+        {"field_size": 8, "shared": SharedQubits(32)},
+        {"field_size": 7, "comms_size": 3, "shared": SharedQubits(2, "all")},
+        {"layout": strip(40, 1, 0.45), "shared": SharedQubits(3)},
+    ],
+)
+def test_so_it_does_on_stored_tables_and_larger_fields(game):
+    score = qsb.evaluate(qsb.strategy("best_quantum", **game), seed=0)
+    margin = score.high - score.low + 1e-7
+    assert score.win_rate == pytest.approx(qsb.limits(**game).quantum_best, abs=margin)
