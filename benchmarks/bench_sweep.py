@@ -9,6 +9,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from qsb_baselines.storage.arrays import load_arrays, save_arrays
 from qsb_baselines.storage.run_folder import RunFolder
 from timing import check, finish
 
@@ -28,15 +29,19 @@ with tempfile.TemporaryDirectory() as name:
     check("two workers against one", one / two, 1.6)
 
     # Copies of one real run, relabelled as 25 games × 4 learners × 10 seeds.
-    run = RunFolder(next((scratch / "1/runs").iterdir()))
-    settings, result = run.read_settings(), run.read_result()
+    original = RunFolder(next((scratch / "1/runs").iterdir()))
+    run, (weights, _) = original.read(), load_arrays(original.weights)
     for number, (noise, rate, seed) in enumerate(
         itertools.product(range(25), range(1, 5), range(10))
     ):
-        copy = RunFolder(shutil.copytree(run.path, scratch / f"many/{number}"))
-        own = replace(settings, channel_noise=noise / 50, learning_rate=rate / 1000, seed=seed)
-        copy.write_settings(own)
-        copy.write_result(result | {"seed": seed, "settings": own.table()})
+        copy = RunFolder(shutil.copytree(original.path, scratch / f"many/{number}"))
+        options = {"learning_rate": rate / 1000}
+        copy.write_job(
+            job := replace(run.job, channel_noise=noise / 50, seed=seed, options=options)
+        )
+        result = {key: value for key, value in run.result.items() if key != "checksum"}
+        result |= {"seed": seed, "settings": job.table(), "options": result["options"] | options}
+        copy.write_result(result, save_arrays(copy.weights, weights, settings=job.table()))
     taken = seconds("report", scratch / "many")
     print(f"a report over 1,000 runs: {taken:.1f} s")
     check("that report's time, over one run's", taken / (one / 16))

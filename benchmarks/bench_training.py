@@ -6,22 +6,25 @@ import time
 from pathlib import Path
 from typing import Any
 
-from qsb_baselines.storage.settings import TrainSettings
-from qsb_baselines.training.loop import train
+from qsb_baselines.learners import built_in
+from qsb_baselines.storage.job import Job
+from qsb_baselines.training.record import Recording
 from timing import check, finish
 
 
 def seconds_to_target(vec: Any, seed: int, target: float = 0.597) -> float:
     """From the call to the first checkpoint at the target, scoring and saving included."""
 
-    def stop(metrics: Any, stages: int) -> None:
-        if metrics[-1]["win_rate"] >= target:
+    def stop(training: Any) -> None:
+        if training.metrics[-1]["win_rate"] >= target:
             raise StopIteration
 
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         try:
-            train(TrainSettings(vec=vec, seed=seed), Path(folder), on_stage=stop)
+            Recording(built_in("ppo"), Job(seed=seed, options={"vec": vec})).run_into(
+                Path(folder), stop
+            )
         except StopIteration:
             return time.perf_counter() - start
     raise RuntimeError(f"seed {seed} with vec={vec} never reached {target}")

@@ -1,18 +1,19 @@
 #!/usr/bin/env bash
 # Train each library's example in an environment of its own, and check its exact win rate.
-# Usage: [SEED=0] [PYTHON=python3] bash examples/run.sh [sb3] [torchrl] [tianshou] [rllib]
+# Usage: [SEED=0] [PYTHON=python3] bash examples/run.sh [sb3] [torchrl] [tianshou] [rllib] [qiskit]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1}
 
 TARGET=0.68 # the optimum is 0.6875; the next best score is 0.671875
-LIBRARIES=(sb3 torchrl tianshou rllib)
+LIBRARIES=(sb3 torchrl tianshou rllib qiskit)
 
 # Make .venv-LIBRARY, or bring it up to date if a requirement has changed.
 prepare() {
     local venv=.venv-$1 common=examples/requirements/common.txt own=examples/requirements/$1.txt
     local project=. wanted
     [[ $1 == rllib ]] && project='.[baselines]' # so that it can also run sweeps on Ray
+    [[ $1 == qiskit ]] && project='.[baselines,qiskit]'
     wanted=$(cat pyproject.toml "$common" "$own" | cksum)
     [[ -f $venv/installed && $(<"$venv/installed") == "$wanted" ]] && return
     [[ -x $venv/bin/python ]] || "${PYTHON:-python3}" -m venv "$venv"
@@ -42,6 +43,10 @@ failed=()
 for library; do
     echo "== $library"
     prepare "$library"
+    if [[ $library == qiskit ]]; then # it trains nothing itself, but runs our circuits
+        .venv-qiskit/bin/python -m pytest -q -s tests/protocols/test_qiskit.py
+        continue
+    fi
     check "$library" || failed+=("$library")
     if [[ $library == torchrl ]]; then
         .venv-torchrl/bin/python examples/gym_views_in_torchrl.py "${SEED:-0}"

@@ -39,12 +39,15 @@ def run_line(line, command, parsed_only):
 
 
 @EACH_PAGE
-@pytest.mark.usefixtures("in_this_process")
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process", "own_modules")
 def test_code_blocks(page, command, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO())
-    names, parsed_only = {}, set()
+    names, parsed_only = {"__name__": "__main__"}, set()
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
         if language == "python":
+            if saved := re.match(r"# (\w+\.py)\n", code):
+                Path(saved[1]).write_text(code)
             exec(compile(code, page.name, "exec"), names)
         elif language == "toml":
             Path(code.split()[1]).write_text(code)  # its first line is "# name.toml"
@@ -74,3 +77,8 @@ def test_the_tables_of_keywords_and_parts():
         r"^\| `(\w+)` \|", page.split("## Observations")[1].split("##")[0], re.MULTILINE
     )
     assert parts == list(config.observation_slices)
+
+
+def test_the_example_learner_is_the_one_on_its_page():
+    code = (ROOT / "examples/hill_climb.py").read_text().split('"""\n\n', 1)[1]
+    assert code in (ROOT / "docs/your-learner.md").read_text()
