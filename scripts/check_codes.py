@@ -24,7 +24,7 @@ def agrees(code: Code, rng: np.random.Generator) -> bool:
     layout = qsb.GameLayout(1, code.bits, *chances, field_width=code.cells)
     plan = [Blocks(1, code.cells, code)]
     policy = Classical(qsb.GameConfig(layout=layout, actions="bits"), plan)
-    games = None if code.cells <= MAX_TABLE_CELLS else 1000
+    games = None if code.cells <= MAX_TABLE_CELLS else max(100, 20_000 // code.cells)
     score = qsb.evaluate(policy, games=games, seed=int(rng.integers(2**32)))
     error = abs(score.win_rate - win_rate(plan, layout, channel_strength(layout.channel_noise)))
     if error > 1e-12 + 1.25 * (score.high - score.low):
