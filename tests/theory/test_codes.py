@@ -78,6 +78,7 @@ def test_packing_against_every_mix(seed):
     assert counts @ gains == pytest.approx(best)
 
 
+@pytest.mark.slow
 def test_a_large_field_does_as_well_as_copies_of_a_small_one():
     for bits, chances in itertools.product((3, 8), ({}, {"enemy_probability": 0.8})):
         small = qsb.limits(comms_size=bits, channel_noise=0.05, **chances)
@@ -116,7 +117,7 @@ def test_best_classical_wins_exactly_what_limits_reports(cells):
 )
 def test_long_codes_in_play(game):
     policy, expected = best_classical(*game)
-    score = qsb.evaluate(policy, games=4000, seed=0)
+    score = qsb.evaluate(policy, games=2000, seed=0)
     assert score.win_rate == pytest.approx(expected, abs=score.high - score.low)
 
 

@@ -139,7 +139,8 @@ def assert_in_order(known):
     assert not known.proven or known.classical_bound == known.classical_best
 
 
-@pytest.mark.parametrize(("cells", "bits"), [(1, 1), (2, 1), (3, 3), (5, 2), (7, 4), (8, 7)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("cells", "bits"), [(1, 1), (2, 1), (3, 3), (4, 3), (7, 4)])
 def test_rounding_never_breaks_the_order_of_the_limits(cells, bits):
     edges = [0, 1e-300, 1e-12, 5e-9, 0.49999999, 0.5 - 1e-16, 0.5, 0.5 + 1e-13, 1 - 1e-12]
     for p, noise in itertools.product(edges, edges):

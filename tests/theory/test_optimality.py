@@ -103,7 +103,7 @@ def two_bit_optimum(cells, noise):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("cells", "noise"), [(7, 0.3), (8, 0.08), (9, 0.93), (10, 0.02), (12, 0.06)]
+    ("cells", "noise"), [(7, 0.3), (8, 0.08), (9, 0.93), (10, 0.02), (11, 0.06)]
 )
 def test_the_two_bit_optimum(cells, noise):
     known = qsb.limits(layout=game(cells, 2, 0.5, noise))
