@@ -37,6 +37,17 @@ def directions(actions: NDArray[Any]) -> Floats:
     return np.asarray(actions / np.sqrt(squares))
 
 
+def distinct(rows: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """One of each set of rows (B, K) that are equal to 12 decimals, and for each row its set."""
+    rounded = np.rint(rows * 1e12)
+    # Sorting by one number a row is much faster than by all; a tie in it merely splits a set.
+    order = np.einsum("bk,k", rounded, np.sin(np.arange(1, rows.shape[1] + 1))).argsort()
+    starts = np.r_[True, np.diff(rounded[order], axis=0).any(axis=1)][: len(rows)]
+    inverse = np.empty_like(order)
+    inverse[order] = starts.cumsum() - 1
+    return order[starts], inverse
+
+
 @cache
 def pauli_matrices(qubits: SharedQubits) -> NDArray[np.complex128]:
     """P₀, P₁, ... (A, d, d), where d = 2**pairs."""
@@ -76,8 +87,14 @@ class Born:
         """The projector (..., d, d) on each action's positive eigenspace."""
         if anticommute(self.qubits):
             return self.matrices(self.effects(actions))
-        values, vectors = np.linalg.eigh(self.matrices(directions(actions)))
-        return np.asarray((vectors * (values > POSITIVE)[..., None, :]) @ vectors.conj().mT)
+        unit = directions(actions).reshape(-1, self.size)
+        # z₀ only shifts the eigenvalues, and a batch often has few different actions beside it.
+        axes = directions(rest := unit * (1 - self.identity))
+        first, inverse = distinct(axes)
+        values, vectors = (part[inverse] for part in np.linalg.eigh(self.matrices(axes[first])))
+        positive = unit[:, :1] + np.vecdot(rest, axes)[:, None] * values > POSITIVE
+        projectors = (vectors * positive[:, None]) @ vectors.conj().mT
+        return np.asarray(projectors).reshape(*actions.shape[:-1], *projectors.shape[1:])
 
     def matrices(self, coefficients: Floats) -> NDArray[np.complex128]:
         """Σ cₖ Pₖ (..., d, d)."""

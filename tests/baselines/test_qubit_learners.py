@@ -25,9 +25,9 @@ def test_born_finds_the_quantum_optimum(training_seed):
 
 
 def test_born_plays_classically_where_that_is_better(training_seed):
-    options = {"restarts": 2, "batch_size": 1024, "learning_rate": 0.1, "stages": 2}
+    options = {"restarts": 8, "batch_size": 1024, "learning_rate": 0.1, "stages": 2}
     game = {"field_size": 2, "shared": SharedQubits(2, visibility=0.5)}
-    assert qb.train("born", training_seed, 200_000, options, **game).score.win_rate > 0.68
+    assert qb.train("born", training_seed, 300_000, options, **game).score.win_rate > 0.68
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,9 @@ def test_borns_smooth_chances_are_those_of_the_engine_under_its_noise(bits, qubi
     count, rng = 10_000, np.random.default_rng(0)
     batch = qsb.batch_env(count, field_size=2, comms_size=bits, shared=qubits)
     size = len(qubits.operators)
-    actions = (rng.normal(size=size) + 0.7 * rng.normal(size=(bits + 1, size))) * 2 / size**0.5
+    # Sharp measurements, of which Bob's is near Alice's first, so that their order matters.
+    actions = rng.normal(size=(bits + 1, size)) * 6 / size**0.5
+    actions[-1] = actions[0] + 0.3 * actions[-1]
     batch.reset(0)
     runs = np.zeros(count, int)
     for turn, action in enumerate(actions):

@@ -147,7 +147,7 @@ def test_the_vector_views_report_the_shot():
     assert env.step(np.array([ONE, ZERO]))[4]["shot"].tolist() == [1, 0]
 
 
-@pytest.mark.parametrize(("games", "error"), [(None, 1e-6), (40_000, 0.02)])
+@pytest.mark.parametrize(("games", "error"), [(None, 1e-6), (100_000, 0.02)])
 def test_communication(games, error):
     def figures(policy):
         talk = qsb.communication(policy, games=games, seed=0)

@@ -7,7 +7,7 @@ so training is centralised; play is not, and has no noise.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -27,25 +27,37 @@ from qsb_pettingzoo.support.checks import fits_memory
 
 @dataclass(frozen=True, kw_only=True)
 class BornOptions(Options):
-    learning_rate: Rate = 0.05
-    """Adam's at the start; it falls to zero."""
+    learning_rate: Rate | None = None
+    """Adam's at the start, from which it falls to zero; 0.05, or 0.1 where matrices are needed."""
     restarts: Count | None = None
-    """Players that share the games of the trial; 2 to 16 by the game."""
-    trial: Share = 0.3
-    """The share of the run after which only the restart with the highest reward goes on."""
+    """Players that share the games of the trial; 2 to 16 by the game, or 16 with matrices."""
+    trial: Share | None = None
+    """The share of the run after which only the restart with the highest reward goes on; 0.3, or
+    0.7 with matrices."""
     lowest_gain: Share = 0.02
-    """Every second restart has this factor on all operators but the identity, so that classical
-    play gets a fair try; the others have 1."""
-    batch_size: Annotated[Count, Field(ge=2)] = 2048
-    """Games in an update, over all restarts."""
-    updates: Count = 2040
-    """The length of the run, unless steps is given."""
+    """The second of every four restarts has this factor on all operators but the identity, so that
+    classical play gets a fair try; the others have 1."""
+    batch_size: Annotated[Count, Field(ge=2)] | None = None
+    """Games in an update, over all restarts; 2,048, or 4,096 with matrices."""
+    updates: Count | None = None
+    """The length of the run, unless steps is given; 2,040, or 1,500 with matrices."""
     stages: Count = 10
     """Points of the learning curve, each with a checkpoint."""
     initial_scale: Weight = 0.1
     """The standard deviation of the first weights."""
     beta2: Decay = 0.999
     """Adam's second decay rate."""
+
+    def suited(self, config: GameConfig) -> Any:
+        """These options with the tuned value for this game in place of each None."""
+        if not config.born.closed_form:  # such games have many more local optima
+            return self.filled(
+                learning_rate=0.1, restarts=16, trial=0.7, batch_size=4096, updates=1500
+            )
+        restarts = max(2, min(16, 32 // config.layout.cells))
+        return self.filled(
+            learning_rate=0.05, restarts=restarts, trial=0.3, batch_size=2048, updates=2040
+        )
 
 
 class BornRule(StagedLearner):
@@ -60,8 +72,8 @@ class BornRule(StagedLearner):
         if config.qubits is None:
             raise ValueError("born needs qubits: shared=SharedQubits(1), or --pairs 1")
         cells, turns = config.layout.cells, len(config.schedule.turns)
-        self.config, self.options = config, options.filled(restarts=max(2, min(16, 32 // cells)))
-        restarts, batch = self.options.restarts, options.batch_size
+        self.config, self.options = config, options.suited(config)
+        restarts, batch = self.options.restarts, self.options.batch_size
         if batch < 2 * restarts:
             raise ValueError(f"batch_size must be at least 2 for each of the {restarts} restarts")
         rows = (cells + 1) << min(config.comms_size, 64)
@@ -71,7 +83,7 @@ class BornRule(StagedLearner):
             + batch * (8 * rows + 4 * turns * bytes_per_game(config)),
             "use a smaller game, or fewer restarts or games in a batch",
         )
-        updates = -(-steps // batch) if steps else options.updates
+        updates = -(-steps // batch) if steps else self.options.updates
         self.stages = min(options.stages, updates)
         self._updates = updates
         self.steps = updates * batch
@@ -79,7 +91,7 @@ class BornRule(StagedLearner):
         self._players = Measurers(config, restarts)
         for weights in self._players.parameters():
             torch.nn.init.normal_(weights, std=options.initial_scale)
-        self._players.gains[1::2, :, 1:] = options.lowest_gain
+        self._players.gains[1::4, :, 1:] = options.lowest_gain
         betas = 0.9, options.beta2
         self._optimizer = torch.optim.Adam(self._players.parameters(), betas=betas, fused=True)
         self._leader = torch.zeros(1, dtype=torch.int64)

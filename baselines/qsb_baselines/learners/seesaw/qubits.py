@@ -162,8 +162,11 @@ class QubitSolver:
             return effects
         for one, other in pairs:
             both = effects[:, one] + effects[:, other]
-            space, gap = born.matrices(both), born.matrices(values[:, one] - values[:, other])
-            inside = directions(born.coefficients(space @ gap @ space))
+            space, gap = (
+                born.matrices(both),
+                born.matrices(directions(values[:, one] - values[:, other])),
+            )
+            inside = born.coefficients(space @ gap @ space)
             # Their space is the only one on which this operator can be positive.
             effects[:, one] = born.effects(inside - (born.identity - both))
             effects[:, other] = both - effects[:, one]
