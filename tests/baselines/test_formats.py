@@ -11,14 +11,25 @@ from qsb_baselines.storage.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
 STORED = Path(__file__).with_name("format_1")
+SECOND = Path(__file__).with_name("format_2")
+WITH_PLAYERS = [
+    *(STORED / name for name in ("ppo", "dqn", "dial", "reinforce", "imitate", "seesaw")),
+    *(SECOND / name for name in ("ppo", "codebook", "ppo-qubits", "born", "seesaw-qubits")),
+    *(SECOND / name for name in ("users-boxes", "users-qubits")),
+]
 
 
-@pytest.mark.parametrize("name", ["ppo", "dqn", "dial", "reinforce", "imitate", "seesaw"])
-def test_stored_players_score_what_they_scored(name):
-    score, result = qsb.evaluate(load_policy(STORED / name)), RunFolder(STORED / name).read_result()
+def score_is_rounded(run):
+    """Measurements are single-precision numbers, which processors round differently."""
+    return "pairs" in (run / "config.toml").read_text()
+
+
+@pytest.mark.parametrize("run", WITH_PLAYERS, ids=lambda run: f"{run.parent.name}/{run.name}")
+def test_stored_players_score_what_they_scored(run):
+    score, result = qsb.evaluate(load_policy(run)), RunFolder(run).read_result()
     assert score.exact
     assert (score.win_rate, score.mean_reward) == pytest.approx(
-        (result["win_rate"], result["mean_reward"]), abs=1e-12
+        (result["win_rate"], result["mean_reward"]), abs=1e-7 if score_is_rounded(run) else 1e-12
     )
 
 
@@ -39,8 +50,17 @@ def test_a_stored_sweep_is_complete_and_everything_reports(command):
     assert "vec" not in Path("stored/report/marl-eval.json").read_text()
 
 
-def test_a_stored_checkpoint_resumes(command):
-    shutil.copytree(STORED / "unfinished", "run")
+def test_a_sweep_of_format_2_is_complete_and_everything_reports(command):
+    shutil.copytree(SECOND, "stored")
+    assert command("qsb-baselines sweep stored/sweep.toml --out stored/sweep --json")["kept"] == 2
+    report = command("qsb-baselines report stored --json")
+    assert (len(report["settings"]), list(report["skipped"])) == (10, ["unfinished"])
+    assert "scores only" in command("qsb-baselines evaluate stored/users-scores", status=2)
+
+
+@pytest.mark.parametrize("stored", [STORED, SECOND], ids=lambda stored: stored.name)
+def test_a_stored_checkpoint_resumes(command, stored):
+    shutil.copytree(stored / "unfinished", "run")
     before = RunFolder(Path("run")).read_metrics()
     command("qsb-baselines train --resume --out run")
     after = RunFolder(Path("run")).read_metrics()
