@@ -15,7 +15,7 @@ from qsb_pettingzoo.qsb_v0 import env, parallel_env, raw_env
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.theory.limits import limits
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ALICE",
     "BOB",
