@@ -4,8 +4,10 @@ Usage: python scripts/search_measurements.py    (seeded; about four minutes on o
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
@@ -18,7 +20,7 @@ DATA = Path(frames.__file__).with_name("measurements.npz")
 TABLED = [(6, 1, 2), (7, 1, 2), (8, 1, 2), (3, 2, 2), (5, 2, 2), (5, 2, 3)]
 
 
-def climb(vectors: Floats, signs: Floats, rounds: int) -> tuple[float, Floats]:
+def climb(vectors: Floats, signs: NDArray[Any], rounds: int) -> tuple[float, Floats]:
     """The see-saw on a frame: each vector turns to the mean of Alice's directions, signed."""
     for _ in range(rounds):
         sums = signs @ vectors.astype(signs.dtype)

@@ -50,11 +50,13 @@ class LimitsCommand(GameCommand):
         if self.json:
             print_json(asdict(known) | assisted)
             return 0
-        boxes = "entangled pairs" if self.p_high is None else f"PR boxes at {self.p_high:g}"
+        boxes = "boxes of perfect pairs" if self.p_high is None else f"PR boxes at {self.p_high:g}"
         rows = [
             row for name, row in limit_rows(known).items() if self.pairs or name != "quantum_best"
         ]
-        rows += [(name, rate, f"exact score with {boxes}") for name, rate in assisted.items()]
+        rows += [
+            (name, rate, f"exact score with its own {boxes}") for name, rate in assisted.items()
+        ]
         shown = [
             (name, rate, "no formula here" if rate is None else how) for name, rate, how in rows
         ]

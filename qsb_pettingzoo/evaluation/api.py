@@ -46,6 +46,8 @@ def communication(
 ) -> Communication:
     """Measure what a policy's messages say and do; exactly wherever `evaluate` is exact.
 
+    With qubits that also needs 2**N · N · 4**m ≤ 2**26.
+
     The arguments are those of `evaluate`.
 
     Raises:

@@ -81,7 +81,8 @@ class Examiner:
 
     def is_deterministic(self) -> bool:
         """Whether `REPEATS` rows of each turn of real games get the same answer in a new batch."""
-        for games, _ in self.deals(REPEATS):
+        bit_turns = self.config.comms_size if self.config.qubits else 1  # these count as one turn
+        for games, _ in self.deals(max(100, REPEATS // bit_turns)):
             while not games.over:
                 turn = games.turn
                 bits = self.ask(games.observe(turn.agent), turn)

@@ -28,7 +28,8 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
     config = examiner.config
     if config.layout.cells <= sampled.MAX_CELLS_FOR_EVERY_GUN:
         deterministic = examiner.is_deterministic()
-        if deterministic and games is None and (enumeration := enumerate_game(examiner)):
+        listable = games is None and not (config.qubits and qubit_metrics.too_long(config))
+        if deterministic and listable and (enumeration := enumerate_game(examiner)):
             talk = _exact(enumeration, config.layout.shape)
             if config.qubits:
                 noise, listening = qubit_metrics.exact(examiner, enumeration)

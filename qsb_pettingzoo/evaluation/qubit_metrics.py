@@ -8,14 +8,21 @@ import numpy as np
 
 from qsb_pettingzoo.evaluation import qubits
 from qsb_pettingzoo.evaluation.entropy import entropy_of
-from qsb_pettingzoo.evaluation.exact import Enumeration
+from qsb_pettingzoo.evaluation.exact import Enumeration, enumeration_rows
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.born import Born, Floats
+from qsb_pettingzoo.game.config import GameConfig
 
 _SITUATIONS = 2**17  # of Alice's, over the number of messages
 _ASKS = 2**17  # of a random Bob, in all
 _REPEATS = 512  # of a random Alice, on each field
 _CHUNK_FLOATS = 2**21
+_MOST_SWAPS = 2**26
+
+
+def too_long(config: GameConfig) -> bool:
+    """Whether to try every message on every state of Bob's qubits would take over some seconds."""
+    return (enumeration_rows(config) or 0) * config.layout.cells << config.comms_size > _MOST_SWAPS
 
 
 def exact(examiner: Examiner, game: Enumeration) -> tuple[float, float]:

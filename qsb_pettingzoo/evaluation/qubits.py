@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
-from qsb_pettingzoo.game.born import Born, Floats
+from qsb_pettingzoo.game.born import Floats
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import BOB
 
 _CHUNK_FLOATS = 2**20
@@ -33,22 +34,23 @@ def bob_actions(examiner: Examiner, guns: NDArray[np.intp], messages: NDArray[np
 
 def bob_effects(examiner: Examiner) -> Floats:
     """The effect (N, 2**m, A) of his firing, by gun and received message."""
-    born = examiner.config.born
-    guns, messages = (
-        np.arange(examiner.config.layout.cells),
-        np.arange(2**examiner.config.comms_size),
-    )
-    parts = np.array_split(guns, min(len(guns), _parts(len(guns) * len(messages), born)))
-    return np.concatenate([born.effects(bob_actions(examiner, part, messages)) for part in parts])
+    config = examiner.config
+    guns, messages = np.arange(config.layout.cells), np.arange(2**config.comms_size)
+    parts = (bob_actions(examiner, guns[rows], messages) for rows in chunks(len(guns), config))
+    return np.concatenate([config.born.effects(part) for part in parts])
 
 
 def alice_effects(examiner: Examiner, fields: Bits) -> Iterator[tuple[slice, Floats]]:
     """Yield some rows of the fields at a time, with the effect (rows, 2**m, A) of each message."""
-    born = examiner.config.born
-    step = -(-len(fields) // _parts(len(fields) << examiner.config.comms_size, born))
-    for start in range(0, len(fields), step):
-        rows = slice(start, start + step)
-        yield rows, born.message_effects(alice_actions(examiner, fields[rows]))
+    for rows in chunks(len(fields), examiner.config):
+        yield rows, examiner.config.born.message_effects(alice_actions(examiner, fields[rows]))
+
+
+def chunks(count: int, config: GameConfig) -> Iterator[slice]:
+    """Cut fields or guns into parts whose effects, and chances by gun, take little memory."""
+    each = max(config.born.floats << config.comms_size, config.layout.cells)
+    step = max(1, _CHUNK_FLOATS // each)
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 def shots_at_every_gun(examiner: Examiner, his: Floats | None, games: Games) -> Bits:
@@ -65,7 +67,3 @@ def shots_at_every_gun(examiner: Examiner, his: Floats | None, games: Games) -> 
             rows = numbers == number
             chances[rows] = born.fires(hers[rows, None], his[:, number, None])
     return np.asarray(examiner.rng.random(chances.shape) < chances, np.uint8)
-
-
-def _parts(rows: int, born: Born) -> int:
-    return -(-rows * born.floats // _CHUNK_FLOATS)

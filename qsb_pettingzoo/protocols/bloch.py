@@ -35,7 +35,7 @@ def bloch_figure(alice: Floats, bob: Floats) -> "Figure":
         his.text(*1.12 * tip, name, ha="center", va="center", fontsize=9, color=_COLOUR)
     by = "gun, on a 1; on a 0 about the opposite" if opposite else "gun:message"
     cut = f" (the first {_MOST_ARROWS})" * (len(arrows) > _MOST_ARROWS)
-    his.set_title(f"Bob, by {by}{cut}\n{_share(bob)}", fontsize=11)
+    his.set_title(f"Bob, by {by}{cut}\n{_share(bob)}, with Y reversed", fontsize=11)
     return figure
 
 

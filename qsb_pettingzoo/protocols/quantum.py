@@ -45,7 +45,8 @@ class QubitProtocol(Protocol):
             hers["sent"] = [f"{number + 1:b}"[:0:-1] or "-" for number in place]
         hers["measures"] = [describe_action(action, born) for action in alice[field, place]]
         his = {"gun": gun[:, None], "message": to_bits(message, self.config.comms_size)}
-        replies = {"measures": [describe_action(action, born) for action in bob[gun, message]]}
+        words = [describe_action(action, born) for action in bob[gun, message]]
+        replies = {"measures the transpose (Y → −Y) of": words}
         counts = alice[..., 0].size, bob[..., 0].size
         return f"{listing('Alice', counts[0], hers)}\n\n{listing('Bob', counts[1], his | replies)}"
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from qsb_pettingzoo.evaluation.exact import enumeration_rows, listed_fields
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.qubits import alice_actions, bob_actions
+from qsb_pettingzoo.evaluation.qubits import alice_actions, bob_actions, chunks
 from qsb_pettingzoo.game.bits import Bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy
@@ -45,9 +45,9 @@ def _bits(examiner: Examiner, fields: Bits) -> Tables:
 
 
 def _measurements(examiner: Examiner, fields: Bits) -> Tables:
-    guns, messages = (
-        np.arange(examiner.config.layout.cells),
-        np.arange(2**examiner.config.comms_size),
-    )
-    alice, bob = alice_actions(examiner, fields), bob_actions(examiner, guns, messages)
-    return {"alice": alice.astype(np.float32), "bob": bob.astype(np.float32)}
+    config = examiner.config
+    guns, messages = np.arange(config.layout.cells), np.arange(2**config.comms_size)
+    alice = np.empty((len(fields), len(messages) - 1, config.born.size), np.float32)
+    for rows in chunks(len(fields), config):
+        alice[rows] = alice_actions(examiner, fields[rows])
+    return {"alice": alice, "bob": bob_actions(examiner, guns, messages).astype(np.float32)}

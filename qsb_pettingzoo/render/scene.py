@@ -46,7 +46,9 @@ def scene_of(match: Match) -> Scene:
 
     measurements: dict[str, list[str]] = {agent: [] for agent in AGENTS}
     for turn, action in zip(schedule.turns, match.operators, strict=False):
-        measurements[turn.agent].append(describe_action(action, match.config.born, most=3))
+        words = describe_action(action, match.config.born, most=3)
+        transposed = turn.agent == BOB and "Y" in words
+        measurements[turn.agent].append(words + ", transposed" * transposed)
     measured = {agent: schedule.measured(agent, match.played) for agent in AGENTS}
     return Scene(
         field=field,

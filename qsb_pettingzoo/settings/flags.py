@@ -51,6 +51,12 @@ class HazardTable:
     decay: float | None = None
     penalty: float | None = None
 
+    @classmethod
+    def of(cls, model: Any) -> "HazardTable | None":
+        """The table with all of a model's arguments; None unless it is one of the three kinds."""
+        kinds: dict[type, Any] = {made: kind for kind, made in _HAZARDS.items()}
+        return cls(kind=kinds[type(model)], **asdict(model)) if type(model) in kinds else None
+
     def model(self) -> hazards.HazardModel:
         """Build the reward model."""
         given = {key: value for key, value in vars(self).items() if value is not None}
@@ -139,11 +145,7 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
             flags["p_high"] = round(p_high, 12) if boxes == as_typed else p_high
     if type(config.fields) is Fleet:
         flags["fleet"] = config.fields.ships
-    for kind, model in _HAZARDS.items():
-        if type(config.reward_model) is model:
-            terms = asdict(config.reward_model)
-            terms["kind"] = kind
-            flags["hazard"] = HazardTable(**terms)
+    flags["hazard"] = HazardTable.of(config.reward_model)
     stored = GameFlags(**flags).game()
     for name in ("shared", "fields", "reward_model"):
         if getattr(stored, name) != getattr(config, name):

@@ -17,7 +17,7 @@ _ROUNDING = 1e-13  # a ceiling is rounded up
 
 
 def biased_bound(layout: GameLayout) -> float | None:
-    """No players without boxes win more. None where the programme would take too long."""
+    """No classical players win more. None where the programme would take too long."""
     from scipy.special import comb
 
     cells, bits = layout.cells, layout.comms_size

@@ -24,7 +24,7 @@ class Limits:
         no_message: The optimum without a message.
         majority: The exact score of the `majority` strategy.
         classical_best: The exact score of the `best_classical` strategy.
-        classical_bound: No players without boxes win more. It is the tightest such ceiling that
+        classical_bound: No classical players win more. It is the tightest such ceiling that
             we have, and equals `classical_best` if `proven`.
         quantum_bound: No entangled players win more; known for m = 1 and p = ½.
         information_causality: No classical or entangled players win more, though stronger boxes

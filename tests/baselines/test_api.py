@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -57,13 +58,18 @@ def test_a_run_in_memory_writes_nothing_and_spares_the_callers_streams(capsys):
 )
 def test_python_and_the_command_store_the_same_run(command, game, flags):
     Path("hazard.toml").write_text(
-        "[hazard]\nkind = 'distance_decayed'\nzones = [[0, 1]]\ndecay = 2\npenalty = 0.5"
+        "[hazard]\nkind = 'distance_decayed'\nzones = [[0, 1]]\ndecay = 2"
     )
     run = qb.train("seesaw", 3, 1, out="python", field_size=2, **game)
     command(
         f"qsb-baselines train --algo seesaw --seed 3 --steps 1 --field-size 2 {flags} --out shell"
     )
-    assert outputs(run.folder) == outputs(Path("shell"))
+    assert qb.train(out="shell", resume=True).score == run.score
+    assert outputs(run.folder)["metrics.csv"] == outputs(Path("shell"))["metrics.csv"]
+    for folder in ("python", "shell"):
+        shutil.copytree(folder, f"both/{folder}")
+    with pytest.warns(UserWarning, match="same settings and seed"):
+        qb.report("both")
     assert qb.load_policy("python").config == run.policy.config
 
 
@@ -72,7 +78,7 @@ def test_resuming_needs_only_the_learner_and_the_folder(tmp_path):
     interrupted(tmp_path, 2, seed=4, options={"restarts": 2}, **QUICK)
     whole = qb.train(seed=4, options={"restarts": 2}, **QUICK)
     for _ in ("unfinished", "finished"):
-        run = qb.train("codebook", out=tmp_path, resume=True)
+        run = qb.train(out=tmp_path, resume=True)
         assert (run.score, run.games, run.options) == (whole.score, whole.games, whole.options)
         assert run.curve.equals(whole.curve)
         assert qsb.evaluate(run.policy) == whole.score

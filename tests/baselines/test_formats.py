@@ -80,3 +80,14 @@ def test_damaged_weights_without_a_checksum_are_found_by_their_score(command):
     weights = shutil.copytree(STORED / "dial", Path("run")) / "weights.safetensors"
     weights.write_bytes(weights.read_bytes()[:-64] + bytes(64))
     assert "weights.safetensors is damaged" in command("qsb-baselines evaluate run", status=2)
+
+
+def test_a_finished_run_needs_no_curve_to_be_scored_but_its_own_config(command):
+    shutil.copytree(STORED / "dial", "run")
+    assert "from version 1 of codebook" in command("qsb-baselines train --resume --out run")
+    Path("run/metrics.csv").unlink()
+    command("qsb-baselines evaluate run")
+    config = Path("run/config.toml")
+    config.write_text(config.read_text().replace("noise = 0.1", "noise = 0.2"))
+    with pytest.raises(ValueError, match="has been changed"):
+        load_policy("run")

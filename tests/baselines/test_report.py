@@ -161,3 +161,13 @@ def test_names_that_are_not_utf_8(command):
     report = command(f"qsb-baselines report {latin} --json")
     assert report["skipped"] == {r"caf\xe92": "it is unfinished"}
     assert r"caf\xe9," in Path(latin, "report/runs.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "game"),
+    [("field_width", [1, 2, 3], {}), ("pairs", [0, 1], {}), ("visibility", [0.5, 1], {"pairs": 1})],
+)
+def test_a_swept_value_that_is_also_the_default_is_shown(command, key, values, game):
+    for value in values:
+        add_run(f"all/{value}", 0.6, **{key: value}, **game)
+    assert qb.report("all")[key].tolist() == values

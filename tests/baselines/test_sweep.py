@@ -88,11 +88,16 @@ def test_a_worker_that_dies_fails_its_own_job_alone(tmp_path):
 
         if seed == 0:
             os._exit(7)
+        if seed == 2:
+            return
         yield 0, lambda rows: rows[:, 0]
 
-    runs = qb.sweep({"algo": dies, "field_size": 1, "grid": {"seed": [0, 1]}}, tmp_path, workers=1)
-    assert runs["status"].tolist() == ["failed", "trained"]
+    runs = qb.sweep(
+        {"algo": dies, "field_size": 1, "grid": {"seed": [0, 1, 2]}}, tmp_path, workers=1
+    )
+    assert runs["status"].tolist() == ["failed", "trained", "failed"]
     assert runs["error"][0] == "its worker died with exit code 7"
+    assert runs["error"][2].startswith("ValueError: ")  # a refusal needs no traceback
 
 
 @pytest.mark.slow
@@ -132,6 +137,8 @@ def test_each_learner_of_a_mixed_sweep_gets_the_options_that_it_has():
     "table",
     [
         {"algo": "codebook", "grid": {"vec": ["supersuit", "native"]}},
+        {"algo": "codebook", "steps": 1, "grid": {"options": {"updates": [10, 1000]}}},
+        {"algo": "reinforce", "grid": {"options": {"search_hold": [0, 1], "imitate_rate": [1, 2]}}},
         {"algo": "reinforce", "grid": {"pad": [True, False]}},  # there are no boxes
         {"algo": "seesaw", "grid": {"spaces": ["uniform", "role"], "field_width": [2, None]}},
     ],

@@ -83,6 +83,9 @@ def test_flags_override_a_files_options_one_by_one_in_either_spelling(command):
     assert expected.items() < options.items()
     again = command("qsb-baselines train --config runs/ppo-seed0/config.toml --algo a2c --json")
     assert expected.items() < again["options"].items()
+    assert {"vec": "native", "pad": True, "learning_rate": 0.25}.items() < again["settings"].items()
+    other = Path(command(f"{QUICK} --json")["folder"]) / "config.toml"
+    assert command(f"qsb-baselines train --config {other} --algo dial --json")["algo"] == "codebook"
 
 
 @pytest.mark.filterwarnings("ignore:the copy of the teacher")

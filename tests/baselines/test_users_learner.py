@@ -83,7 +83,7 @@ def test_the_result_is_the_last_policy_as_it_was_when_yielded():
         (yielding(), "yielded nothing"),
         (yielding(hold_fire), r"must yield \(games so far, policy\)"),
         (yielding((hold_fire, 0)), "the games so far, a whole number"),
-        (yielding((5, hold_fire), (4, hold_fire)), "at least 5"),
+        (yielding((0, hold_fire), (5, hold_fire), (4, hold_fire)), "at least 5"),
         (yielding((float("nan"), hold_fire)), "whole number"),
         (yielding((0, "majority")), "a policy must be a function"),
         (yielding((0, lambda rows: np.full(len(rows), 0.3))), "alice_0.*got 0.3"),
@@ -201,3 +201,29 @@ def test_a_sweep_keeps_older_versions_and_a_report_keeps_them_apart():
         sweep([0, 1, 2, 3])
     assert any("other defaults" in str(warning.message) for warning in caught)
     assert qb.report("sweep")["rate"].tolist() == [1, 1, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process", "own_modules")
+def test_a_change_of_code_or_of_any_option_does_not_pass_unseen(command):
+    def sweep(shot, options, seeds, version=1):
+        names = {"np": np, "__name__": "__main__"}
+        source = "def mine(config, seed, steps, *, prior='none', T=np.sqrt(2), top=np.inf):\n"
+        exec(f"{source}    yield 0, lambda rows: np.full(len(rows), {shot})", names)
+        names["mine"].version = version
+        table = {"algo": functools.partial(names["mine"]), "field_size": 1, "options": options}
+        return qb.sweep(table | {"grid": {"seed": seeds}}, "sweep")["status"].tolist()
+
+    assert sweep(0, {"T": 0.5}, [0]) == sweep(0, {"T": 0.5, "prior": "pad"}, [0]) == ["trained"]
+    with pytest.warns(UserWarning) as caught:
+        assert sweep(1, {"T": 0.5}, [0, 1]) == ["kept", "trained"]
+        command("qsb-baselines report sweep --json")
+        qb.report("sweep")
+        assert sweep(1, {"T": 0.5}, [0, 1], version=2) == ["kept", "kept"]
+    said = " ".join(str(warning.message) for warning in caught)
+    assert all(words in said for words in ("other code of", "different code", "from version 1"))
+
+
+def test_a_first_point_that_is_not_untrained_is_pointed_out():
+    with pytest.warns(UserWarning, match="first yields after 5000 games"):
+        qb.train(yielding((5000, hold_fire)), field_size=1)

@@ -1,5 +1,7 @@
 """The interface of games with qubits."""
 
+import tracemalloc
+
 import gymnasium
 import numpy as np
 import pytest
@@ -179,3 +181,23 @@ def test_the_commands(command):
         ("qsb limits --pairs 1 --actions bits", "does not apply"),
     ]:
         assert words in command(line, status=2)
+
+
+@pytest.mark.slow
+def test_a_listed_fleet_on_a_wide_field_is_scored_within_the_memory_limit():
+    policy = qsb.strategy("majority", field_size=11, fields=Fleet((3, 2)), shared=PAIR)
+    tracemalloc.start()
+    score = qsb.evaluate(policy)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (score.exact, score.win_rate, peak < 128e6) == (True, pytest.approx(116 / 121), True)
+
+
+@pytest.mark.slow
+def test_metrics_that_would_take_minutes_are_sampled():
+    policy = qsb.strategy("majority", comms_size=4, shared=PAIR)
+    talk = qsb.communication(policy, seed=0)
+    assert (talk.exact, talk.listening) == (
+        False,
+        pytest.approx(entropy(11 / 16, 5 / 16), abs=0.01),
+    )

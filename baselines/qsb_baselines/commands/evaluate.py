@@ -57,7 +57,7 @@ class EvaluateCommand:
         config = replace(folder.read_job(), **changes).training_game()
         policy = load_policy(self.folder)
         score = evaluate(policy, self.games, self.seed, config=config)
-        result = folder.read().result if folder.result.exists() else None
+        result = folder.read_result() if folder.result.exists() else None
         if result and result["exact"] and score.exact and not changes:
             _check_unchanged(score, result, folder.weights)
         try:
@@ -97,7 +97,7 @@ def _check_unchanged(score: Evaluation, result: dict[str, Any], weights: Path) -
 
 def _print_score(score: Evaluation, config: GameConfig, result: dict[str, Any] | None) -> None:
     rows: list[tuple[Any, ...]] = [("learned", score.win_rate, "", describe_precision(score))]
-    if result:
+    if result and "untrained" in result:  # format 1 has none
         rows.append(("untrained", result["untrained"], "", describe_learning(result)))
     for label, rate, standing in limit_rows(limits(config=config)).values():
         if rate is not None:

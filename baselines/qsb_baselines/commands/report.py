@@ -31,7 +31,10 @@ class ReportCommand:
         report = write_report(self.folder, self.out, self.x)
         found, out = report.found, report.folder
         if self.json:
-            rows = [group.row | tables.varied_as_text(group) for group in report.groups]
+            rows = [
+                group.row | tables.varied_as_text(group) | {"version": group.row["version"]}
+                for group in report.groups
+            ]
             print_json({"settings": rows, "skipped": found.skipped, "folder": str(out)})
         else:
             head, *body = tables.readable(report.groups)

@@ -11,6 +11,7 @@ import numpy as np
 
 from qsb_baselines.experiments.summary import Group, interquartile_mean
 from qsb_baselines.plots.limits import draw_limits
+from qsb_baselines.storage.job import GAME_KEYS
 from qsb_pettingzoo.render.labels import LIMIT_STYLES, limit_rows
 from qsb_pettingzoo.support.figures import new_figure, save_figure
 from qsb_pettingzoo.theory.limits import Limits
@@ -106,7 +107,10 @@ def _against(x: str, axes: "Axes", groups: list[Group], styles: Styles) -> None:
     def column(some: list[Group], name: str) -> Any:
         """By x. A learner that does not have this option gets the same value everywhere."""
         found = {group.varied[x]: group.row[name] for group in some}
-        return np.array([found.get(value, found.get(None)) for value in values], float)
+        return np.array(
+            [found.get(value, None if x in GAME_KEYS else found.get(None)) for value in values],
+            float,
+        )
 
     for name in dict.fromkeys(group.learner(x) for group in groups):
         own = [group for group in groups if group.learner(x) == name]

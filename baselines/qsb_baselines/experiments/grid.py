@@ -145,7 +145,7 @@ def _check_options(table: dict[str, Any], learners: list[type[Learner]]) -> None
     check_option_tables(table, names)
     known = {plain(name) for learner in learners for name in field_types(learner.Options)}
     for option in (option for name in names for option in shared_options(name, table)):
-        if option not in known:
+        if option not in known and option != "vec":
             raise ValueError(f"{' and '.join(names)}: {unknown('option', option, sorted(known))}")
 
 

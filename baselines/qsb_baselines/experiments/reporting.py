@@ -53,6 +53,10 @@ def write_report(folder: Path, out: Path | None, x: str | None) -> Report:
     if not found.runs:
         raise ValueError(f"{folder} holds no finished run")
     groups, out = groups_of(found.runs), out or folder / "report"
+    for group in groups:
+        if len({run.result.get("code") for run in group.runs.values()}) > 1:
+            words = f"the runs of {group.learner()} have one version, but different code"
+            warnings.warn(f"{words}; raise its version whenever its results change", stacklevel=1)
     varied = {plain(key): key for key in groups[0].varied if key != "algo"}
     if x is not None and plain(x) not in varied:
         raise ValueError(f"x must vary between the runs: {unknown('setting', x, varied)}")

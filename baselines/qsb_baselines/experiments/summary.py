@@ -99,6 +99,8 @@ class Group:
     def _method(self) -> Row:
         result = self.first.result
         stated = {key: result[key] for key in ("version", "learns_from")}
+        if "prior" in self.varied:  # its other spelling
+            stated["pad"] = self.varied["prior"] != "search"
         return self.varied | stated | {"given": given(result)}
 
     def _naming(self, game: bool, without: str | None) -> str:
@@ -127,7 +129,8 @@ def groups_of(runs: Mapping[str, StoredRun]) -> list[Group]:
     found = []
     for group, run, job in zip(groups, firsts, jobs, strict=True):
         algo = run.job.algo
-        varied = {key: job[key] for key in keys if key != "steps"} | {"algo": algo}
+        shown = job | _spelled_out(run)
+        varied = {key: shown[key] for key in keys if key != "steps"} | {"algo": algo}
         if any(len(each) > 1 for each in versions.values()):
             varied["version"] = run.result["version"] if len(versions[algo]) > 1 else None
         varied |= {"steps": job["steps"]} if "steps" in keys else {}
@@ -136,6 +139,13 @@ def groups_of(runs: Mapping[str, StoredRun]) -> list[Group]:
             varied[f"options.{name}" if name in _TAKEN else name] = value
         found.append(Group(group, {key: _cell(value) for key, value in varied.items()}))
     return found
+
+
+def _spelled_out(run: StoredRun) -> Row:
+    """The values for which a job may say None."""
+    config = run.job.training_game()
+    qubits = asdict(config.qubits) if config.qubits else {"pairs": 0}
+    return {"field_width": config.layout.shape[1], **qubits}
 
 
 def _telling(own: list[StoredRun]) -> list[str]:

@@ -17,6 +17,7 @@ from qsb_baselines.storage.damage import LaterFormatError
 from qsb_baselines.storage.lock import sole_use
 from qsb_baselines.storage.run_folder import StoredRun
 from qsb_baselines.storage.sweep_folder import SweepFolder, run_name
+from qsb_baselines.training.record import change_since
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.extras import require_extra
 from qsb_pettingzoo.support.terminal import note, progress_bar
@@ -74,7 +75,7 @@ def _take_stock(grid: Grid, folder: SweepFolder) -> tuple[list[str], dict[str, P
         run = next((run for run in candidates if _is_of(run, planned)), None)
         if run is None:
             missing[run_name(planned.job)] = planned
-        elif change := _change_since(run, planned):
+        elif change := change_since(run, planned.learner, planned.options):
             stale[change] += 1
         names.append(run.folder.name if run else run_name(planned.job))
     folder.write_manifest(grid.name, names := list(dict.fromkeys(names)))
@@ -112,16 +113,10 @@ def _whole_runs(folder: SweepFolder) -> dict[str, list[StoredRun]]:
 
 def _is_of(run: StoredRun, planned: Planned) -> bool:
     """Whether the run was asked for in the same way, or comes to the same thing."""
-    return not run.job.differences(planned.job) or not _change_since(run, planned)
-
-
-def _change_since(run: StoredRun, planned: Planned) -> str | None:
-    learner, version = planned.learner, run.result["version"]
-    if version != learner.version:
-        return f"version {version} of {learner.name}, which is now at version {learner.version}"
-    if run.result["options"] != planned.options:
-        return f"other defaults of {learner.name}, whose version has not been changed with them"
-    return None
+    return not run.job.differences(planned.job) or (
+        run.result["version"],
+        run.result["options"],
+    ) == (planned.learner.version, planned.options)
 
 
 def _run_jobs(

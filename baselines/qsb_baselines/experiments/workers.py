@@ -27,6 +27,7 @@ Outcome = Files | str  # a run's files, or why it failed
 Outcomes = Generator[tuple[str, Outcome], None, None]
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_START = f"import {__name__} as workers; workers.serve()"
 _RAY_RETRIES = 3  # after a worker or its node dies; an error in the job itself is not retried
 
 
@@ -123,7 +124,7 @@ class _Worker:
     """A process that runs one job at a time, and is started again if it has died."""
 
     def __init__(self, scratch: Path) -> None:
-        self._command = [sys.executable, "-P", "-m", __name__, str(scratch.resolve())]
+        self._command = [sys.executable, "-P", "-c", _START, str(scratch.resolve())]
         self._process: Any = None
         self._stopped, self._lock = False, threading.Lock()
 
@@ -167,7 +168,8 @@ def _send(value: Any, stream: IO[bytes]) -> None:
     stream.flush()
 
 
-def _serve(scratch: Path) -> None:
+def serve() -> None:
+    """Be a worker: take tasks from standard input, and answer on standard output."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the sweep's to handle
     orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -182,10 +184,6 @@ def _serve(scratch: Path) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        outcome = run_job(tasks.get(), scratch)
+        outcome = run_job(tasks.get(), Path(sys.argv[1]))
         sys.stdout.flush()
         _send(outcome, answers)
-
-
-if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))

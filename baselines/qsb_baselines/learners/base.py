@@ -21,6 +21,7 @@ class Learner(ABC):
     name: ClassVar[str]
     version: ClassVar[int | str]  # changes whenever the results do
     learns_from: ClassVar[str]
+    code: ClassVar[str | None] = None  # a fingerprint of a user's function
     Options: ClassVar[type[Options]]
 
     config: GameConfig

@@ -8,7 +8,7 @@ the expected reward.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Annotated
 
@@ -156,6 +156,11 @@ class CodebookSearch(StagedLearner):
         self.stages = min(options.stages, updates)
         self._updates = math.ceil(updates / self.stages)
         self.steps = self.stages * self._updates * self._batch
+        self.options = replace(
+            self.options, stages=self.stages, updates=self.stages * self._updates
+        )
+        self.options = self.options.idle(not options.imitate, "imitate_progress")
+        self.options = self.options.idle(restarts == 1, "judging_batches")
 
         # What shooting gains over holding fire is `offset + slope * cell`, for each gun.
         gains = known_payoffs(config, self.name).diff(dim=2)[..., 0].float()

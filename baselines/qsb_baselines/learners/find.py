@@ -10,7 +10,7 @@ from qsb_baselines.learners import BUILT_IN, built_in
 from qsb_baselines.learners.base import Learner
 from qsb_baselines.learners.users import Function, imported, learner_of
 from qsb_baselines.storage.spellings import is_users, learner_name
-from qsb_pettingzoo.settings.values import plain
+from qsb_pettingzoo.settings.values import field_types, plain
 from qsb_pettingzoo.support.checks import unknown
 
 _NOT_DIAL = (
@@ -35,6 +35,8 @@ def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Lear
 
 def checked_options(learner: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
     """The given options with the learner's types, less any None that is the default anyway."""
+    if "vec" not in field_types(learner.Options):  # every learner takes it, as --vec
+        given = {name: value for name, value in given.items() if name != "vec"}
     options = learner.Options.typed(given, learner.name)
     for field in dataclasses.fields(learner.Options):
         required = field.default is field.default_factory is dataclasses.MISSING

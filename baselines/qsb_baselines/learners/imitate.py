@@ -34,6 +34,10 @@ class ImitationOptions(Options):
     imitate_batch: Count = 512
     """The teacher's games in each update of that fit, and fewer on large fields."""
 
+    def without_idle_imitation(self) -> Any:
+        """These options, with those of the fit at their defaults if there is no teacher."""
+        return self.idle(not self.imitate, *(name for name in vars(self) if "imitate_" in name))
+
 
 def teacher(name: str, config: GameConfig) -> GamePolicy:
     """Return the strategy to copy; ValueError if it is unknown, random, or needs another game."""

@@ -49,6 +49,11 @@ class Options:
             for option in dataclasses.fields(cls)
         ]
 
+    def idle(self, unused: bool, *names: str) -> Any:
+        """A copy with these options at their defaults if `unused`, so as to name no run."""
+        defaults = {name: getattr(type(self), name) for name in names}
+        return dataclasses.replace(self, **defaults) if unused else self
+
     def filled(self, **defaults: Any) -> Any:
         """A copy in which these values replace None. It is untyped, as None is then gone."""
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}

@@ -66,9 +66,11 @@ class ReinforceOptions(imitate.ImitationOptions):
         """These options with the tuned value for this game in place of each None."""
         cells, schedule = config.layout.cells, config.schedule
         # A teacher brings its own use of the boxes, and needs a network deep enough to copy it.
-        options = self
+        options = self.without_idle_imitation()
         if self.imitate or schedule.boxes == schedule.coins:
-            options = replace(self, prior="none")
+            options = replace(options, prior="none")
+        options = options.idle(options.prior != "search", "search_strength", "search_hold")
+        options = options.idle(schedule.boxes == schedule.coins, "settings_entropy")
         if self.imitate:
             options = options.filled(hidden=(32, 16), learning_rate=1e-4, ent_coef=0.0)
             options = options.filled(restarts=1, updates=100)
@@ -112,6 +114,10 @@ class Reinforce(StagedLearner):
         self.stages = min(options.stages, updates)
         self._updates = math.ceil(updates / self.stages)
         self.steps = self.stages * self._updates * games
+        self.options = replace(
+            self.options, stages=self.stages, updates=self.stages * self._updates
+        )
+        self.options = self.options.idle(self._restarts == 1, "playoff", "curve_playoff")
 
         self._networks = Networks(config, hidden, self.options.prior == "pad", self._restarts)
         if self.options.prior == "search":

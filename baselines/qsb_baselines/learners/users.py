@@ -6,14 +6,17 @@ import importlib.machinery
 import inspect
 import reprlib
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from types import CodeType
 from typing import Any, ClassVar
 
 import numpy as np
 
 from qsb_baselines.learners.base import LEARNS_FROM, Learner
 from qsb_baselines.learners.options import Options
+from qsb_baselines.storage.damage import checksum
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, Turn
@@ -63,6 +66,12 @@ class UsersLearner(Learner):
                 f"{self.name} must yield the games so far, a whole number of at least "
                 f"{self.games}, before its policy; got {reprlib.repr(games)}"
             )
+        if games and self._policy is None:
+            warnings.warn(
+                f"{self.name} first yields after {games} games, but that point is reported as "
+                "untrained; yield (0, policy) before training",
+                stacklevel=1,
+            )
         return int(games), policy
 
 
@@ -86,14 +95,15 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     named = getattr(function, "func", function)  # a partial has no name of its own
     if not any(map(inspect.isgeneratorfunction, (function, inspect.unwrap(function)))):
         raise TypeError(f"a learner must be a generator function, {_FORM}; got {function!r}")
-    name = name or f"{named.__module__}:{named.__name__}"
+    name = name or f"{named.__module__}:{named.__qualname__.replace('.<locals>', '')}"
     signature = inspect.signature(function)
     options = [each for each in signature.parameters.values() if each.kind is each.KEYWORD_ONLY]
     try:
         signature.bind(None, None, None, **{option.name: None for option in options})
     except TypeError:
         raise TypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
-    version, learns_from = getattr(function, "version", 1), getattr(function, "learns_from", None)
+    version = getattr(function, "version", getattr(named, "version", 1))
+    learns_from = getattr(function, "learns_from", getattr(named, "learns_from", None))
     if type(version) not in (int, str):
         raise TypeError(f"{name}.version must be an integer or text, got {version!r}")
     if learns_from is not None:
@@ -104,6 +114,7 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     own.__module__ = named.__module__
     attributes = {"name": name, "version": version, "learns_from": learns_from or "unstated"}
     attributes |= {"Options": own, "function": staticmethod(function), "__doc__": named.__doc__}
+    attributes["code"] = _fingerprint(inspect.unwrap(named).__code__)
     return type(name, (UsersLearner,), attributes)
 
 
@@ -131,6 +142,16 @@ def imported(name: str, folders: Sequence[Path]) -> Any:
     return getattr(found, function)
 
 
+def _fingerprint(code: CodeType) -> str:
+    """Changes with a function's own statements, but not with its comments or its place."""
+    constants = [
+        _fingerprint(value) if isinstance(value, CodeType) else repr(value)
+        for value in code.co_consts
+        if not isinstance(value, frozenset)  # whose order differs between processes
+    ]
+    return checksum([constants, code.co_names], code.co_code)[:16]
+
+
 def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> tuple[str, Any, Any]:
     """An option's dataclass field. Without an annotation, it has the type of its default."""
     kind = option.annotation
@@ -140,7 +161,7 @@ def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> tuple[str, A
         except NameError:
             kind = option.empty
     if kind is option.empty:
-        kind = type(option.default) if isinstance(option.default, int | float | str) else Any
+        kind = next((k for k in (bool, int, float, str) if isinstance(option.default, k)), Any)
     if option.default is option.empty:
         return option.name, kind, dataclasses.field()
     if option.default is None:

@@ -1,14 +1,21 @@
 """What a run was asked to do: the contents of its config.toml."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
-from qsb_baselines.storage.spellings import OPTION_KEYS, learner_name, own_options, shared_options
+from qsb_baselines.storage.spellings import (
+    OPTION_KEYS,
+    is_users,
+    learner_name,
+    own_options,
+    shared_options,
+)
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.settings.flags import GameFlags
+from qsb_pettingzoo.settings.flags import GameFlags, HazardTable
 from qsb_pettingzoo.settings.values import field_types, plain_keys, typed_values
 from qsb_pettingzoo.support.checks import whole
 
@@ -48,12 +55,21 @@ class Job(GameFlags):
             if not _fits_toml(value):
                 raise ValueError(
                     f"a config file cannot hold the option {name}={value!r}, so this run cannot "
-                    "be stored; leave out out="
+                    "be stored; only numbers, true or false, text and lists of them can"
                 )
         stored: dict[str, Any] = as_stored(
             table | {"options": self.options} if self.options else table
         )
         return stored
+
+    def with_option_keys(self) -> dict[str, Any]:
+        """`table`, with the options that have a key of their own also under that key."""
+        if self.pairs or is_users(self.algo):
+            return self.table()
+        keys = {key: self.options[key] for key in OPTION_KEYS if key in self.options}
+        if (prior := self.options.get("prior", "pad")) != "none":
+            keys["pad"] = prior == "pad"
+        return {"vec": "supersuit"} | keys | self.table()
 
     def training_game(self) -> GameConfig:
         """Check the game, and return it as learners see it, with uniform spaces."""
@@ -61,7 +77,7 @@ class Job(GameFlags):
 
     def plainest(self) -> "Job":
         """The same job, without whatever makes no difference to it."""
-        job = replace(self, spaces="uniform", options=as_stored(self.options))
+        job = replace(self, spaces="uniform", options=as_stored(plain_keys(self.options)))
         if self.field_width == self.field_size:
             job = replace(job, field_width=None)
         if self.pairs is not None:
@@ -69,11 +85,13 @@ class Job(GameFlags):
             observables = self.observables if self.observables == "all" and self.pairs > 1 else None
             visibility = None if self.visibility == 1 or not pairs else self.visibility
             job = replace(job, pairs=pairs, observables=observables, visibility=visibility)
+        if self.hazard:
+            job = replace(job, hazard=HazardTable.of(self.hazard.model()))
         if self.fleet:
             job = replace(job, enemy_probability=GameFlags.enemy_probability)
         if self.actions and replace(job, actions=None).training_game() == job.training_game():
             job = replace(job, actions=None)
-        idle = [] if self.pairs else list(_ALWAYS_STORED)
+        idle = [] if self.pairs or is_users(self.algo) else list(_ALWAYS_STORED)
         if self.algo == "reinforce" and (not self.boxes or self.options.get("imitate")):
             idle.append(("prior", self.options.get("prior", "")))
         return replace(job, options=dict(item for item in job.options.items() if item not in idle))
@@ -94,11 +112,11 @@ def check_seed_and_steps(seed: Any, steps: Any) -> None:
 
 def as_stored(value: Any) -> Any:
     """A value as JSON gives it back. An object that JSON cannot hold becomes its name."""
-    return json.loads(json.dumps(value, default=_name))
+    return json.loads(json.dumps(value, default=_name), parse_constant=str)
 
 
 def _name(value: Any) -> str:
-    return str(getattr(value, "__qualname__", value))
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", str(getattr(value, "__qualname__", value)))
 
 
 def _flat(job: Job) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Other spellings of learners and of their options, which stay valid for good."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from qsb_pettingzoo.settings.values import field_types, plain, plain_keys, typed
 from qsb_pettingzoo.support.checks import unknown
 
 RENAMED = {"dial": "codebook"}
-_WITH_VEC = "ppo", "a2c", "dqn"
+_WITHOUT_VEC = "codebook", "reinforce", "seesaw"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,7 @@ def is_users(algo: str) -> bool:
 
 def short_name(algo: str) -> str:
     """A built-in learner's name, or the function of a user's."""
-    return algo.rpartition(":")[2]
+    return re.split(r"[:.]", algo)[-1]
 
 
 def names_learner(key: str, algo: str) -> bool:
@@ -59,7 +60,7 @@ def shared_options(algo: str, table: Mapping[str, Any]) -> dict[str, Any]:
     keys = {key: table[key] for key in field_types(OptionKeys) if table.get(key) is not None}
     spelled = typed_values(keys, OptionKeys)
     # Format 1 stored `vec` and `pad = true` with every run, whatever its learner.
-    if algo not in _WITH_VEC:
+    if algo in _WITHOUT_VEC:
         spelled.pop("vec", None)
     if (pad := spelled.pop("pad", None)) is False or (pad and algo == "reinforce"):
         spelled["prior"] = "pad" if pad else "search"

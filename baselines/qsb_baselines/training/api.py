@@ -12,6 +12,7 @@ from qsb_baselines.learners.find import checked_options, find_learner
 from qsb_baselines.learners.users import Function
 from qsb_baselines.storage.job import WIDEST_DISCRETE, Job, check_seed_and_steps
 from qsb_baselines.storage.run_folder import METRICS, RunFolder
+from qsb_baselines.storage.spellings import is_users
 from qsb_baselines.training.loop import Training
 from qsb_baselines.training.players import load_policy
 from qsb_baselines.training.progress import progress
@@ -50,7 +51,7 @@ class Run:
 
 
 def train(
-    algo: str | Function = "ppo",
+    algo: str | Function | None = None,
     seed: int | None = None,
     steps: int | None = None,
     options: Mapping[str, Any] | None = None,
@@ -62,22 +63,25 @@ def train(
 
     Args:
         algo: A name from `qsb-baselines learners`, a generator function of your own, or
-            "my_module:my_learner".
+            "my_module:my_learner"; by default "ppo".
         seed: At least 0, and by default 0.
         steps: The length of the run in the learner's unit; by default the learner's own.
         options: Any of the learner's options, by name.
         out: A folder for the run. Without one, nothing is written.
-        resume: Finish the run in `out`. All that is not given but `algo` comes from there.
+        resume: Finish the run in `out`. All that is not given comes from there, but a learner of
+            your own must be named again.
         **game: The keywords of `GameConfig`. `actions` is "bits" by default above 8 bits a turn.
 
     Raises:
         TypeError, ValueError: An argument is not allowed, `out` holds another run, or `out` is
             given with a part of the game, such as `fields=`, that no config file can hold.
     """
-    kind = find_learner(algo)
     if resume and out is None:
         raise ValueError("resume needs out=, the folder of the run")
     job = job_to_resume(Path(out)) if resume and out is not None else Job()
+    if algo is None and is_users(job.algo):
+        raise ValueError(f"{out} is a run of {job.algo}, which is imported only if algo names it")
+    kind = find_learner(job.algo if algo is None else algo)
     seed, steps = job.seed if seed is None else seed, job.steps if steps is None else steps
     check_seed_and_steps(seed, steps)
     seed, steps = int(seed), None if steps is None else int(steps)

@@ -74,6 +74,7 @@ class Training:
         return as_result(score) | {
             "algo": learner.name,
             "version": learner.version,
+            "code": learner.code,
             "learns_from": learner.learns_from,
             "options": as_stored(self.options),
             "seed": self.seed,

@@ -38,6 +38,8 @@ def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
             "is deterministic and the game is small enough for an exact score"
         )
     weights, notes = folder.read_arrays(folder.weights)
+    if "settings" not in notes and folder.result.exists():
+        folder.read_result()  # in format 1, only this can show that config.toml was edited
     for name in BUILT_IN:
         built_in(name)  # its teams enter themselves in TEAMS
     with damage_named(folder.weights, RuntimeError), torch.random.fork_rng([]):

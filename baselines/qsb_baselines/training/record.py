@@ -3,9 +3,11 @@
 import importlib.metadata
 import math
 import platform
+import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -46,7 +48,10 @@ class Recording(Training):
                 if folder.checkpoint.exists():
                     self._restore(folder)
                 self._finish(folder, *listeners)
-            return folder.read()
+            run = folder.read()
+        if change := change_since(run, type(self.learner), as_stored(self.options)):
+            warnings.warn(f"{out} is a finished run from {change}", stacklevel=1)
+        return run
 
     def _check(self, folder: RunFolder, resume: bool) -> None:
         if not resume:
@@ -100,7 +105,7 @@ class Recording(Training):
         save_curve(folder.curve, self.metrics, learner.config, learner.name, learner.unit)
         libraries = {name: importlib.metadata.version(name) for name in _LIBRARIES.split()}
         versions = {"python": platform.python_version()} | libraries
-        result |= {"settings": self.job.table(), "versions": versions}
+        result |= {"settings": self.job.with_option_keys(), "versions": versions}
         folder.write_result(result, save_players(folder, self.job, learner))
         folder.checkpoint.unlink(missing_ok=True)
 
@@ -121,3 +126,13 @@ def job_to_resume(out: Path) -> Job:
     if not (folder := RunFolder(out)).holds_a_run():
         raise ValueError(f"{out}: there is no run to resume there")
     return folder.read_job()
+
+
+def change_since(run: StoredRun, learner: type[Learner], options: dict[str, Any]) -> str | None:
+    """What a run is from, if that is not today's learner with these resolved options."""
+    result, unchanged = run.result, f"{learner.name}, whose version has not been changed"
+    if result["version"] != learner.version:
+        return f"version {result['version']} of {learner.name}, which is now at {learner.version}"
+    if result["options"] != options:
+        return f"other defaults of {unchanged}"
+    return f"other code of {unchanged}" if result.get("code") != learner.code else None

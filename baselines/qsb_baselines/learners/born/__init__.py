@@ -6,7 +6,7 @@ so training is centralised; play is not, and has no noise.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -87,6 +87,7 @@ class BornRule(StagedLearner):
         self.stages = min(options.stages, updates)
         self._updates = updates
         self.steps = updates * batch
+        self.options = replace(self.options, stages=self.stages, updates=updates)
 
         self._players = Measurers(config, restarts)
         for weights in self._players.parameters():

@@ -43,7 +43,9 @@ class Sb3Learner(StagedLearner):
         if config.qubits and options.imitate:
             raise ValueError("imitate copies bits, so it does not apply to a game with qubits")
         self._teacher = imitate.teacher(options.imitate, config) if options.imitate else None
-        options = options.filled(vec="native" if config.qubits else "supersuit")
+        options = options.without_idle_imitation().filled(
+            vec="native" if config.qubits else "supersuit"
+        )
         rows, rollout = self._rows_and_rollout[str(options.vec)]
         tuned = options.filled(rows=rows, rollout=rollout, imitate_updates=1000, imitate_rate=0.02)
         # At the full rate, the first noisy updates would undo what the teacher showed.
@@ -61,6 +63,7 @@ class Sb3Learner(StagedLearner):
         self._rollouts = -(-(steps or default) // self._rollout_steps)
         self.stages = min(options.stages, self._rollouts)
         self.steps = self.steps_after(self.stages)
+        self.options = replace(self.options, stages=self.stages)
 
         kept, width = self._steps_kept(), options.hidden * options.layers
         inputs = features(config, options.loudness)
@@ -144,6 +147,7 @@ class A2c(Sb3Learner):
     def _on_policy(self, common: dict[str, Any]) -> dict[str, Any]:
         ent_coef = 0.0 if self.config.qubits else 0.02
         self.options = self.options.filled(ent_coef=ent_coef, max_grad_norm=0.5)
+        self.options = self.options.idle(not self.config.qubits, "log_std_init")
         common["policy_kwargs"]["log_std_init"] = self.options.log_std_init
         names = "ent_coef vf_coef gae_lambda normalize_advantage max_grad_norm"
         return common | self._passed_on(names) | {"n_steps": self.options.rollout}

@@ -57,6 +57,8 @@ class Seesaw(StagedLearner):
         self.config, self.options = config, self._solver.options
         self.steps = self.options.restarts
         self.stages = min(options.stages, self.steps)
+        self.options = replace(self.options, stages=self.stages).idle(not config.boxes, "boost")
+        self.options = self.options.idle(bool(config.qubits), "annealing", "noise")
         self._best: Team = self._solver.blank()
         self._best_reward = torch.tensor(-math.inf, dtype=torch.float64)
 
