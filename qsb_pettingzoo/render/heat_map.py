@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,10 +15,7 @@ _MOST_LABELLED = 6
 
 def draw_heat_map(information: NDArray[np.float64], axes: "Axes | None") -> "Axes":
     """Draw bits per cell (rows, cols) on `axes`, or on a new figure."""
-    require_extra("plot", "matplotlib")
-    from matplotlib.figure import Figure
-
-    axes = axes or Figure((5, 4.2), dpi=130, layout="constrained").subplots()
+    axes = axes or new_figure(5).subplots()
     top = max(float(information.max()), 1e-3)  # so that rounding noise stays dark
     image = axes.imshow(information, cmap="viridis", vmin=0, vmax=top)
     axes.figure.colorbar(image, ax=axes, label="bits", shrink=0.8)

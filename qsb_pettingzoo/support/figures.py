@@ -1,5 +1,7 @@
 """The look of every chart, and how one is saved."""
 
+import io
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +17,9 @@ def new_figure(width: float = 7.0, height: float = 4.2) -> "Figure":
     require_extra("plot", "matplotlib")
     from matplotlib.figure import Figure
 
-    return Figure((width, height), dpi=130, layout="constrained")
+    figure = Figure((width, height), dpi=130, layout="constrained")
+    vars(figure)["_repr_png_"] = partial(_as_png, figure)  # a notebook shows it without pyplot
+    return figure
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
@@ -26,3 +30,8 @@ def save_figure(figure: "Figure", path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     with replacing(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower())
+
+
+def _as_png(figure: "Figure") -> bytes:
+    figure.savefig(stream := io.BytesIO(), format="png")
+    return stream.getvalue()

@@ -22,7 +22,8 @@ def test_the_tables_of_majority():
         ". .   # #   . .   # #",
         ". .   . .   # #   # #",
     ]
-    assert len(found.plot().axes[0].collections) == 4
+    figure = found.plot()
+    assert (len(figure.axes[0].collections), figure._repr_png_()[:4]) == (4, b"\x89PNG")
 
 
 @pytest.mark.parametrize(

@@ -72,11 +72,15 @@ def as_markdown(title: str, table: list[list[str]], skipped: dict[str, str]) -> 
 
 
 def as_latex(title: str, table: list[list[str]]) -> str:
-    """A table environment that needs no package."""
-    head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in table)
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{_latex(title)}}}"]
-    lines += [rf"\begin{{tabular}}{{{'l' * len(table[0])}}}", r"\hline", head, r"\hline", *body]
-    return "\n".join([*lines, r"\hline", r"\end{tabular}", r"\end{table}"]) + "\n"
+    """A table environment that needs no package. To fit a page, the limits go below the scores."""
+    names, limits = table[0].index("learns from"), table[0].index("classical")
+    lines = [r"\begin{table}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
+    lines.append(rf"\caption{{{_latex(title)}}}")
+    for part in ([row[:limits] for row in table], [row[:names] + row[limits:] for row in table]):
+        head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in part)
+        lines += [rf"\begin{{tabular}}{{{'l' * len(part[0])}}}", r"\hline", head, r"\hline", *body]
+        lines += [r"\hline", r"\end{tabular}\par\medskip"]
+    return "\n".join([*lines, r"\end{table}"]) + "\n"
 
 
 def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
