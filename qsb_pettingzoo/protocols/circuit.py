@@ -35,7 +35,7 @@ def as_circuit(alice: Floats, bob: Floats, config: GameConfig) -> Any:
         circuit.h(spare[:pairs])
         circuit.cx(spare[:pairs], spare[pairs:])
         circuit.ry(_angle(1 - visibility), switch)
-        circuit.cswap(switch, his, spare[:pairs])
+        circuit.cswap([switch] * pairs, his, spare[:pairs])
     circuit.unitary(_copy(born.projectors(alice)), [*hers[::-1], sent], label="Alice")
     if config.channel_noise:
         circuit.ry(_angle(config.channel_noise), received)

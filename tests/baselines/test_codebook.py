@@ -10,8 +10,10 @@ from qsb_baselines.learners.codebook import split_message
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet, RewardModel
 
 
-def search(seed, **game):
-    return qb.train("codebook", seed, 100_000, {"batch_size": 512, "stages": 2}, **game).score
+def search(seed, restarts=None, **game):
+    return qb.train(
+        "codebook", seed, 100_000, {"batch_size": 512, "stages": 2, "restarts": restarts}, **game
+    ).score
 
 
 @pytest.mark.parametrize(
@@ -24,7 +26,7 @@ def search(seed, **game):
     ],
 )
 def test_finds_the_optimum_on_four_cells(training_seed, game, optimum):
-    assert search(training_seed, field_size=2, **game).win_rate == pytest.approx(optimum)
+    assert search(training_seed, 24, field_size=2, **game).win_rate == pytest.approx(optimum)
 
 
 def test_follows_the_fields(training_seed):

@@ -26,8 +26,10 @@ def test_born_finds_the_quantum_optimum(training_seed):
 
 def test_born_plays_classically_where_that_is_better(training_seed):
     options = {"restarts": 8, "batch_size": 1024, "learning_rate": 0.1, "stages": 2}
-    game = {"field_size": 2, "shared": SharedQubits(2, visibility=0.5)}
-    assert qb.train("born", training_seed, 300_000, options, **game).score.win_rate > 0.68
+    game = {"field_size": 1, "field_width": 3, "shared": SharedQubits(visibility=0.5)}
+    run = qb.train("born", training_seed, 200_000, options, **game)
+    # Players who always measure these noisy qubits win at most ½ + 0.5 / (2 √3) = 0.644.
+    assert run.score.win_rate > 0.66
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,7 @@ def test_borns_smooth_chances_are_those_of_the_engine_under_its_noise(bits, qubi
 
 def test_ppo_beats_classical_play(training_seed):
     options = {"stages": 5, "rows": 1024}
-    run = qb.train("ppo", training_seed, 160_000, options, field_size=2, shared=SharedQubits(2))
+    run = qb.train("ppo", training_seed, 220_000, options, field_size=2, shared=SharedQubits(2))
     assert run.score.win_rate > 0.7  # the classical optimum is 0.6875
 
 
