@@ -25,7 +25,7 @@ def test_born_finds_the_quantum_optimum(training_seed):
 
 
 def test_born_plays_classically_where_that_is_better(training_seed):
-    options = {"restarts": 8, "batch_size": 1024, "learning_rate": 0.1, "stages": 2}
+    options = {"restarts": 8, "batch_size": 1024, "learning_rate": 0.1, "trial": 0.8}
     game = {"field_size": 1, "field_width": 3, "shared": SharedQubits(visibility=0.5)}
     run = qb.train("born", training_seed, 200_000, options, **game)
     # Players who always measure these noisy qubits win at most ½ + 0.5 / (2 √3) = 0.644.
