@@ -29,7 +29,9 @@ benchmarks: $(READY)
 test-package: $(READY)
 	PYTHON=$(abspath $(BIN)/python) bash .ci/package
 
-test-frameworks:
+test-frameworks: $(READY)
+	pdflatex --version  # Debian: texlive-latex-recommended
+	$(BIN)/pytest -q tests/baselines/test_latex.py
 	bash examples/run.sh
 
 test-versions:

@@ -38,4 +38,6 @@ def hill_climb(config, seed, steps, *, flips: int = 1, batch: int = 8192):
 
 
 hill_climb.learns_from = "rewards"
+hill_climb.prior = "Alice names the nearest codeword"
+hill_climb.plays = ["classical"]
 hill_climb.version = 1

@@ -1,23 +1,25 @@
 #!/usr/bin/env bash
 # Train each library's example in an environment of its own, and check its exact win rate.
-# Usage: [SEED=0] [PYTHON=python3] bash examples/run.sh [sb3] [torchrl] [tianshou] [rllib] [qiskit]
+# Usage: [SEED=0] [PYTHON=python3] bash examples/run.sh [LIBRARY ...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1}
 
 TARGET=0.68 # the optimum is 0.6875; the next best score is 0.671875
-LIBRARIES=(sb3 torchrl tianshou rllib qiskit)
+LIBRARIES=(sb3 torchrl tianshou rllib benchmarl qiskit)
 
 # Make .venv-LIBRARY, or bring it up to date if a requirement has changed.
 prepare() {
     local venv=.venv-$1 common=examples/requirements/common.txt own=examples/requirements/$1.txt
     local project=. wanted
     [[ $1 == rllib ]] && project='.[baselines]' # so that it can also run sweeps on Ray
+    [[ $1 == benchmarl ]] && project='.[baselines]' # to time our IPPO beside its own
     [[ $1 == qiskit ]] && project='.[baselines,qiskit]'
     wanted=$(cat pyproject.toml "$common" "$own" | cksum)
     [[ -f $venv/installed && $(<"$venv/installed") == "$wanted" ]] && return
     [[ -x $venv/bin/python ]] || "${PYTHON:-python3}" -m venv "$venv"
     "$venv/bin/python" -m pip install --quiet -r "$common" -r "$own" -e "$project"
+    [[ $1 == benchmarl ]] && "$venv/bin/python" -m pip install --quiet --no-deps benchmarl==1.5.2
     echo "$wanted" >"$venv/installed"
 }
 
@@ -50,6 +52,8 @@ for library; do
     check "$library" || failed+=("$library")
     if [[ $library == torchrl ]]; then
         .venv-torchrl/bin/python examples/gym_views_in_torchrl.py "${SEED:-0}"
+    elif [[ $library == benchmarl ]]; then
+        .venv-benchmarl/bin/python benchmarks/bench_ippo.py
     elif [[ $library == rllib ]]; then
         bash examples/on_loopback.sh .venv-rllib/bin/python -m pytest -q tests/baselines/test_ray.py
     fi

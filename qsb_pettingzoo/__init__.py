@@ -3,7 +3,7 @@
 from qsb_pettingzoo import qsb_v0
 from qsb_pettingzoo.batch.env import batch_env
 from qsb_pettingzoo.envs.registration import register_ids as _register_ids
-from qsb_pettingzoo.evaluation.api import communication, evaluate
+from qsb_pettingzoo.evaluation.api import communication, cross_play, evaluate
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
@@ -14,6 +14,7 @@ from qsb_pettingzoo.protocols.api import protocol
 from qsb_pettingzoo.qsb_v0 import env, parallel_env, raw_env
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.theory.limits import limits
+from qsb_pettingzoo.theory.tasks import tasks
 
 __version__ = "0.2.0"
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "SharedQubits",
     "batch_env",
     "communication",
+    "cross_play",
     "env",
     "evaluate",
     "limits",
@@ -34,6 +36,7 @@ __all__ = [
     "qsb_v0",
     "raw_env",
     "strategy",
+    "tasks",
 ]
 
 _register_ids()

@@ -9,12 +9,15 @@ if TYPE_CHECKING:
     from qsb_baselines.adapters.features import sb3_policy_kwargs
     from qsb_baselines.adapters.native_env import native_vec_env
     from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
+    from qsb_baselines.experiments.benchmarking import benchmark, leaderboard
     from qsb_baselines.experiments.reporting import report
     from qsb_baselines.experiments.sweeping import sweep
     from qsb_baselines.training.api import train
     from qsb_baselines.training.players import load_policy
 
 __all__ = [
+    "benchmark",
+    "leaderboard",
     "load_policy",
     "native_vec_env",
     "report",
@@ -24,6 +27,8 @@ __all__ = [
     "train",
 ]
 _HOMES = {
+    "benchmark": "experiments.benchmarking",
+    "leaderboard": "experiments.benchmarking",
     "load_policy": "training.players",
     "native_vec_env": "adapters.native_env",
     "report": "experiments.reporting",

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.born import POSITIVE, SAFE_SQUARE, Born, Floats
-from qsb_pettingzoo.support.jit import kernel
+from qsb_pettingzoo.support.jit import kernel, summing_kernel
 
 Array = NDArray[Any]
+_FIRST = np.uint64(1)  # unsigned, so that Numba checks for no negative index
 
 
 class MatrixQubits:
@@ -43,7 +44,7 @@ class CompiledQubits(MatrixQubits):
 
     def __init__(self, born: Born, count: int) -> None:
         self._born, self._count = born, count
-        self._hers = np.zeros((count, born.size))  # her action, as she gave it
+        self._hers: Array = np.zeros((count, born.size))  # her action, as she gave it
         self._scales = np.zeros(count)  # ± 1 / its length by her outcome, or 0 if that was fixed
 
     def suits(self, actions: Any) -> bool:
@@ -56,11 +57,12 @@ class CompiledQubits(MatrixQubits):
     def measure(self, played: int, last: bool, actions: Array, draws: Floats) -> Bits | None:
         """None, with nothing changed that matters, if an action is not finite or needs scaling."""
         actions, outcomes = np.ascontiguousarray(actions), np.empty(self._count, np.uint8)
-        state = self._hers, self._scales
         if last:
-            done = _bob_measures(actions, draws, *state, self._born.qubits.visibility, outcomes)
+            state = self._hers, self._scales, self._born.qubits.visibility
+            done = _bob_measures(actions, draws, *state, outcomes)
         else:
-            done = _alice_measures(actions, draws, *state, outcomes)
+            self._hers = actions.copy()  # in her own type, as float32 takes half of the cache
+            done = _alice_measures(actions, draws, self._scales, outcomes)
         return outcomes if done else None
 
     def effects(self) -> Floats:
@@ -70,35 +72,40 @@ class CompiledQubits(MatrixQubits):
 
 
 @kernel
-def _alice_measures(actions: Array, draws: Array, hers: Array, scales: Array, out: Array) -> bool:
-    sound = True
-    for game in range(len(actions)):
-        squares = 0.0
-        for k in range(1, actions.shape[1]):
-            hers[game, k] = part = np.float64(actions[game, k])
-            squares += part * part
-        sound &= _is_sound(actions, game, squares)
-        chance, scale = _chance(np.float64(actions[game, 0]), squares)
+def _alice_measures(actions: Array, draws: Array, scales: Array, out: Array) -> bool:
+    squares, _ = _products(actions, actions)
+    offsets = actions[:, 0].astype(np.float64)
+    for game in range(len(actions)):  # a loop of its own, so that it runs on vectors
+        chance, scale = _chance(offsets[game], squares[game])
         out[game] = outcome = draws[game] < chance
-        scales[game] = scale * (2 * outcome - 1)
-    return sound
+        scales[game] = scale if outcome else -scale
+    return _are_sound(actions, offsets, squares)
 
 
 @kernel
 def _bob_measures(
     actions: Array, draws: Array, hers: Array, scales: Array, visibility: float, out: Array
 ) -> bool:
-    sound = True
+    squares, overlaps = _products(actions, hers)
+    offsets = actions[:, 0].astype(np.float64)
     for game in range(len(actions)):
-        squares = overlap = 0.0
-        for k in range(1, actions.shape[1]):
+        chance, scale = _chance(offsets[game], squares[game])
+        out[game] = draws[game] < chance + visibility * overlaps[game] * scale * scales[game] / 2
+    return _are_sound(actions, offsets, squares)
+
+
+@summing_kernel
+def _products(actions: Array, others: Array) -> tuple[Array, Array]:
+    """Each action's dot products (B,) with itself and with another, less their first numbers."""
+    squares, overlaps = np.empty(len(actions)), np.empty(len(actions))
+    for game in range(len(actions)):
+        square = overlap = 0.0
+        for k in range(_FIRST, np.uint64(actions.shape[1])):
             part = np.float64(actions[game, k])
-            squares += part * part
-            overlap += part * hers[game, k]
-        sound &= _is_sound(actions, game, squares)
-        chance, scale = _chance(np.float64(actions[game, 0]), squares)
-        out[game] = draws[game] < chance + visibility * overlap * scale * scales[game] / 2
-    return sound
+            square += part * part
+            overlap += part * others[game, k]
+        squares[game], overlaps[game] = square, overlap
+    return squares, overlaps
 
 
 @kernel
@@ -110,11 +117,11 @@ def _chance(offset: float, squares: float) -> tuple[float, float]:
 
 
 @kernel
-def _is_sound(actions: Array, game: int, squares: float) -> bool:
-    """Whether an action is zero, or has a length that floats can hold. NaN has none."""
-    if 1 / SAFE_SQUARE < squares + np.float64(actions[game, 0]) ** 2 < SAFE_SQUARE:
-        return True
-    for k in range(actions.shape[1]):  # noqa: SIM110, as Numba takes no generator
-        if actions[game, k] != 0:
-            return False
+def _are_sound(actions: Array, offsets: Array, squares: Array) -> bool:
+    """Whether each action is zero, or has a length that floats can hold. NaN has none."""
+    for game in range(len(actions)):
+        if not 1 / SAFE_SQUARE < squares[game] + offsets[game] ** 2 < SAFE_SQUARE:
+            for k in range(actions.shape[1]):
+                if actions[game, k] != 0:
+                    return False
     return True

@@ -12,3 +12,5 @@ class GameCommand(GameFlags):
 
     config: Path | None = None
     """A TOML file with defaults for these flags, and for a [hazard] table."""
+    task: str | None = None
+    """A task of the benchmark, such as 4x4-2bit, in place of the game's flags."""

@@ -1,10 +1,12 @@
 """The public functions. The work behind them loads Numba and SciPy, so it is imported late."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Unpack
 
-from qsb_pettingzoo.evaluation.reports import Communication, Evaluation
+from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluation
 from qsb_pettingzoo.game.keywords import GameKeywords
-from qsb_pettingzoo.game.policy import Policy, game_of
+from qsb_pettingzoo.game.policy import Policy, game_of, side_of
+from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.support.checks import checked_seed, whole
 
 if TYPE_CHECKING:
@@ -57,6 +59,40 @@ def communication(
     from qsb_pettingzoo.evaluation.information import measure
 
     return measure(*_examination(policy, games, seed, game))
+
+
+def cross_play(
+    policies: Sequence[Policy] | Mapping[str, Policy],
+    *,
+    games: int | None = None,
+    seed: int | None = None,
+    **game: Unpack[GameKeywords],
+) -> CrossPlay:
+    """Score each policy's Alice with each one's Bob; exactly wherever `evaluate` is exact.
+
+    Args:
+        policies: A list of policies as for `evaluate`, or a dict of them by name.
+        games: Sample this many fields, at least 1, each against every gun; by default 2**18 on up
+            to 64 cells. The relabelling is chosen on as many others.
+        seed: Makes sampled scores repeatable.
+        **game: The keywords of `GameConfig`; they override the policies' own `config`.
+
+    Raises:
+        TypeError, ValueError: There is no policy, or they were made for different games.
+    """
+    from qsb_pettingzoo.evaluation.pairings import pairings
+
+    is_one = isinstance(policies, Mapping) and set(policies) == set(AGENTS)
+    if is_one or not isinstance(policies, Sequence | Mapping):
+        raise TypeError(f"policies must be a list of policies, or a dict by name; got {policies!r}")
+    named = dict(policies.items() if isinstance(policies, Mapping) else enumerate(policies))
+    if not named:
+        raise ValueError("policies must hold at least one policy, got none")
+    sides = [side_of(policy, agent) for policy in named.values() for agent in AGENTS]
+    config = game_of({str(place): side for place, side in enumerate(sides)}, game)
+    count = None if games is None else whole("games", games, 1)
+    found = pairings(list(named.values()), config, count, checked_seed(seed))
+    return CrossPlay(*found, names=tuple(map(str, named)))
 
 
 def _examination(

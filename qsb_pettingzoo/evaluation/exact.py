@@ -81,15 +81,15 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
         return None
 
     messages, shots = from_bits(alice[0]), bob[0].reshape(cells, -1)
-    her_entry = _entries(messages, alice[1], her_outcomes, hers).reshape(len(fields), -1)
-    his_entry = _entries(message, bob[1], his_outcomes, his).reshape(cells, -1)
+    her_entry = table_entries(messages, alice[1], her_outcomes, hers).reshape(len(fields), -1)
+    his_entry = table_entries(message, bob[1], his_outcomes, his).reshape(cells, -1)
     weights, possible = chances[field] / 2**boxes, _can_occur(fields, config)
     results, as_sent = np.zeros((cells, 2, 2)), np.zeros((cells, 2, 2**bits))
     worst_case = 1.0
     for cell in range(cells):
         table = np.zeros((2, 2**bits * (2 * his) ** boxes))
         table[shots[cell], his_entry[cell]] = 1
-        by_field = _as_alice_sees_it(table, config).take(her_entry, axis=1).sum(axis=2)
+        by_field = as_alice_sees_it(table, config).take(her_entry, axis=1).sum(axis=2)
         value = fields[:, cell].astype(np.int64)
         results[cell].T[:] = [np.bincount(value, chances * row, 2) / cells for row in by_field]
         wins = np.where(value, by_field[1], by_field[0])
@@ -145,7 +145,7 @@ def _repeatable(examiner: Examiner, moves_for: Any, *rows: NDArray[Any]) -> Move
     return moves if same else None
 
 
-def _entries(
+def table_entries(
     messages: NDArray[Any], settings: NDArray[Any], outcomes: Bits, choices: int
 ) -> NDArray[np.int64]:
     """Flat places in a table with an axis for the message and one (setting, outcome) per box."""
@@ -162,7 +162,7 @@ def _can_occur(fields: Bits, config: GameConfig) -> NDArray[np.bool_]:
     return np.ones(len(fields), bool)
 
 
-def _as_alice_sees_it(table: Chances, config: GameConfig) -> Chances:
+def as_alice_sees_it(table: Chances, config: GameConfig) -> Chances:
     """Turn Bob's entries (2, ·), marked by shot, into the chance of each of Alice's with that shot.
 
     The chance of two runs of outcomes is a product over boxes, even when settings depend on

@@ -10,6 +10,7 @@ from qsb_pettingzoo.evaluation import qubit_metrics, sampled
 from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
 from qsb_pettingzoo.evaluation.exact import Enumeration, enumerate_game
 from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.evaluation.language import Language
 from qsb_pettingzoo.evaluation.reports import Communication
 from qsb_pettingzoo.game.bits import from_bits, to_bits
 from qsb_pettingzoo.game.model import Chances
@@ -21,6 +22,7 @@ _FEWEST_FIELDS = 5000  # with fewer, noise alone could break information causali
 _SITUATIONS = 128  # at least so many are put to a player again and again
 _ASKS = 2048  # of Alice, in each
 _REPLAYS = 2**18  # of Bob, in all
+_LANGUAGE_CELLS = 2**23
 
 
 def measure(examiner: Examiner, games: int | None) -> Communication:
@@ -34,7 +36,7 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
             if config.qubits:
                 noise, listening = qubit_metrics.exact(examiner, enumeration)
                 talk = replace(talk, signalling=max(0.0, talk.entropy - noise), listening=listening)
-            return talk
+            return _with_language(talk, examiner, enumeration)
         if config.comms_size <= MAX_SAMPLED_BITS:
             count = games or min(_MOST_FIELDS, sampled.default_games(config, True, deterministic))
             if count < _FEWEST_FIELDS:
@@ -42,11 +44,31 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
                     f"communication needs games={_FEWEST_FIELDS} or more, got "
                     f"{games or 'a game so large that the default is too few'}"
                 )
-            return _sampled(examiner, count, deterministic)
+            return _with_language(_sampled(examiner, count, deterministic), examiner, None)
     raise ValueError(
         f"communication needs a game that can be enumerated, or else at most "
         f"{sampled.MAX_CELLS_FOR_EVERY_GUN} cells and comms_size {MAX_SAMPLED_BITS}; "
         f"got {config.layout.cells} and {config.comms_size}"
+    )
+
+
+def _with_language(
+    talk: Communication, examiner: Examiner, game: Enumeration | None
+) -> Communication:
+    config = examiner.config
+    if config.shared:  # then a message is no name for a field
+        return talk
+    if game:
+        fields, chances = game.fields
+    else:
+        count = min(2**16, _LANGUAGE_CELLS // config.layout.cells)
+        fields = np.concatenate([games.fields[rows] for games, rows in examiner.deals(count)])
+        chances = np.full(count, 1 / count)
+    language = Language(fields, examiner.alice_moves(fields, fields[:, :0])[0], chances)
+    return replace(
+        talk,
+        topographic_similarity=language.topographic_similarity(examiner.rng),
+        positional_disentanglement=language.positional_disentanglement(),
     )
 
 

@@ -1,4 +1,4 @@
-"""What `evaluate` and `communication` return."""
+"""What `evaluate`, `communication` and `cross_play` return."""
 
 from dataclasses import InitVar, dataclass
 from typing import TYPE_CHECKING
@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.render.heat_map import draw_heat_map
+from qsb_pettingzoo.render.pairings import draw_pairings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,11 @@ class Communication:
         information_sum: The sum over cells of the information between a cell and the shot at it.
             With independent cells, it is at most m for classical and entangled players.
         exact: Whether these come from enumeration, and not from samples.
+        topographic_similarity: Spearman's correlation, −1 to 1, between the Hamming distance of two
+            fields and the edit distance of their messages. Even if `exact`, it is sampled once
+            fields × messages pass 2**24, or a fleet has over 2,048 fields.
+        positional_disentanglement: How far each bit is about one cell alone, 0 to 1. Both are None
+            if the players share anything, or if the message never changes.
     """
 
     entropy: float
@@ -69,10 +76,38 @@ class Communication:
     scrambled_win_rate: float
     information_sum: float
     exact: bool
+    topographic_similarity: float | None = None
+    positional_disentanglement: float | None = None
 
     def heat_map(self, axes: "Axes | None" = None) -> "Axes":
         """Draw `cell_information` on matplotlib axes, new ones by default; needs the plot extra."""
         return draw_heat_map(self.cell_information, axes)
+
+
+@dataclass(frozen=True, eq=False)
+class CrossPlay:
+    """How P policies play with each other.
+
+    Attributes:
+        win_rates: (P, P), for the row's Alice with the column's Bob.
+        aligned: The same after the best one-to-one relabelling of the messages that she sends,
+            chosen for each pair. None above 10 bits, or with too many boxes or cells to list.
+        exact: Whether these come from enumeration, and not from samples.
+        names: The policies' names, or their places in the list.
+    """
+
+    win_rates: NDArray[np.float64]
+    aligned: NDArray[np.float64] | None
+    exact: bool
+    names: tuple[str, ...]
+
+    def plot(self) -> "Figure":
+        """Draw both tables as heat maps on a new figure; needs the plot extra."""
+        how = "" if self.exact else " (sampled)"
+        panels = {f"As trained{how}": self.win_rates}
+        if self.aligned is not None:
+            panels[f"With messages relabelled{how}"] = self.aligned
+        return draw_pairings(panels, self.names)
 
 
 def describe_precision(score: Evaluation) -> str:

@@ -74,12 +74,7 @@ class Player:
     def __init__(
         self, policy: Policy, agent: str, config: GameConfig, rng: np.random.Generator
     ) -> None:
-        function = policy.get(agent) if isinstance(policy, Mapping) else policy
-        if not callable(function):
-            raise TypeError(
-                f"a policy must be a function of observations, or a dict of one for each of "
-                f"{AGENTS}; got {policy!r}"
-            )
+        function = side_of(policy, agent)
         if isinstance(function, GamePolicy):
             if _interface(function.config) != _interface(config):
                 raise ValueError(
@@ -96,6 +91,17 @@ class Player:
         return checked_actions(actions, len(observations), turn, self._config, width)
 
 
+def side_of(policy: Policy, agent: str) -> PolicyFunction:
+    """The function that plays one agent's turns."""
+    function = policy.get(agent) if isinstance(policy, Mapping) else policy
+    if not callable(function):
+        raise TypeError(
+            f"a policy must be a function of observations, or a dict of one for each of "
+            f"{AGENTS}; got {policy!r}"
+        )
+    return function
+
+
 def _interface(config: GameConfig) -> tuple[Any, ...]:
     """All that must stay the same for a policy's observations and actions to keep their meaning."""
     return config.schedule.slices, config.schedule.turns, config.qubits and config.qubits.operators
@@ -110,5 +116,5 @@ def game_of(policy: Policy, game: GameKeywords) -> GameConfig:
         return GameConfig(**game)
     first, *others = (GameConfig(**game | {"config": config}) for config in configs)
     if any(other != first for other in others):
-        raise ValueError("the two policies were made for different games; pass config=")
+        raise ValueError("the policies were made for different games; pass config=")
     return first

@@ -9,6 +9,7 @@ from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.protocols import codewords
+from qsb_pettingzoo.protocols.boxes import Formulas
 from qsb_pettingzoo.protocols.tables import MOST_ROWS, Protocol, first_rows, listing
 
 if TYPE_CHECKING:
@@ -30,13 +31,17 @@ class BitProtocol(Protocol):
 
     def plot(self) -> "Figure":
         if (codebook := self.codebook) is None:
-            return super().plot()
+            return (
+                super().plot() if self._listed else Formulas.of(self.config, self.tables).figure()
+            )
         return codewords.as_figure(codebook, self.config.comms_size)
 
     def __str__(self) -> str:
         config, bits, boxes = self.config, self.config.comms_size, self.config.schedule.boxes
         if (codebook := self.codebook) is not None:
             return codewords.as_text(codebook, bits)
+        if not self._listed:  # a formula needs every field
+            return str(Formulas.of(config, self.tables))
         first = {name: table[:MOST_ROWS] for name, table in self.tables.items()}
         sent, shots = len(self.tables["sent"]), len(self.tables["shots"])
         field, hers = first_rows(sent >> boxes, 2**boxes)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST = 256
+MOST_CODEWORDS = 256
 _LINE = 80
 _COLOURS = np.array([(0.13, 0.31, 0.49), (0.96, 0.75, 0.33)])
 
@@ -63,7 +63,7 @@ def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:
 
 
 def _names(codebook: Bits, bits: int) -> list[str]:
-    messages = to_bits(np.arange(min(len(codebook), _MOST)), bits)
+    messages = to_bits(np.arange(min(len(codebook), MOST_CODEWORDS)), bits)
     return ["".join(map(str, message)) for message in messages]
 
 

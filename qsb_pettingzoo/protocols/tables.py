@@ -43,12 +43,15 @@ class Protocol(Scripted):
         return None
 
     def plot(self) -> "Figure":
-        """Draw on a new matplotlib figure: up to 256 codewords, or one pair's directions.
+        """Draw on a new figure: up to 256 codewords, formulas for boxes, or one pair's directions.
 
         Raises:
-            ValueError: The players share boxes, coins or several pairs; print it instead.
+            ValueError: The players share several pairs, or boxes with a large fleet; print it.
         """
-        raise ValueError("only codewords and one qubit pair can be drawn; print this one instead")
+        raise ValueError(
+            "only codewords, boxes on up to 20 cells and one qubit pair can be drawn; print this "
+            "one instead"
+        )
 
     def circuit(self, field: Any, gun: Any) -> Any:
         """Return one game as a Qiskit `QuantumCircuit`; needs the qiskit extra.

@@ -13,6 +13,7 @@ import tyro
 
 from qsb_pettingzoo import __version__
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
+from qsb_pettingzoo.settings.flags import GameFlags, task_flags, without_task
 from qsb_pettingzoo.settings.values import typed_values
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.refusals import refusal
@@ -56,7 +57,10 @@ def parse(program: str, command: Any, flags: list[str]) -> Any:
     """Build a command. For a bad flag tyro prints its own message, and exits with status 2."""
     if not hasattr(command, "config"):
         return tyro.cli(command, prog=program, args=flags)
-    from_file = _from_file(command, path) if (path := _config_flag(flags)) else {}
+    path, task = _early_flags(flags)
+    from_file = _from_file(command, path) if path else {}
+    if task is not None:  # it stands for all of the game's flags
+        from_file |= vars(GameFlags(**task_flags(task)))
     parsed = tyro.cli(command, prog=program, args=flags, default=command(**from_file))
     if hasattr(command, "defaults") and (further := parsed.defaults()):
         return tyro.cli(command, prog=program, args=flags, default=command(**further | from_file))
@@ -65,7 +69,7 @@ def parse(program: str, command: Any, flags: list[str]) -> Any:
 
 def _overview(program: str, commands: Mapping[str, type]) -> str:
     lines = [
-        f"  {name:<12}{(kind.__doc__ or '').splitlines()[0]}" for name, kind in commands.items()
+        f"  {name:<13}{(kind.__doc__ or '').splitlines()[0]}" for name, kind in commands.items()
     ]
     usage = f"usage: {program} COMMAND [OPTIONS]"
     return "\n".join([usage, "", *lines, "", f"'{program} COMMAND --help' lists the options."])
@@ -74,6 +78,7 @@ def _overview(program: str, commands: Mapping[str, type]) -> str:
 def _from_file(command: Any, path: Path) -> dict[str, Any]:
     table = read_toml(path)
     with errors_named(path):
+        table = without_task(table)
         own = hasattr(command, "from_table")
         values: dict[str, Any] = command.from_table(table) if own else typed_values(table, command)
         if "config" in values:
@@ -81,8 +86,10 @@ def _from_file(command: Any, path: Path) -> dict[str, Any]:
     return values
 
 
-def _config_flag(flags: list[str]) -> Path | None:
+def _early_flags(flags: list[str]) -> tuple[Path | None, str | None]:
+    """--config and --task, which give the other flags their defaults."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--config", type=Path, nargs="?")
-    path: Path | None = parser.parse_known_args(flags)[0].config
-    return path
+    parser.add_argument("--task", nargs="?")
+    found = parser.parse_known_args(flags)[0]
+    return found.config, found.task

@@ -1,6 +1,7 @@
 """The game, as flags and as the keys of a config file."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,9 @@ from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.scenarios import hazards
 from qsb_pettingzoo.scenarios.fleet import Fleet
+from qsb_pettingzoo.settings.values import plain_keys
+from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.theory.tasks import tasks
 
 _QUBIT_KEYS = "pairs", "observables", "visibility"
 _HAZARDS = {
@@ -154,3 +158,22 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
                 "cannot be stored; leave out out="
             )
     return flags
+
+
+def task_name(typed: Any) -> str:
+    """The name of a task of the benchmark, however it was typed."""
+    if (name := str(typed).strip().lower().replace("×", "x").replace("_", "-")) not in tasks():
+        raise ValueError(unknown("task", typed, tasks()))
+    return name
+
+
+def task_flags(name: Any) -> dict[str, Any]:
+    """The values of `GameFlags` for a task, where they are not the defaults."""
+    flags, default = game_flags(tasks()[task_name(name)].config) | {"actions": None}, GameFlags()
+    return {key: value for key, value in flags.items() if value != getattr(default, key)}
+
+
+def without_task(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A config file's table, with any `task` replaced by its flags, which other keys override."""
+    table = plain_keys(table)
+    return (task_flags(table.pop("task")) if "task" in table else {}) | table

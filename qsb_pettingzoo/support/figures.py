@@ -11,6 +11,8 @@ from qsb_pettingzoo.support.files import replacing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+FORMATS = "png", "pdf", "svg"
+
 
 def new_figure(width: float = 7.0, height: float = 4.2) -> "Figure":
     """A figure, in inches, that needs no display and leaves pyplot's state alone."""
@@ -24,12 +26,22 @@ def new_figure(width: float = 7.0, height: float = 4.2) -> "Figure":
 
 def save_figure(figure: "Figure", path: Path) -> None:
     """Save in the format that the name's ending asks for: PNG, PDF or SVG."""
-    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+    import matplotlib
+
+    if (ending := path.suffix[1:].lower()) not in FORMATS:
         raise ValueError(f"a chart's name must end in .png, .pdf or .svg, got {path}")
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-    with replacing(path) as stream:
-        figure.savefig(stream, format=path.suffix[1:].lower())
+    # Journals refuse the Type 3 fonts that a PDF would get by default.
+    with replacing(path) as stream, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(stream, format=ending)
+
+
+def save_for_print(figure: "Figure", folder: Path, stem: str) -> None:
+    """Save in every format."""
+    for ending in FORMATS:
+        save_figure(figure, folder / f"{stem}.{ending}")
+        figure.set_layout_engine("none")  # the first has laid it out, which is the slow part
 
 
 def _as_png(figure: "Figure") -> bytes:

@@ -14,15 +14,20 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile at the first call, without the GIL, and cache the code where that is possible.
 
     The cache notices edits within a kernel's own folder, so kernels must not call across folders.
     """
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
         compiled._cache = _OptionalCache(function)  # what cache=True does, with our own class
     return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may add in any order, and so on vectors. NaN and infinity still count."""
+    return kernel(function, fastmath={"reassoc"})
 
 
 def require_compiler() -> None:

@@ -12,13 +12,15 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
 
 LOUDNESS = 4.0  # Bob must hear the message over his one-hot gun
+_MOST_PRODUCTS = 2**10
 
 
 def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
-    """Return the `policy_kwargs` that give an SB3 "MlpPolicy" the inputs of our SB3 learners.
+    """Return the `policy_kwargs` that give an SB3 "MlpPolicy" the inputs of our `ppo`.
 
-    They centre Alice's cells and Bob's message on zero, and scale the message up. With qubits, Bob
-    gets a one-hot of his gun and message together. Add `net_arch` and the like yourself.
+    They centre Alice's cells and Bob's message on zero, and scale the message up. With several
+    bits Bob also gets the product of his gun with each, and with qubits a one-hot of his gun and
+    message together. Add `net_arch` and the like yourself.
 
     Raises:
         ValueError: `spaces` is "role", whose observations are not flat.
@@ -26,15 +28,28 @@ def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
     config = GameConfig(**game)
     if config.spaces != "uniform":
         raise ValueError("spaces must be 'uniform' for these inputs, got 'role'")
-    return features(config, LOUDNESS)
+    return features(config, LOUDNESS, default_bob(config))
 
 
-def features(config: GameConfig, loudness: float) -> dict[str, Any]:
-    """`sb3_policy_kwargs`, with a message of this length."""
+def default_bob(config: GameConfig) -> str:
+    """The inputs with which Bob can learn all that the game allows, if they are not too many."""
+    products = config.layout.cells * config.comms_size
+    return (
+        "crossed" if config.qubits or config.layout.cells < products <= _MOST_PRODUCTS else "plain"
+    )
+
+
+def features(config: GameConfig, loudness: float, bob: str) -> dict[str, Any]:
+    """`sb3_policy_kwargs`, with a message of this length, and "plain" or "crossed" with the gun."""
     return {
-        "features_extractor_class": Crossed if config.qubits else Centred,
+        "features_extractor_class": extractor(config, bob),
         "features_extractor_kwargs": {"config": config, "loudness": loudness},
     }
+
+
+def extractor(config: GameConfig, bob: str) -> "type[Centred | Products | Crossed]":
+    """The class that makes those inputs."""
+    return Centred if bob == "plain" else Crossed if config.qubits else Products
 
 
 class Centred(BaseFeaturesExtractor):
@@ -69,6 +84,23 @@ class Centred(BaseFeaturesExtractor):
         weight[:, self._roles] += offsets
 
 
+class Products(BaseFeaturesExtractor):
+    """Centres Alice's cells, and gives Bob the product of his gun with each bit as ±1.
+
+    Given the two apart, he first learns the answer that needs no gun, and stays with one bit.
+    """
+
+    def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
+        super().__init__(space, input_size(config, "crossed"))
+        self._centred = Centred(space, config, loudness=0)
+        self._parts, self._loudness = config.schedule.slices, loudness
+
+    def forward(self, observations: Tensor) -> Tensor:
+        gun, comm = (observations[:, self._parts[name]] for name in ("gun", "comm"))
+        products = gun[:, :, None] * (self._loudness * (2 * comm - 1))[:, None]
+        return torch.cat([self._centred(observations), products.flatten(1)], dim=1)
+
+
 class Crossed(BaseFeaturesExtractor):
     """Centres Alice's cells, and gives Bob one loud input for each gun and message.
 
@@ -77,7 +109,7 @@ class Crossed(BaseFeaturesExtractor):
 
     def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
         _check_space(space, config)
-        super().__init__(space, input_size(config))
+        super().__init__(space, input_size(config, "crossed"))
         self._config, self._loudness = config, loudness
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -91,12 +123,12 @@ class Crossed(BaseFeaturesExtractor):
         return torch.cat([hers, self._loudness * together, role], dim=1)
 
 
-def input_size(config: GameConfig) -> int:
+def input_size(config: GameConfig, bob: str) -> int:
     """How many inputs the network gets."""
-    if config.qubits is None:
-        return config.schedule.size
     cells, bits = config.layout.cells, config.comms_size
-    return cells + 2 * bits + (cells << bits) + 2
+    if bob == "crossed" and config.qubits:
+        return cells + 2 * bits + (cells << bits) + 2
+    return config.schedule.size + cells * bits * (bob == "crossed")
 
 
 def _check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:

@@ -20,6 +20,8 @@ _METRICS = {
     "listening": "listening (bits)",
     "scrambled_win_rate": "win rate with the message scrambled",
     "information_sum": "information-causality sum (bits)",
+    "topographic_similarity": "topographic similarity",
+    "positional_disentanglement": "positional disentanglement",
 }
 
 
@@ -113,5 +115,6 @@ def _print_communication(talk: Communication) -> None:
     rows = [
         (label, f"{getattr(talk, name):.{6 if talk.exact else 2}f}")
         for name, label in _METRICS.items()
+        if getattr(talk, name) is not None
     ]
     print_table(f"Communication ({'exact' if talk.exact else 'sampled'})", ["", "value"], rows)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from qsb_baselines.commands.benchmark import BenchmarkCommand, LeaderboardCommand
+from qsb_baselines.commands.cross_play import CrossPlayCommand
 from qsb_baselines.commands.evaluate import EvaluateCommand
 from qsb_baselines.commands.learners import LearnersCommand
 from qsb_baselines.commands.report import ReportCommand
@@ -17,6 +19,9 @@ COMMANDS = {
     "sanity": SanityCommand,
     "sweep": SweepCommand,
     "report": ReportCommand,
+    "cross-play": CrossPlayCommand,
+    "benchmark": BenchmarkCommand,
+    "leaderboard": LeaderboardCommand,
 }
 
 

@@ -67,6 +67,8 @@ class TrainCommand(GameFlags):
     """The run folder; by default a new one under runs/."""
     config: Path | None = None
     """A TOML file with defaults for these flags, such as a run's config.toml."""
+    task: str | None = None
+    """A task of the benchmark, such as 4x4-2bit, in place of the game's flags."""
     resume: bool = False
     """Continue the run in --out, or else the latest unfinished one under runs/."""
     tensorboard: bool = False
@@ -107,7 +109,7 @@ class TrainCommand(GameFlags):
             raise ValueError("give either --pad or --no-pad, not both")
         flags = {key: getattr(self, key) for key in OPTION_KEYS}
         flags["pad"] = self.pad if self.pad or self.no_pad else None
-        flags["options"] = _assignments(self.options)
+        flags["options"] = assignments(self.options)
         check_option_tables(file, list(dict.fromkeys([job.algo, *BUILT_IN])))
         from_file = shared_options(job.algo, file) | own_options(job.algo, file)
         options = (self.stored_options or {}) | from_file | shared_options(job.algo, flags)
@@ -142,7 +144,7 @@ class TrainCommand(GameFlags):
         return 0
 
 
-def _assignments(words: tuple[str, ...]) -> dict[str, Any]:
+def assignments(words: tuple[str, ...]) -> dict[str, Any]:
     """Read NAME=VALUE as a line of a config file, where text needs no quotes."""
     options: dict[str, Any] = {}
     for word in words:

@@ -1,6 +1,7 @@
-"""A report's pictures: one panel for each game, with its limits drawn in."""
+"""A report's figures: one panel for each game, on shared axes, with one legend beneath."""
 
 import itertools
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -9,30 +10,42 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qsb_baselines.experiments.naming import axis_name, game_name
 from qsb_baselines.experiments.summary import Group, interquartile_mean
-from qsb_baselines.plots.limits import draw_limits
 from qsb_baselines.storage.job import GAME_KEYS
-from qsb_pettingzoo.render.labels import LIMIT_STYLES, limit_rows
-from qsb_pettingzoo.support.figures import new_figure, save_figure
-from qsb_pettingzoo.theory.limits import Limits
+from qsb_pettingzoo.support.figures import FORMATS, new_figure, save_for_print
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _ACROSS, _DOWN = 4, 4
-_COLOURS = "#1f4fb0", "#c8404a", "#3aa6c9", "#7a4b1e", "#d05fb0", "#222222", "#9aa81c"
+# Okabe and Ito's palette, which colour-blind readers can tell apart, and two of Tol's.
+_COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255"
+_LINES = {
+    "quantum_best": ("best stored with these qubits", "-."),
+    "classical_best": ("best stored classical code", "--"),
+    "no_message": ("no message", ":"),
+}
 
 Styles = dict[str, dict[str, Any]]  # by the learner's name
 
 
-def save_curves(folder: Path, groups: list[Group]) -> str:
-    """Draw the learning curves, and return the name of the first file."""
-    return _save_pages(folder, "curves", groups, None, _curves)
+def save_curves(folder: Path, groups: list[Group]) -> list[str]:
+    """Draw the learning curves, and return the names of the first page's files."""
+    results = [run.result for group in groups for run in group.runs.values()]
+    units = {result["unit"] for result in results}
+    if all(result["games_consumed"] is not None for result in results) and units != {"restarts"}:
+        key, unit = "games", "games"
+    else:  # format 1 did not count games
+        key, unit = ("step", units.pop()) if len(units) == 1 else ("", "share of the run")
+    return _save_pages(folder, "curves", groups, None, partial(_curves, key), unit)
 
 
-def save_against(folder: Path, groups: list[Group], x: str) -> str:
-    """Draw the win rate against a setting, and return the name of the first file."""
-    return _save_pages(folder, f"by-{x}", groups, x, partial(_against, x))
+def save_against(folder: Path, groups: list[Group], x: str) -> list[str]:
+    """Draw the win rate against a setting, and return the names of the first page's files."""
+    values = list(dict.fromkeys(g.varied[x] for g in groups if g.varied[x] is not None))
+    return _save_pages(folder, f"by-{x}", groups, x, partial(_against, x, values), axis_name(x))
 
 
 def _save_pages(
@@ -41,100 +54,143 @@ def _save_pages(
     groups: list[Group],
     x: str | None,
     draw: Callable[["Axes", list[Group], Styles], None],
-) -> str:
-    """Write STEM.png, then STEM-2.png and so on, with 16 games to a page."""
-    by_task = defaultdict(list)
+    x_label: str,
+) -> list[str]:
+    """Write STEM, then STEM-2 and so on, with 16 games to a page, in each format."""
+    by_game = defaultdict(list)
     for group in groups:
-        by_task[group.task(x)].append(group)
-    learners = dict.fromkeys(group.learner(x) for group in groups)
-    looks = itertools.cycle(itertools.product(("-", "--", ":"), _COLOURS))
-    styles = {name: dict(zip(("ls", "color"), next(looks), strict=True)) for name in learners}
-    tasks, page = list(by_task), 0
-    for page, first in enumerate(range(0, len(tasks), _ACROSS * _DOWN), 1):
-        shown = tasks[first : first + _ACROSS * _DOWN]
-        across = min(len(shown), _ACROSS)
-        down = -(-len(shown) // across)
-        width, height = (6.4, 4.2) if len(shown) == 1 else (4.6 * across + 0.4, 3.6 * down)
-        figure = new_figure(width, height)
-        figure.set_layout_engine("none")  # fixed margins draw several times as fast
-        margins = {"left": 0.8 / width, "right": 1 - 0.3 / width, "wspace": 0.24, "hspace": 0.38}
-        grid = figure.add_gridspec(
-            down, across, bottom=0.55 / height, top=1 - 0.4 / height, **margins
+        by_game[game_name(group, x)].append(group)
+    looks = zip(
+        itertools.cycle(itertools.product(("-", "--", ":"), _COLOURS)), itertools.cycle("osD^vPX<>")
+    )
+    styles = {
+        name: {"ls": line, "color": colour, "marker": marker, "ms": 4, "label": name, "zorder": 3}
+        for name, ((line, colour), marker) in zip(
+            dict.fromkeys(group.learner(x) for group in groups), looks, strict=False
         )
-        for place, task in enumerate(shown):
-            draw(axes := figure.add_subplot(grid[place]), by_task[task], styles)
-            axes.set_ylabel("win rate")
-            axes.set_title(task, fontsize=9, wrap=True, parse_math=False)
-            legend = axes.legend(frameon=False, fontsize=7, loc="lower right", borderaxespad=1.6)
-            for text in legend.get_texts():
-                text.set_parse_math(False)
-        save_figure(figure, folder / (f"{stem}.png" if page == 1 else f"{stem}-{page}.png"))
-    while (stale := folder / f"{stem}-{(page := page + 1)}.png").exists():
-        stale.unlink()  # a further page of an earlier, longer report
-    return f"{stem}.png"
+    }
+    games, page = list(by_game), 0
+    for page, first in enumerate(range(0, len(games), _ACROSS * _DOWN), 1):
+        shown = games[first : first + _ACROSS * _DOWN]
+        down = -(-len(shown) // _ACROSS)
+        across = -(-len(shown) // down)
+        figure = new_figure(*(5.5, 3.4) if len(shown) == 1 else (2.8 * across + 0.5, 2.6 * down))
+        grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False)
+        for place, axes in enumerate(grid.flat):
+            if place >= len(shown):
+                axes.remove()
+                continue
+            draw(axes, by_game[shown[place]], styles)
+            title = textwrap.fill(shown[place], 70 if len(shown) == 1 else 36)
+            axes.set_title(title, fontsize=9, parse_math=False)
+            axes.tick_params(labelsize=8, labelbottom=place + across >= len(shown))
+            axes.set_xlabel(x_label * (place + across >= len(shown)), size=9, parse_math=False)
+            axes.set_ylabel("win rate" * (place % across == 0), size=9)
+        _finish(figure, styles)
+        save_for_print(figure, folder, stem if page == 1 else f"{stem}-{page}")
+    while (folder / f"{stem}-{(page := page + 1)}.png").exists():
+        for ending in FORMATS:  # a further page of an earlier, longer report
+            (folder / f"{stem}-{page}.{ending}").unlink(missing_ok=True)
+    return [f"{stem}.{ending}" for ending in FORMATS]
 
 
-def _curves(axes: "Axes", groups: list[Group], styles: Styles) -> None:
+def _curves(key: str, axes: "Axes", groups: list[Group], styles: Styles) -> None:
     """Each learner's IQM over seeds, in a band from its worst seed to its best."""
-    runs = [run for group in groups for run in group.runs.values()]
-    units = {run.result["unit"] for run in runs}
-    counted = len(units) > 1 and all(run.result["games_consumed"] for run in runs)
-    key, unit = ("games", "games") if counted else ("step", units.pop() if len(units) == 1 else "")
     for group in groups:
+        style = dict(styles[group.learner()])
         curves = [
-            np.array([(point[key], point["win_rate"]) for point in run.metrics], float).T
+            np.array([(point[key or "step"], point["win_rate"]) for point in run.metrics], float).T
             for run in group.runs.values()
         ]
         steps = np.unique(np.concatenate([curve[0] for curve in curves]))
+        if len(steps) == 1:  # such as a learner that plays no games
+            style["marker"] = ""
+            axes.axhline(group.row["iqm"], **style)
+            continue
         rates = np.array([np.interp(steps, *curve) for curve in curves])
-        x, name = steps if unit else steps / max(1, steps[-1]), group.learner()
-        marker = "o" * (len(x) == 1)
-        axes.plot(x, interquartile_mean(rates), marker=marker, label=name, zorder=3, **styles[name])
-        _band(axes, x, rates.min(axis=0), rates.max(axis=0), styles[name]["color"])
-    draw_limits(axes, groups[0].config)
-    axes.set_xlabel(unit or "share of the run")
-    axes.ticklabel_format(axis="x", scilimits=(0, 4))
-    axes.locator_params(nbins=5)
+        x = steps if key else steps / steps[-1]
+        axes.plot(x, interquartile_mean(rates), markevery=[-1], **style)
+        _band(axes, x, rates.min(axis=0), rates.max(axis=0), style["color"])
+    _limits(axes, [groups[0].row] * 2, np.array([0, 1]), transform=axes.get_yaxis_transform())
+    axes.locator_params("x", nbins=4)
+    if key:
+        axes.xaxis.set_major_formatter(_short_count)
 
 
-def _against(x: str, axes: "Axes", groups: list[Group], styles: Styles) -> None:
-    """Each learner's IQM with its interval, over the band from classical play to the ceiling."""
-    values = list(dict.fromkeys(g.varied[x] for g in groups if g.varied[x] is not None))
+def _against(x: str, values: list[Any], axes: "Axes", groups: list[Group], styles: Styles) -> None:
+    """Each learner's IQM with its interval."""
     numeric = all(type(value) in (int, float) for value in values)
     values = sorted(values) if numeric else values
     places = np.array(values if numeric else range(len(values)), float)
 
-    def column(some: list[Group], name: str) -> Any:
-        """By x. A learner that does not have this option gets the same value everywhere."""
-        found = {group.varied[x]: group.row[name] for group in some}
-        return np.array(
-            [found.get(value, None if x in GAME_KEYS else found.get(None)) for value in values],
-            float,
-        )
+    def rows_of(some: list[Group]) -> tuple[Any, list[dict[str, Any]]]:
+        """Places and rows. A learner that does not have this option gets one row everywhere."""
+        found = {group.varied[x]: group.row for group in some}
+        rows = [found.get(value, None if x in GAME_KEYS else found.get(None)) for value in values]
+        return places[[bool(row) for row in rows]], list(filter(None, rows))
 
     for name in dict.fromkeys(group.learner(x) for group in groups):
         own = [group for group in groups if group.learner(x) == name]
-        marker = "o" * any(group.varied[x] is not None for group in own)
-        axes.plot(places, column(own, "iqm"), marker=marker, label=name, zorder=3, **styles[name])
-        _band(axes, places, column(own, "low"), column(own, "high"), styles[name]["color"])
-    proven = all(group.row["classical_best_proven"] for group in groups)
-    labels, kinds = limit_rows(Limits(proven=proven)), {g.row["ceiling_kind"] for g in groups}
-    best, top = column(groups, "classical_best"), column(groups, "ceiling")
-    if (top > best).any():
-        kind = kinds.pop() if len(kinds) == 1 else None
-        label = labels[kind][0] if kind else "tightest proven bound"
-        axes.plot(places, top, label=label, **LIMIT_STYLES[kind or "information_causality"])
-        _band(axes, places, best, top, "0.7")
-    for name in ("quantum_best", "classical_best"):
-        if not np.isnan(rates := column(groups, name)).all():
-            axes.plot(places, rates, label=labels[name][0], **LIMIT_STYLES[name])
-    if numeric and len(values) > 2 and places[0] > 0 and places[-1] >= 8 * places[0]:
+        at, rows = rows_of(own)
+        varies = any(group.varied[x] is not None for group in own)
+        style: dict[str, Any] = styles[name] | ({} if varies else {"marker": ""})
+        axes.plot(at, _column(rows, "iqm"), **style)
+        axes.vlines(at, _column(rows, "low"), _column(rows, "high"), style["color"], zorder=3)
+    at, rows = rows_of(groups)
+    _limits(axes, rows, at)
+    if numeric and len(values) > 2 and places[0] > 0 and places[-1] > 8 * places[0]:
         axes.set_xscale("log")
         axes.minorticks_off()
     if not numeric or len(values) <= 10:
-        axes.set_xticks(places, [str(value) if value != "" else "none" for value in values])
-    axes.set_xlabel(x)
+        labels = [str(value) if value != "" else "none" for value in values]
+        axes.set_xticks(places, labels, parse_math=False)
+
+
+def _limits(axes: "Axes", rows: list[dict[str, Any]], x: Any, **place: Any) -> None:
+    """The limits in greys: what classical codes reach, and from there to the ceiling."""
+    floor, best, top = (_column(rows, name) for name in ("no_message", "classical_best", "ceiling"))
+    bands = [("classical codes reach this", floor, best, "0.94")]
+    bands.append(("from there to the ceiling", best, top, "0.82"))
+    for label, low, high, grey in bands:
+        if (high > low).any():
+            axes.fill_between(x, low, high, color=grey, lw=0, label=label, zorder=0, **place)
+    for name, (label, line) in ({"ceiling": ("proven ceiling", "-")} | _LINES).items():
+        if not np.isnan(rates := _column(rows, name)).all():
+            axes.plot(x, rates, line, color="0.15", lw=0.8, label=label, **place)
+
+
+def _finish(figure: "Figure", styles: Styles) -> None:
+    """Add the legend, with the learners first, and make the figure taller by its height."""
+    drawn = [part for axes in figure.axes for part in (*axes.lines, *axes.collections)]
+    # Matplotlib gives a part without a label one that begins with _child.
+    parts = {str(p.get_label()): p for p in drawn if not str(p.get_label()).startswith("_child")}
+    names = sorted(parts, key=lambda name: name not in styles)
+    width, height = figure.get_size_inches()
+    labels = [textwrap.fill(name, 70) for name in names]
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    columns = max(1, int(width / (0.6 + 0.06 * longest)))
+    legend = figure.legend(
+        [parts[name] for name in names],
+        ["x"] * len(names),  # a name that begins with _ would be dropped
+        loc="outside lower center",
+        ncols=columns,
+        frameon=False,
+        fontsize=8,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+    lines = sum(label.count("\n") + 1 for label in labels)
+    figure.set_size_inches(width, height + 0.17 * -(-lines // columns) + 0.15)
+
+
+def _column(rows: list[dict[str, Any]], name: str) -> Any:
+    return np.array([row[name] for row in rows], float)
 
 
 def _band(axes: "Axes", x: Any, low: Any, high: Any, colour: str) -> None:
-    axes.fill_between(x, low, high, color=colour, alpha=0.15, lw=0)
+    axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
+
+
+def _short_count(value: float, _: Any) -> str:
+    unit, mark = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k") if abs(value) >= 1e3 else (1, "")
+    return f"{value / unit:g}{mark}"

@@ -124,7 +124,10 @@ def _nested(keys: dict[Key, Any]) -> dict[str, Any]:
 
 
 def _axis(key: Key, values: Any) -> list[Any]:
-    name, kinds = "grid." + ".".join(key), field_types(Job) | field_types(OptionKeys)
+    name, kinds = (
+        "grid." + ".".join(key),
+        field_types(Job) | field_types(OptionKeys) | {"task": str},
+    )
     if key[0] not in kinds:
         raise ValueError(unknown("key", name, [f"grid.{each}" for each in kinds]))
     if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):

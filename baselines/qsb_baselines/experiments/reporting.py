@@ -66,11 +66,12 @@ def write_report(folder: Path, out: Path | None, x: str | None) -> Report:
         "runs.csv": tables.as_csv([row for group in groups for row in group.run_rows()]),
         "summary.md": tables.as_markdown(found.name, table, found.skipped),
         "summary.tex": tables.as_latex(found.name, table),
+        "methods.tex": tables.methods_by_games(found.name, groups).as_booktabs(),
         "marl-eval.json": json.dumps(tables.as_marl_eval(groups)) + "\n",
     }
     for name, text in files.items():
         write_file(out / name, text)
-    pictures = [charts.save_curves(out, groups)]
+    pictures = charts.save_curves(out, groups)
     if x is not None:
-        pictures.append(charts.save_against(out, groups, varied[plain(x)]))
+        pictures += charts.save_against(out, groups, varied[plain(x)])
     return Report(found, groups, out, [*files, *pictures])

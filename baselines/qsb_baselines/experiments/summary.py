@@ -34,6 +34,23 @@ def interquartile_mean(scores: Any, axis: int = 0) -> Any:
     return stats.trim_mean(scores, 0.25, axis)
 
 
+def interval(samples: list[Any]) -> tuple[float | None, float | None]:
+    """The 95% bootstrap interval of the IQM of all scores, resampled within each sample.
+
+    None if a sample has only one score.
+    """
+    if min(map(len, samples)) < 2:
+        return None, None
+    low, high = stats.bootstrap(
+        samples,
+        lambda *drawn, axis: interquartile_mean(np.concatenate(drawn, axis), axis),
+        n_resamples=_RESAMPLES,
+        method="percentile",
+        rng=0,
+    ).confidence_interval
+    return float(low), float(high)
+
+
 def sameness(run: StoredRun) -> str:
     """Text that is equal for two runs just if they differ in their seed at most."""
     job = replace(run.job.plainest(), seed=0, options={}).table()
@@ -69,12 +86,7 @@ class Group:
         """The IQM of the win rate, its 95% bootstrap interval, and the gap to each limit."""
         results = [run.result for run in self.runs.values()]
         scores = np.array([result["win_rate"] for result in results])
-        iqm, low, high = float(interquartile_mean(scores)), None, None
-        if len(scores) > 1:
-            interval = stats.bootstrap(
-                (scores,), interquartile_mean, n_resamples=_RESAMPLES, method="percentile", rng=0
-            ).confidence_interval
-            low, high = map(float, interval)
+        iqm, (low, high) = float(interquartile_mean(scores)), interval([scores])
         games = [result["games_consumed"] for result in results]
         row = self._method() | {"seeds": len(scores), "iqm": iqm, "low": low, "high": high}
         row["untrained"] = float(interquartile_mean([result["untrained"] for result in results]))

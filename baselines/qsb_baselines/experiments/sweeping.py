@@ -44,12 +44,17 @@ def sweep(
     Raises:
         TypeError, ValueError: A job is not allowed, or the folder is in use or is not a sweep's.
     """
+    return run_grid(read_grid(grid), Path(out), workers, ray)
+
+
+def run_grid(planned: Grid, out: Path, workers: int | None, ray: str | None) -> pd.DataFrame:
+    """Do the work of `sweep`. The rows are in the order of the jobs."""
     count = whole("workers", _cores() if workers is None else workers, 1)
     if ray is not None:
         require_extra("ray", "ray")
         if workers is not None:
             warnings.warn("workers plays no part on a Ray cluster", stacklevel=2)
-    planned, folder = read_grid(grid), SweepFolder(Path(out))
+    folder = SweepFolder(out)
     if folder.holds_other_things():
         raise ValueError(f"{out} holds other files than a sweep's; choose another folder")
     with sole_use(folder.path):

@@ -5,19 +5,21 @@ import io
 import re
 from typing import Any
 
+from qsb_baselines.experiments.latex import Cell, Table, escaped
+from qsb_baselines.experiments.naming import game_name
 from qsb_baselines.experiments.summary import Group, Row
+from qsb_baselines.storage.given import merged_given
 
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "×": r"\texttimes{}",
-    "[": "{[}",  # after a line break, [ would open an optional argument
-    "]": "{]}",
-} | {mark: "\\" + mark for mark in "&%$#_{}"}
+_LIMITS = {
+    "no_message": "no message",
+    "classical_best": "best stored classical code",
+    "quantum_best": "best stored with these qubits",
+    "ceiling": "proven ceiling",
+}
+CELLS = (
+    "Each entry is the interquartile mean of the win rate over seeds, above its 95% bootstrap "
+    "interval and its untrained score. † marks sampled scores; the others are exact."
+)
 
 
 def varied_as_text(group: Group) -> dict[str, str]:
@@ -75,12 +77,62 @@ def as_latex(title: str, table: list[list[str]]) -> str:
     """A table environment that needs no package. To fit a page, the limits go below the scores."""
     names, limits = table[0].index("learns from"), table[0].index("classical")
     lines = [r"\begin{table}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
-    lines.append(rf"\caption{{{_latex(title)}}}")
+    lines.append(rf"\caption{{{escaped(title)}}}")
     for part in ([row[:limits] for row in table], [row[:names] + row[limits:] for row in table]):
-        head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in part)
+        head, *body = (" & ".join(map(escaped, row)) + r" \\" for row in part)
         lines += [rf"\begin{{tabular}}{{{'l' * len(part[0])}}}", r"\hline", head, r"\hline", *body]
         lines += [r"\hline", r"\end{tabular}\par\medskip"]
     return "\n".join([*lines, r"\end{table}"]) + "\n"
+
+
+def methods_by_games(title: str, groups: list[Group]) -> Table:
+    """A row for each learner and a column for each game, above the limits."""
+    games = {game_name(group): group.row for group in groups}
+    learners: dict[str, dict[str, Row]] = {}
+    for group in groups:
+        learners.setdefault(group.learner(), {})[game_name(group)] = group.row
+    methods = []
+    for name, rows in learners.items():
+        row = next(iter(rows.values())) | {"given": merged_given(r["given"] for r in rows.values())}
+        methods.append([method_cell(name, row), *(score_cell(rows.get(game)) for game in games)])
+    limits = [
+        [(label, ""), *(_limit_cell(row, name) for row in games.values())]
+        for name, label in _LIMITS.items()
+        if any(row[name] for row in games.values())
+    ]
+    seeds = sorted({group.row["seeds"] for group in groups})
+    count = " to ".join(map(str, dict.fromkeys([seeds[0], seeds[-1]])))
+    caption = f"{title}. {CELLS} Seeds for each entry: {count}."
+    return Table(caption, title, ["method", *games], methods, limits)
+
+
+def method_cell(name: str, row: Row) -> Cell:
+    """A learner's name, above what it may see and what it was given."""
+    return name, "; ".join(
+        filter(None, [f"learns from {row['learns_from']}", *row["given"].split("; ")])
+    )
+
+
+def score_cell(row: Row | None) -> Cell:
+    """What `CELLS` describes."""
+    if row is None:
+        return ("-",)
+    spread = [] if row["low"] is None else [f"{row['low']:.4f} to {row['high']:.4f}"]
+    return (
+        f"{row['iqm']:.4f}" + "†" * (not row["exact"]),
+        *spread,
+        f"untrained {row['untrained']:.3f}",
+    )
+
+
+def _limit_cell(row: Row, name: str) -> Cell:
+    if row[name] is None:
+        return ("-",)
+    standing = {
+        "ceiling": row["ceiling_kind"],
+        "classical_best": "optimal" * row["classical_best_proven"],
+    }
+    return f"{row[name]:.4f}", (standing.get(name) or "").replace("_", " ")
 
 
 def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
@@ -104,7 +156,3 @@ def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
 
 def _markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|#&~$!])", r"\\\1", " ".join(text.split()))
-
-
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(letter, letter) for letter in " ".join(text.split()))

@@ -13,6 +13,7 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
 
 LEARNS_FROM = "rewards", "labels", "model"
+TRACKS = "classical", "boxes", "qubits"
 
 
 class Learner(ABC):
@@ -22,6 +23,9 @@ class Learner(ABC):
     version: ClassVar[int | str]  # changes whenever the results do
     learns_from: ClassVar[str]
     code: ClassVar[str | None] = None  # a fingerprint of a user's function
+    prior: ClassVar[str | None] = None  # what a user says is built in
+    plays: ClassVar[tuple[str, ...]] = TRACKS  # that the benchmark tries
+    in_format_1: ClassVar[dict[str, Any]] = {}  # options whose default has changed since
     Options: ClassVar[type[Options]]
 
     config: GameConfig
@@ -33,6 +37,11 @@ class Learner(ABC):
     @abstractmethod
     def __init__(self, config: GameConfig, options: Any, steps: int | None, seed: int) -> None:
         """Build the model; raise ValueError at once for a game that it cannot learn."""
+
+    @classmethod
+    def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
+        """The keys of a job that make the most of a budget of games, with all restarts."""
+        return {"steps": games}
 
     @abstractmethod
     def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:

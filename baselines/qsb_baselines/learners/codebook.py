@@ -10,7 +10,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -187,6 +187,10 @@ class CodebookSearch(StagedLearner):
         self._leaders = torch.zeros(len(tables), dtype=torch.int64)
         rate, betas = options.learning_rate, (0.9, options.beta2)
         self._optimizer = torch.optim.Adam(self._tables, rate, betas, fused=True)
+
+    @classmethod
+    def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
+        return {}  # it knows the model, so it is a reference and has no budget
 
     def train_stage(self, stage: int, seed: int) -> None:
         games = Games(self.config, self._batch, np.random.default_rng(seed))

@@ -125,6 +125,11 @@ class Reinforce(StagedLearner):
         self._optimizer = torch.optim.Adam(self._networks.parameters(), fused=True)
         self._leader = torch.zeros(1, dtype=torch.int64)
 
+    @classmethod
+    def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
+        options: dict[str, Any] = {"restarts": 1, "hidden": (16,), "batch_size": 2048, "stages": 8}
+        return {"steps": games, "options": options}
+
     def train_stage(self, stage: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
         if self._teacher is not None and stage == 0:

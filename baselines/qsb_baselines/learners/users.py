@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qsb_baselines.learners.base import LEARNS_FROM, Learner
+from qsb_baselines.learners.base import LEARNS_FROM, TRACKS, Learner
 from qsb_baselines.learners.options import Options
 from qsb_baselines.storage.damage import checksum
 from qsb_pettingzoo.game.config import GameConfig
@@ -102,20 +102,31 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
         signature.bind(None, None, None, **{option.name: None for option in options})
     except TypeError:
         raise TypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
-    version = getattr(function, "version", getattr(named, "version", 1))
-    learns_from = getattr(function, "learns_from", getattr(named, "learns_from", None))
-    if type(version) not in (int, str):
-        raise TypeError(f"{name}.version must be an integer or text, got {version!r}")
-    if learns_from is not None:
-        one_of(f"{name}.learns_from", learns_from, LEARNS_FROM)
     namespace = getattr(inspect.unwrap(named), "__globals__", {})
     fields = [_field(option, namespace) for option in options]
     own = dataclasses.make_dataclass("Options", fields, bases=(Options,), frozen=True, kw_only=True)
     own.__module__ = named.__module__
-    attributes = {"name": name, "version": version, "learns_from": learns_from or "unstated"}
+    attributes = {"name": name} | _declared(vars(named) | vars(function), name)
     attributes |= {"Options": own, "function": staticmethod(function), "__doc__": named.__doc__}
     attributes["code"] = _fingerprint(inspect.unwrap(named).__code__)
     return type(name, (UsersLearner,), attributes)
+
+
+def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
+    """Check what a function says about itself, and fill in the rest."""
+    version, prior = attributes.get("version", 1), attributes.get("prior")
+    learns_from, plays = attributes.get("learns_from"), attributes.get("plays", TRACKS)
+    if type(version) not in (int, str):
+        raise TypeError(f"{name}.version must be an integer or text, got {version!r}")
+    if not isinstance(prior, str | None):
+        raise TypeError(f"{name}.prior must be text, got {prior!r}")
+    if learns_from is not None:
+        one_of(f"{name}.learns_from", learns_from, LEARNS_FROM)
+    plays = tuple(plays) if isinstance(plays, list | tuple | set) and plays else (plays,)
+    for track in plays:
+        one_of(f"{name}.plays", track, TRACKS)
+    learns_from = learns_from or "unstated"
+    return {"version": version, "learns_from": learns_from, "prior": prior, "plays": plays}
 
 
 def imported(name: str, folders: Sequence[Path]) -> Any:

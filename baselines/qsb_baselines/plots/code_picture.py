@@ -9,45 +9,40 @@ from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.policy import Policy
-from qsb_pettingzoo.protocols.codewords import draw_codewords
+from qsb_pettingzoo.protocols.codewords import MOST_CODEWORDS, draw_codewords
 from qsb_pettingzoo.protocols.tables import Protocol
 from qsb_pettingzoo.protocols.tabulate import tabulate
 from qsb_pettingzoo.render.heat_map import draw_heat_map
 from qsb_pettingzoo.support.figures import new_figure, save_figure
 
-_MOST_CODEWORDS = 16
-
 
 def codewords(policy: Policy, config: GameConfig, count: int) -> NDArray[np.uint8]:
-    """Bob's shots (count, rows, cols) for the first messages, with any outcomes all 0."""
+    """Bob's shots (count, rows, cols) for the first messages of a game with nothing shared."""
     message, gun = np.indices((count, config.layout.cells)).reshape(2, -1)
-    outcomes = np.zeros((len(gun), config.schedule.boxes), np.uint8)
-    shots, _ = Examiner(policy, config, 0).bob_moves(
-        gun, to_bits(message, config.comms_size), outcomes
-    )
+    bits = to_bits(message, config.comms_size)
+    shots, _ = Examiner(policy, config, 0).bob_moves(gun, bits, bits[:, :0])
     return shots.reshape(count, *config.layout.shape)
 
 
 def save_code_picture(
     path: Path, policy: Policy, config: GameConfig, information: NDArray[np.float64]
 ) -> None:
-    """Draw up to 16 codewords beside the heat map of `information` (rows, cols).
+    """Draw up to 256 codewords beside the heat map of `information` (rows, cols).
 
-    With qubits there are no codewords: one pair gets its directions, and more get the heat map.
+    Boxes get their formulas and one qubit pair its directions. What is left gets the heat map.
     """
-    if qubits := config.qubits:
-        found = tabulate(policy, config) if qubits.pairs == 1 else None
-        if isinstance(found, Protocol):
-            save_figure(found.plot(), path)
+    if config.shared:
+        drawable = config.qubits is None or config.qubits.pairs == 1
+        found = tabulate(policy, config) if drawable else None
+        if isinstance(found, Protocol) and (config.qubits or "fields" not in found.tables):
+            figure = found.plot()
         else:
             draw_heat_map(information, (figure := new_figure(5)).subplots())
-            save_figure(figure, path)
-        return
-    figure = new_figure(9.5, 4.6)
-    left, right = figure.subplots(1, 2, width_ratios=(5, 4))
-    count = min(2**config.comms_size, _MOST_CODEWORDS)
-    draw_codewords(left, codewords(policy, config, count), config.comms_size)
-    if config.shared:
-        left.set_title(f"{left.get_title()}; outcomes all 0", fontsize=11, pad=18)
-    draw_heat_map(information, right)
+    else:
+        count = min(2**config.comms_size, MOST_CODEWORDS)
+        side = 4.6 if count <= 16 else 10
+        figure = new_figure(side + 4.9, side)
+        left, right = figure.subplots(1, 2, width_ratios=(side, 4))
+        draw_codewords(left, codewords(policy, config, count), config.comms_size)
+        draw_heat_map(information, right)
     save_figure(figure, path)

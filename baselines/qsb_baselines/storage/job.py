@@ -15,7 +15,7 @@ from qsb_baselines.storage.spellings import (
     shared_options,
 )
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.settings.flags import GameFlags, HazardTable
+from qsb_pettingzoo.settings.flags import GameFlags, HazardTable, without_task
 from qsb_pettingzoo.settings.values import field_types, plain_keys, typed_values
 from qsb_pettingzoo.support.checks import whole
 
@@ -41,7 +41,7 @@ class Job(GameFlags):
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> "Job":
         """Read a config file's table, of any format. Only the learner can check its options."""
-        table = plain_keys(table)
+        table = without_task(table)
         job = cls(**typed_values({k: v for k, v in table.items() if k not in OPTION_KEYS}, cls))
         return replace(job, options=shared_options(job.algo, table) | own_options(job.algo, table))
 

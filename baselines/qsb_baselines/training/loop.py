@@ -76,6 +76,7 @@ class Training:
             "version": learner.version,
             "code": learner.code,
             "learns_from": learner.learns_from,
+            "prior": learner.prior,
             "options": as_stored(self.options),
             "seed": self.seed,
             "untrained": self.metrics[0]["win_rate"],

@@ -75,8 +75,12 @@ class Recording(Training):
         self.job = stored
 
     def _restore(self, folder: RunFolder) -> None:
-        learner, path = self.learner, folder.checkpoint
-        state, notes = folder.read_arrays(path)
+        state, notes = folder.read_arrays(path := folder.checkpoint)
+        asked, kind = self.job, type(self.learner)
+        if "settings" not in notes:  # format 1 goes on with the defaults that it began with
+            old = {key: was for key, was in kind.in_format_1.items() if self.options[key] != was}
+            Recording.__init__(self, kind, replace(asked, options=asked.options | old))
+        learner = self.learner
         if not isinstance(learner, StagedLearner):
             raise ValueError(f"{path} is of a built-in learner, not of {learner.name}")
         if notes.get("version", learner.version) != learner.version:
@@ -90,6 +94,8 @@ class Recording(Training):
             self.seconds, learner.games = notes["seconds"], self.metrics[-1]["games"]
         if "settings" not in notes and not self._fits_its_curve(learner):
             raise ValueError(f"{folder.config} has been changed: {path.name} does not fit it")
+        if self.job.differences(asked):
+            folder.write_job(self.job)
 
     def _fits_its_curve(self, learner: StagedLearner) -> bool:
         """A checkpoint of format 1 has no job, but its steps and its last score follow from one."""

@@ -12,7 +12,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from torch import Tensor, nn
 
-from qsb_baselines.adapters.features import features, input_size
+from qsb_baselines.adapters.features import default_bob, features, input_size
 from qsb_baselines.adapters.native_env import native_vec_env
 from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
 from qsb_baselines.learners import imitate
@@ -44,8 +44,10 @@ class Sb3Learner(StagedLearner):
             raise ValueError("imitate copies bits, so it does not apply to a game with qubits")
         self._teacher = imitate.teacher(options.imitate, config) if options.imitate else None
         options = options.without_idle_imitation().filled(
-            vec="native" if config.qubits else "supersuit"
+            vec="native" if config.qubits else "supersuit",
+            bob=default_bob(config) if config.qubits or self.name == "ppo" else "plain",
         )
+        self._game = self._as_played(options)
         rows, rollout = self._rows_and_rollout[str(options.vec)]
         tuned = options.filled(rows=rows, rollout=rollout, imitate_updates=1000, imitate_rate=0.02)
         # At the full rate, the first noisy updates would undo what the teacher showed.
@@ -66,19 +68,24 @@ class Sb3Learner(StagedLearner):
         self.options = replace(self.options, stages=self.stages)
 
         kept, width = self._steps_kept(), options.hidden * options.layers
-        inputs = features(config, options.loudness)
-        floats = (2 * kept + 8 * width) * input_size(config) + 4 * kept * config.schedule.width
+        inputs = features(config, options.loudness, str(options.bob))
+        floats = (2 * kept + 8 * width) * input_size(config, str(options.bob))
+        floats += 4 * kept * config.schedule.width
         floats += width * (8 * options.hidden * (options.layers > 1) + 4 * self._rollout_steps)
         remedy = "use a smaller field or network, or codebook"
         fits_memory(f"{self.name} on this field", 4 * floats, remedy)
         self._model = self._build(
             policy="MlpPolicy",
-            env=(native_vec_env if native else supersuit_vec_env)(copies, config=config),
+            env=(native_vec_env if native else supersuit_vec_env)(copies, config=self._game),
             policy_kwargs=inputs | {"net_arch": [options.hidden] * options.layers},
             gamma=options.gamma,
             device="cpu",
         )
         self._model.set_logger(Logger(None, []))  # the default one makes a temporary folder
+
+    @classmethod
+    def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
+        return {"steps": games * len(config.schedule.turns), "options": {"vec": "native"}}
 
     def train_stage(self, stage: int, seed: int) -> None:
         model, left = self._model, 1 - stage / self.stages
@@ -86,7 +93,7 @@ class Sb3Learner(StagedLearner):
         if self._teacher and stage == 0:
             actor, rng = nn.Sequential(self._features(), self._actor()), np.random.default_rng(seed)
             values = isinstance(model, DQN)
-            self.count(cloning.clone(actor, self._teacher, values, self.options, rng))
+            self.count(cloning.clone(actor, self._teacher, self._game, values, self.options, rng))
         model.lr_schedule = lambda _: self.options.learning_rate * left
         steps = self.steps_after(stage + 1) - self.steps_after(stage)
         model.learn(steps, self._prepare(stage, left), log_interval=None)
@@ -97,13 +104,18 @@ class Sb3Learner(StagedLearner):
 
     def team(self) -> Team:
         config, options, relu = self.config, self.options, isinstance(self._model, DQN)
+        team: MeasuringTeam | MlpTeam
         if config.qubits:
-            measuring = MeasuringTeam(config, options.hidden, options.layers, options.loudness)
-            measuring.layers = copy.deepcopy(self._actor())
-            return measuring
-        team = MlpTeam(config, options.hidden, relu, config.actions == "bits", options.layers)
+            team = MeasuringTeam(
+                config, options.hidden, options.layers, options.loudness, options.bob
+            )
+        else:
+            products = options.loudness if options.bob == "crossed" else None
+            per_bit = self._game.actions == "bits"
+            team = MlpTeam(config, options.hidden, relu, per_bit, options.layers, products)
         team.layers = copy.deepcopy(self._actor())
-        self._features().absorb(team.layers.get_parameter("0.weight").data)
+        if not config.qubits and options.bob == "plain":
+            self._features().absorb(team.layers.get_parameter("0.weight").data)
         return team
 
     def state(self) -> dict[str, Tensor]:
@@ -115,6 +127,10 @@ class Sb3Learner(StagedLearner):
     @abstractmethod
     def _build(self, **common: Any) -> Any:
         """Settle the remaining options, and return SB3's model."""
+
+    def _as_played(self, options: Any) -> GameConfig:
+        """The game with the action space that SB3 gets."""
+        return self.config
 
     def _steps_kept(self) -> int:
         return int(self._rollout_steps)
@@ -144,8 +160,19 @@ class A2c(Sb3Learner):
     def _build(self, **common: Any) -> Any:
         return A2C(use_rms_prop=False, **self._on_policy(common))
 
+    def _as_played(self, options: Any) -> GameConfig:
+        config = self.config
+        if config.qubits:
+            return config
+        per_bit = options.filled(
+            per_bit=options.bob == "crossed" or config.actions == "bits"
+        ).per_bit
+        return GameConfig(config=config, actions="bits" if per_bit else "discrete")
+
     def _on_policy(self, common: dict[str, Any]) -> dict[str, Any]:
-        ent_coef = 0.0 if self.config.qubits else 0.02
+        ent_coef = 0.0 if self.config.qubits else 0.003 if self.options.bob == "crossed" else 0.02
+        per_bit = None if self.config.qubits else self._game.actions == "bits"
+        self.options = replace(self.options, per_bit=per_bit)
         self.options = self.options.filled(ent_coef=ent_coef, max_grad_norm=0.5)
         self.options = self.options.idle(not self.config.qubits, "log_std_init")
         common["policy_kwargs"]["log_std_init"] = self.options.log_std_init
@@ -158,6 +185,13 @@ class Ppo(A2c):
 
     name, Options = "ppo", PpoOptions
     _rate, _rows_and_rollout = 3e-3, {"supersuit": (128, 32), "native": (2048, 2)}
+    in_format_1: ClassVar = {"bob": "plain"}
+
+    @classmethod
+    def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
+        if default_bob(config) == "plain":  # such a run has long settled by then
+            return super().within(config, games // 4)
+        return super().within(config, games) | {"options": {"vec": "native", "n_epochs": 1}}
 
     def _build(self, **common: Any) -> Any:
         steps = self._rollout_steps

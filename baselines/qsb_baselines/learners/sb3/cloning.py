@@ -10,12 +10,18 @@ from torch.nn.functional import cross_entropy, mse_loss, one_hot
 
 from qsb_baselines.learners.lessons import watch
 from qsb_pettingzoo.batch.games import Games
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Player
 from qsb_pettingzoo.game.turns import AGENTS
 
 
 def clone(
-    actor: nn.Module, teacher: GamePolicy, values: bool, options: Any, rng: np.random.Generator
+    actor: nn.Module,
+    teacher: GamePolicy,
+    game: GameConfig,
+    values: bool,
+    options: Any,
+    rng: np.random.Generator,
 ) -> int:
     """Fit `actor`, which gives logits or else action `values`; return the games watched."""
     config = teacher.config
@@ -28,7 +34,7 @@ def clone(
         optimizer.zero_grad()
         worst = 0.0
         for observations, bits in watch(games, players, rng):
-            scores, chosen = _choices(actor(observations), bits.T.long(), config.actions == "bits")
+            scores, chosen = _choices(actor(observations), bits.T.long(), game.actions == "bits")
             if values:  # on the scale of a win rate, so that training does not wipe them out
                 loss = mse_loss(scores, 0.3 + 0.4 * one_hot(chosen, scores.shape[1]))
             else:

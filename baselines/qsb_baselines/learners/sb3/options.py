@@ -20,8 +20,11 @@ class Sb3Options(ImitationOptions):
     """Units in each hidden layer."""
     layers: Annotated[Count, Field(le=100)] = 1
     """Hidden layers."""
+    bob: Literal["crossed", "plain"] | None = None
+    """crossed: he gets the product of his gun with each bit, or with qubits a one-hot of gun and
+    message. It is the default with qubits, and for ppo with several bits and N · m ≤ 1,024."""
     loudness: Positive = LOUDNESS
-    """The length of Bob's message as an input; with qubits, of his gun and message together."""
+    """The length of Bob's message as an input, or the size of each crossed input."""
     rows: Annotated[Count, Field(ge=2)] | None = None
     """The width of the vector environment; 128 through SuperSuit, and 256 to 2,048 natively."""
     rollout: Count | None = None
@@ -37,7 +40,9 @@ class Sb3Options(ImitationOptions):
 @dataclass(frozen=True, kw_only=True)
 class A2cOptions(Sb3Options):
     ent_coef: Weight | None = None
-    """The entropy bonus; 0.02, or 0 with qubits."""
+    """The entropy bonus; 0.02, or 0.003 with crossed inputs, or 0 with qubits."""
+    per_bit: bool | None = None
+    """Draw each bit of a move by itself; by default with crossed inputs, or if actions is bits."""
     log_std_init: Annotated[float, Field(ge=-10, le=10)] = -1.25
     """With qubits, the logarithm of the first standard deviation of an action's numbers."""
     vf_coef: Weight = 0.5

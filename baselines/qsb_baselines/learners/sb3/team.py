@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from qsb_baselines.adapters.features import Crossed, input_size
+from qsb_baselines.adapters.features import Products, extractor, input_size
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.envs.spaces import flat_space
 from qsb_pettingzoo.game.config import GameConfig
@@ -17,16 +17,29 @@ class MlpTeam(Team):
     kind = "mlp"
 
     def __init__(
-        self, config: GameConfig, hidden: int, relu: bool, per_bit: bool, layers: int = 1
+        self,
+        config: GameConfig,
+        hidden: int,
+        relu: bool,
+        per_bit: bool,
+        layers: int = 1,
+        products: float | None = None,
     ) -> None:
+        """`products` is the loudness of Bob's crossed inputs, if he has them."""
         super().__init__()
         self.arguments = {"hidden": hidden, "relu": relu, "per_bit": per_bit, "layers": layers}
+        self.arguments |= {"products": products} if products else {}
         self._width, self._per_bit = config.schedule.width, per_bit
-        outputs = 2 * self._width if per_bit else 2**self._width
-        self.layers = mlp([config.schedule.size, *[hidden] * layers, outputs], relu)
+        space, outputs = (
+            flat_space(config.schedule.size),
+            2 * self._width if per_bit else 2**self._width,
+        )
+        self.inputs = Products(space, config, products) if products else nn.Identity()
+        size = input_size(config, "crossed" if products else "plain")
+        self.layers = mlp([size, *[hidden] * layers, outputs], relu)
 
     def forward(self, observations: Tensor) -> Tensor:
-        scores: Tensor = self.layers(observations)
+        scores: Tensor = self.layers(self.inputs(observations))
         if self._per_bit:
             return scores.reshape(-1, self._width, 2).argmax(dim=2)
         best = scores.argmax(dim=1, keepdim=True)
@@ -46,11 +59,14 @@ class MeasuringTeam(Team):
 
     kind = "measuring mlp"
 
-    def __init__(self, config: GameConfig, hidden: int, layers: int, loudness: float) -> None:
+    def __init__(
+        self, config: GameConfig, hidden: int, layers: int, loudness: float, bob: str = "crossed"
+    ) -> None:
         super().__init__()
-        self.arguments = {"hidden": hidden, "layers": layers, "loudness": loudness}
-        self.inputs = Crossed(flat_space(config.schedule.size), config, loudness)
-        self.layers = mlp([input_size(config), *[hidden] * layers, config.born.size], relu=False)
+        self.arguments = {"hidden": hidden, "layers": layers, "loudness": loudness, "bob": bob}
+        self.inputs = extractor(config, bob)(flat_space(config.schedule.size), config, loudness)
+        sizes = [input_size(config, bob), *[hidden] * layers, config.born.size]
+        self.layers = mlp(sizes, relu=False)
 
     def forward(self, observations: Tensor) -> Tensor:
         actions: Tensor = self.layers(self.inputs(observations))

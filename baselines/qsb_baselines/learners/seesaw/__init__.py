@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field
@@ -61,6 +61,10 @@ class Seesaw(StagedLearner):
         self.options = self.options.idle(bool(config.qubits), "annealing", "noise")
         self._best: Team = self._solver.blank()
         self._best_reward = torch.tensor(-math.inf, dtype=torch.float64)
+
+    @classmethod
+    def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
+        return {}  # it knows the model, so it is a reference and has no budget
 
     def train_stage(self, stage: int, seed: int) -> None:
         solver, restarts = self._solver, len(range(stage, self.steps, self.stages))

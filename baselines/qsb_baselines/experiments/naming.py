@@ -1,0 +1,53 @@
+"""Words for a paper's reader, in place of the names of settings."""
+
+from typing import Any
+
+from qsb_baselines.experiments.summary import Group
+from qsb_baselines.storage.job import GAME_KEYS
+from qsb_pettingzoo.render.labels import describe_game
+
+_AXES = {
+    "field_size": "rows of the field",
+    "field_width": "columns of the field",
+    "comms_size": "bits in the message",
+    "enemy_probability": "chance of an enemy in a cell",
+    "channel_noise": "chance that a bit is flipped",
+    "boxes": "boxes in each round",
+    "p_high": "chance that a box succeeds",
+    "pairs": "shared qubit pairs",
+    "visibility": "visibility of the qubit pairs",
+    "fleet": "lengths of the ships",
+}
+
+
+def axis_name(key: str) -> str:
+    """What a setting or an option is called on an axis."""
+    return _AXES.get(key, key.removeprefix("options.").replace("_", " "))
+
+
+def game_name(group: Group, without: str | None = None) -> str:
+    """What sets a group's game apart in its report, less one setting; else the whole game."""
+    shown = {key: value for key, value in group.varied.items() if key in GAME_KEYS}
+    if not shown:
+        return describe_game(group.config)
+    shown.pop(without or "", None)
+    if without == "field_size" and len({*group.config.layout.shape}) == 1:
+        shown.pop("field_width", None)  # a square's width follows its rows
+    if without in ("pairs", "boxes"):  # these have no value where nothing is shared
+        defaults = {"observables": "anticommuting", "visibility": 1}
+        shown = {key: value for key, value in shown.items() if value != defaults.get(key)}
+    words = (_words(key, value, group, without) for key, value in shown.items())
+    return ", ".join(dict.fromkeys(filter(None, words)))
+
+
+def _words(key: str, value: Any, group: Group, without: str | None) -> str:
+    if key in ("field_size", "field_width") and without not in ("field_size", "field_width"):
+        return "{} × {}".format(*group.config.layout.shape)
+    if key in ("comms_size", "pairs"):
+        plain = key == "pairs" and not value
+        noun = "bit" if key == "comms_size" else "qubit pair"
+        return "no qubits" if plain else f"{value} {noun}{'s' * (value != 1)}"
+    if value in (None, ""):
+        return f"no {key}" if key in ("boxes", "fleet", "hazard") else ""
+    short = {"channel_noise": "noise", "enemy_probability": "p =", "field_size": "rows"}
+    return f"{short.get(key, key.replace('_', ' '))} {value}"

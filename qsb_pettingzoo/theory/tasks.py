@@ -1,0 +1,65 @@
+"""Version 1 of the benchmark. Its tasks, their numbers and its budget never change."""
+
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from qsb_pettingzoo.game.boxes import SharedBoxes
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.qubits import SharedQubits
+
+BUDGET = 2**22  # games in a run, with all restarts and the choice among them
+
+
+@dataclass(frozen=True)
+class Task:
+    """A game of the benchmark, with three win rates.
+
+    Attributes:
+        config: The game.
+        floor: The optimum without a message.
+        reference: The best that was known for these players when the task was fixed.
+        ceiling: The tightest bound that was proven for them then.
+    """
+
+    config: GameConfig
+    floor: float
+    reference: float
+    ceiling: float
+
+    def score(self, win_rate: Any) -> Any:
+        """Put a win rate, or an array, on a scale with the floor at 0 and the reference at 1."""
+        return (win_rate - self.floor) / (self.reference - self.floor)
+
+
+def tasks() -> dict[str, Task]:
+    """Return the twelve tasks of the benchmark by name."""
+    majority, two_bits, eight_bits = 0.5981903076171875, 0.6502838134765625, 0.850341796875
+    return {
+        "4x4-1bit": _task(majority, majority),
+        "4x4-2bit": _task(two_bits, two_bits, comms_size=2),
+        "4x4-4bit": _task(0.7332000732421875, 0.7389068603516266, comms_size=4),
+        "4x4-8bit": _task(eight_bits, eight_bits, comms_size=8),
+        # The `codebook` learner's sampled score, ± 0.0001, which beats every stored code.
+        "8x8-4bit": _task(0.6143, 0.6221677700889859, field_size=8, comms_size=4),
+        "4x4-4bit-noisy": _task(0.66875, 0.689648925781314, comms_size=4, channel_noise=0.1),
+        "4x4-1bit-biased": _task(0.71875, 0.71875, 0.7, enemy_probability=0.3),
+        "4x4-box": _task(0.6027169274427363, 0.625, shared=SharedBoxes.entangled()),
+        "2x2-boxes": _task(0.75, 0.75, field_size=2, shared=SharedBoxes.entangled((2, 1))),
+        "4x4-1pair": _task(0.616373491129913, 0.625, shared=SharedQubits(1)),
+        "4x4-8pairs": _task(0.625, 0.625, shared=SharedQubits(8)),
+        "1x4-2bit-2pairs": _task(
+            0.8535533905932737,
+            0.8899721355616403,
+            field_size=1,
+            field_width=4,
+            comms_size=2,
+            shared=SharedQubits(2, "all"),
+        ),
+    }
+
+
+def _task(
+    reference: float, ceiling: float, floor: float = 0.5, **game: Unpack[GameKeywords]
+) -> Task:
+    return Task(GameConfig(**game), floor, reference, ceiling)
