@@ -31,12 +31,16 @@ class DescentOptions(Options):
     """Units in each hidden layer of each player's network; by the game, and [] for none."""
     learning_rate: Rate | None = None
     """Adam's at the start, from which it falls to zero; by the game."""
-    batch_size: Annotated[Count, Field(ge=2)] = 2048
-    """Fresh games for each update."""
+    batch_size: Annotated[Count, Field(ge=2)] | None = None
+    """Fresh games for each update; 2,048, or 4,096 for ippo and mappo."""
     stages: Count = 8
     """Points of the learning curve, each with a checkpoint."""
     initial_gain: Weight = 0.1
     """A factor on the first weights of the output layers."""
+
+    def with_plain_bob(self) -> Any:
+        """These options with the hidden layer that a plain Bob needs to use the gun at all."""
+        return self.filled(hidden=(64,), learning_rate=0.003) if self.bob == "plain" else self
 
 
 class Descent(StagedLearner):

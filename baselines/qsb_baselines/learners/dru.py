@@ -5,6 +5,7 @@ reaches Alice. The noise drives her logits apart, and in play she sends their si
 QSeaBattle's notebook, Bob learns by policy gradients, where the paper has Q-learning.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,14 +27,14 @@ class DruOptions(DescentOptions):
     """The same at the end."""
     ent_coef: Weight | None = None
     """A bonus on the entropy of Bob's shot at the start, from which it falls to zero;
-    0.6 √(m / N) · |1 − 2 · channel_noise|."""
+    0.6 √(m / N) · |1 − 2 · channel_noise|, and less above 16 cells."""
 
     def suited(self, config: GameConfig) -> Any:
         """These options with the tuned value for this game in place of each None."""
-        options = self
-        if self.bob == "plain":
-            options = options.filled(hidden=(64,), learning_rate=0.003)
-        return options.filled(hidden=(32,), learning_rate=0.01, ent_coef=0.6 * signal(config))
+        ent_coef = 0.6 * signal(config) * min(1, 4 / math.sqrt(config.layout.cells))
+        return self.with_plain_bob().filled(
+            hidden=(32,), batch_size=2048, learning_rate=0.01, ent_coef=ent_coef
+        )
 
 
 class Dru(Descent):

@@ -4,6 +4,7 @@ Alice samples real symbols, so Bob always hears what he would hear in play. Back
 as the softmax of the same noisy logits, and Bob's loss on the cell under the gun reaches Alice.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -33,17 +34,16 @@ class GumbelOptions(DescentOptions):
     """Bob's: his chance to be wrong, or the usual cross-entropy, which favours copying cells."""
     ent_coef: Weight | None = None
     """A bonus on the entropy of Bob's shot at the start, from which it falls to zero;
-    1.6 m / N · |1 − 2 · channel_noise|."""
+    1.6 m / N · |1 − 2 · channel_noise| + |1 − 2 · enemy_probability|."""
 
     def suited(self, config: GameConfig) -> Any:
         """These options with the tuned value for this game in place of each None."""
-        options = self
-        if self.bob == "plain":
-            options = options.filled(hidden=(64,), learning_rate=0.003)
-        return options.filled(
+        cells, bias = config.layout.cells, abs(1 - 2 * config.enemy_probability)
+        return self.with_plain_bob().filled(
             hidden=(),
-            learning_rate=min(0.1, 0.3 / config.layout.cells**0.5),
-            ent_coef=1.6 * signal(config) * (config.comms_size / config.layout.cells) ** 0.5,
+            batch_size=2048,
+            learning_rate=min(0.1, 0.3 / math.sqrt(cells)),
+            ent_coef=1.6 * signal(config) * math.sqrt(config.comms_size / cells) + bias,
             symbol_bits=default_symbol_bits(config),
         )
 

@@ -22,7 +22,7 @@ from qsb_baselines.learners.options import Count, Positive, Share, Weight
 from qsb_baselines.learners.players import Inputs, draw
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import AGENTS, Turn
+from qsb_pettingzoo.game.turns import AGENTS, BOB, Turn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,21 +41,24 @@ class IppoOptions(DescentOptions):
     gae_lambda: Share = 0.95
     """Under 1, an advantage leans on the critic's value of the next turn."""
     ent_coef: Weight | None = None
-    """The entropy bonus at the start, from which it falls to zero; by the game."""
+    """The entropy bonus at the start, from which it falls to zero;
+    0.06 √(m / N) · |1 − 2 · channel_noise|, and next to none with qubits."""
     bob_entropy: Weight = 3.0
     """A factor on that bonus for Bob."""
-    log_std_init: Annotated[float, Field(ge=-10, le=10)] = -1.0
-    """With qubits, the logarithm of the first standard deviation of an action's numbers."""
+    log_std_init: Annotated[float, Field(ge=-10, le=10)] | None = None
+    """With qubits, the logarithm of the first standard deviation of an action's numbers; 0.4, or
+    −1 where matrices are needed."""
 
     def suited(self, config: GameConfig) -> Any:
         """These options with the tuned value for this game in place of each None."""
-        options = self.idle(not config.qubits, "log_std_init")
-        if self.bob == "plain":
-            options = options.filled(hidden=(64,), learning_rate=0.003)
-        if config.qubits:
-            options = options.filled(ent_coef=0.0)
-        return options.filled(
+        options = self.with_plain_bob()
+        if config.qubits and config.born.closed_form:
+            options = options.filled(learning_rate=0.01, ent_coef=0.0, log_std_init=0.4)
+        elif config.qubits:
+            options = options.filled(learning_rate=0.02, ent_coef=0.002, log_std_init=-1.0)
+        return options.idle(not config.qubits, "log_std_init").filled(
             hidden=(),
+            batch_size=4096,
             learning_rate=min(0.1, 1 / config.layout.cells),
             ent_coef=0.06 * signal(config),
             symbol_bits=default_symbol_bits(config),
@@ -82,9 +85,9 @@ class Ippo(Descent):
     def __init__(
         self, config: GameConfig, options: IppoOptions, steps: int | None, seed: int
     ) -> None:
-        if options.batch_size < 2 * options.minibatches:
-            raise ValueError(f"batch_size must be at least 2 × minibatches, {options.minibatches}")
         tuned = options.suited(config)
+        if tuned.batch_size < 2 * options.minibatches:
+            raise ValueError(f"batch_size must be at least 2 × minibatches, {options.minibatches}")
         super().__init__(config, tuned, steps, tuned.symbol_bits)
 
     def companions(self) -> dict[str, nn.Module]:
@@ -96,7 +99,7 @@ class Ippo(Descent):
                 self.critic_reads(agent), list(options.critic), [1] * len(own), options.initial_gain
             )
             if self.config.qubits:
-                self._log_stds[agent] = torch.full((own[0].width, 1), options.log_std_init)
+                self._log_stds[agent] = torch.ones(own[0].width, 1) * options.log_std_init
         return {"critics": self.critics, "log_stds": self._log_stds}
 
     def critic_reads(self, agent: str) -> str | None:
@@ -164,7 +167,7 @@ class Ippo(Descent):
         ratio = (log_chance - step.log_chance[part]).exp()
         gain = torch.minimum(ratio * advantage, ratio.clamp(1 - reach, 1 + reach) * advantage)
         value: Tensor = self.critics[turn.agent](step.judged[part], turn.number)[0]
-        bonus *= self.options.bob_entropy if turn.agent != AGENTS[0] else 1
+        bonus *= self.options.bob_entropy if turn.agent == BOB else 1
         return ((value - target[part]).square() - gain).mean() - bonus * entropy
 
     def _judge(self, turn: Turn, scores: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,25 +4,18 @@ It is `ippo` with centralised critics, which see both players' observations and 
 training. So the value of Bob's turn can also tell Alice what her message was worth.
 """
 
-from dataclasses import dataclass
-
 import torch
 
-from qsb_baselines.learners.ippo import Ippo, IppoOptions, Step
+from qsb_baselines.learners.ippo import Ippo, Step
 from qsb_baselines.learners.players import Inputs
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.turns import ALICE, BOB
 
 
-@dataclass(frozen=True, kw_only=True)
-class MappoOptions(IppoOptions):
-    pass
-
-
 class Mappo(Ippo):
     """Multi-agent PPO: each player has an actor, and a critic that sees both observations."""
 
-    name, version, Options = "mappo", 1, MappoOptions
+    name, version = "mappo", 1
 
     def critic_reads(self, agent: str) -> None:
         return None

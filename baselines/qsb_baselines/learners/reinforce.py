@@ -127,8 +127,12 @@ class Reinforce(StagedLearner):
 
     @classmethod
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
-        options: dict[str, Any] = {"restarts": 1, "hidden": (16,), "batch_size": 2048, "stages": 8}
-        return {"steps": games, "options": options}
+        if not config.boxes:  # one wide network does better than several narrow ones
+            alone = {"restarts": 1, "hidden": (16,), "learning_rate": 0.008, "batch_size": 2048}
+            return {"steps": games, "options": alone | {"stages": 8}}
+        small = config.layout.cells <= 4
+        options = {"restarts": 8 if small else 2, "batch_size": 512 if small else 1024}
+        return {"steps": games * 7 // 8, "options": options | {"stages": 8, "playoff": 0.08}}
 
     def train_stage(self, stage: int, seed: int) -> None:
         rng = np.random.default_rng(seed)

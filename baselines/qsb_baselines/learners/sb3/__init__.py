@@ -191,7 +191,10 @@ class Ppo(A2c):
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
         if default_bob(config) == "plain":  # such a run has long settled by then
             return super().within(config, games // 4)
-        return super().within(config, games) | {"options": {"vec": "native", "n_epochs": 1}}
+        options = {"vec": "native", "n_epochs": 1} | (
+            {} if config.qubits else {"learning_rate": 0.005}
+        )
+        return super().within(config, games) | {"options": options}
 
     def _build(self, **common: Any) -> Any:
         steps = self._rollout_steps
