@@ -15,7 +15,7 @@ SECOND = Path(__file__).with_name("format_2")
 WITH_PLAYERS = [
     *(STORED / name for name in ("ppo", "dqn", "dial", "reinforce", "imitate", "seesaw")),
     *(SECOND / name for name in ("ppo", "codebook", "ppo-qubits", "born", "seesaw-qubits")),
-    *(SECOND / name for name in ("users-boxes", "users-qubits")),
+    *(SECOND / name for name in ("users-boxes", "users-qubits", "ippo", "dru", "ppo-crossed")),
 ]
 
 
@@ -39,7 +39,9 @@ def test_a_stored_sweep_is_complete_and_everything_reports(command):
     assert ("0 trained, 2 done before" in again, "kept from version 1" in again) == (True, True)
     report = command("qsb-baselines report stored --json")
     assert sum(row["seeds"] for row in report["settings"]) == 8
-    assert report["skipped"] == {"unfinished": "it is unfinished"}
+    assert report["skipped"] == dict.fromkeys(
+        ["unfinished", "unfinished-two-bits"], "it is unfinished"
+    )
     assert {row["version"] for row in report["settings"]} == {1}
     given = {(row["algo"], row["learns_from"], row["given"]) for row in report["settings"]}
     assert given > {
@@ -54,17 +56,22 @@ def test_a_sweep_of_format_2_is_complete_and_everything_reports(command):
     shutil.copytree(SECOND, "stored")
     assert command("qsb-baselines sweep stored/sweep.toml --out stored/sweep --json")["kept"] == 2
     report = command("qsb-baselines report stored --json")
-    assert (len(report["settings"]), list(report["skipped"])) == (10, ["unfinished"])
+    assert (len(report["settings"]), list(report["skipped"])) == (13, ["unfinished"])
     assert "scores only" in command("qsb-baselines evaluate stored/users-scores", status=2)
 
 
-@pytest.mark.parametrize("stored", [STORED, SECOND], ids=lambda stored: stored.name)
+@pytest.mark.parametrize(
+    "stored",
+    [STORED / "unfinished", STORED / "unfinished-two-bits", SECOND / "unfinished"],
+    ids=lambda run: f"{run.parent.name}/{run.name}",
+)
 def test_a_stored_checkpoint_resumes(command, stored):
-    shutil.copytree(stored / "unfinished", "run")
+    shutil.copytree(stored, "run")
     before = RunFolder(Path("run")).read_metrics()
     command("qsb-baselines train --resume --out run")
     after = RunFolder(Path("run")).read_metrics()
     assert (after[: len(before)], len(after) > len(before)) == (before, True)
+    assert qsb.evaluate(load_policy("run")).win_rate == pytest.approx(after[-1]["win_rate"])
 
 
 @pytest.mark.parametrize(
