@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from qsb_baselines.commands.main import COMMANDS
-from qsb_pettingzoo import GameConfig
+from qsb_pettingzoo import GameConfig, tasks
+from qsb_pettingzoo.cli.limits import LimitsCommand
 from qsb_pettingzoo.settings.command import parse
 
 ROOT = Path(__file__).parents[1]
@@ -25,7 +26,7 @@ def run_line(line, command, parsed_only):
     elif words[0] in ("pip", "bash"):  # .ci/run and make test-frameworks run these
         assert all((ROOT / word).exists() for word in words if word.endswith((".sh", ".txt")))
     elif (
-        words[1] == "sanity"
+        words[1] in ("sanity", "benchmark")
         or "--ray" in words
         or "baselines/sweeps" in line
         or parsed_only & {*words}
@@ -85,3 +86,44 @@ def test_the_tables_of_keywords_and_parts():
 def test_the_example_learner_is_the_one_on_its_page():
     code = (ROOT / "examples/hill_climb.py").read_text().split('"""\n\n', 1)[1]
     assert code in (ROOT / "docs/your-learner.md").read_text()
+
+
+def benchmark_table(first_headings):
+    """The rows of a table on the benchmark's page, headings first."""
+    page = (ROOT / "docs/benchmark.md").read_text().replace("`", "")
+    head, _, *body = page[page.index(first_headings) :].split("\n\n")[0].splitlines()
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in (head, *body)]
+
+
+def test_the_table_of_tasks():
+    rows = benchmark_table("| track | task |")[1:]
+    assert [row[1] for row in rows] == list(tasks())
+    for (_, _, flags, *rates, _), task in zip(rows, tasks().values(), strict=True):
+        assert parse("qsb", LimitsCommand, flags.split()).game() == task.config
+        assert rates == [f"{rate:.4f}" for rate in (task.floor, task.reference, task.ceiling)]
+
+
+@pytest.mark.slow
+def test_the_leaderboards_tables_are_the_stored_ones():
+    from qsb_baselines import leaderboard
+    from qsb_baselines.experiments.leaderboard import by_task, open_tasks, stored_runs
+    from qsb_baselines.experiments.leaderboard_files import readable
+
+    shown, stored = (
+        [dict(zip(head, row, strict=True)) for row in body]
+        for head, *body in (benchmark_table("| track | rank |"), readable(leaderboard()))
+    )
+    assert shown == [{key: row[key] for key in shown[0]} for row in stored]
+
+    (_, *learners), *body = benchmark_table("| task | reference |")
+    rates = {
+        (learner, name): rate
+        for name, *cells in body
+        for learner, rate in zip(learners, cells, strict=True)
+        if rate and learner != "reference"
+    }
+    assert rates == {
+        (row.learner, row.task): f"{row.iqm:.4f}" for row in by_task(stored_runs()).itertuples()
+    }
+    still_open = (ROOT / "docs/benchmark.md").read_text().split("These are open:")[1].split("\n")[0]
+    assert re.findall(r"`(\d\S+)`", still_open) == open_tasks(stored_runs(), tasks())
