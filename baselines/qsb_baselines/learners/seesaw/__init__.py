@@ -64,7 +64,8 @@ class Seesaw(StagedLearner):
 
     @classmethod
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
-        return {}  # it knows the model, so it is a reference and has no budget
+        # It has no budget of games, but a random start on 4 × 4 takes up to half a minute.
+        return {"options": {"restarts": 2}} if config.layout.cells >= 16 else {}
 
     def train_stage(self, stage: int, seed: int) -> None:
         solver, restarts = self._solver, len(range(stage, self.steps, self.stages))
