@@ -13,14 +13,14 @@ PROBES = "bandit multiagent spaces password memory stochastic squared"
 # Each of these is a promise: names may be added here, and never taken away.
 PUBLIC = {
     qsb_pettingzoo: "ALICE BOB GameConfig GameEnv GameLayout SharedBoxes SharedQubits"
-    " batch_env communication "
-    "env evaluate limits parallel_env protocol qsb_v0 raw_env strategy",
+    " batch_env communication cross_play "
+    "env evaluate limits parallel_env protocol qsb_v0 raw_env strategy tasks",
     qsb_v0: "env parallel_env raw_env",
     scenarios: "ConstantHazard DistanceDecayedHazard Entity Fleet Gridworld Gun Hazard RewardModel "
     "Ship Water ZeroMeanHazardShock",
     sanity: " ".join(["env_creator", *(f"make_{name}" for name in PROBES.split())]),
-    qsb_baselines: "load_policy native_vec_env report sb3_policy_kwargs supersuit_vec_env sweep "
-    "train",
+    qsb_baselines: "benchmark leaderboard load_policy native_vec_env report sb3_policy_kwargs "
+    "supersuit_vec_env sweep train",
 }
 
 

@@ -106,9 +106,8 @@ def test_users_names_stay_plain_text(command):
     add_run("[red]50%_*a*|$x$&/=1+1", 0.6)
     assert "[red]50%_*a*|$x$&" in command("qsb-baselines report '[red]50%_*a*|$x$&' --out report")
     assert r"# \[red\]50%\_\*a\*\|\$x\$\&" in Path("report/summary.md").read_text()
-    assert (
-        r"\caption{{[}red{]}50\%\_*a*\textbar{}\$x\$\&}" in Path("report/summary.tex").read_text()
-    )
+    caption = r"\caption{{[}red{]}50\%\_{*}a{*}\textbar{}\$x\$\&}"
+    assert caption in Path("report/summary.tex").read_text()
     assert "\n'=1+1," in Path("report/runs.csv").read_text()
 
 
@@ -141,7 +140,7 @@ def test_only_options_that_were_chosen_and_differ_name_a_learner(command):
 def test_the_win_rate_is_drawn_against_a_setting_between_its_limits(command, monkeypatch):
     figures = []
     monkeypatch.setattr(
-        "qsb_baselines.experiments.charts.save_figure", lambda figure, _: figures.append(figure)
+        "qsb_baselines.experiments.charts.save_for_print", lambda drawn, *_: figures.append(drawn)
     )
     for noise, rate in [(0.25, 0.6), (0.0, 0.7)]:
         add_run(f"all/{noise}", rate, channel_noise=noise, boxes=(1,))
@@ -149,8 +148,9 @@ def test_the_win_rate_is_drawn_against_a_setting_between_its_limits(command, mon
     lines = {line.get_label(): line.get_xydata().tolist() for line in figures[1].axes[0].lines}
     assert lines == {
         "ppo": [[0, 0.7], [0.25, 0.6]],
-        "quantum bound": [[0, 0.75], [0.25, 0.625]],
-        "classical optimum": [[0, 0.6875], [0.25, 0.59375]],
+        "proven ceiling": [[0, 0.75], [0.25, 0.625]],
+        "best stored classical code": [[0, 0.6875], [0.25, 0.59375]],
+        "no message": [[0, 0.5], [0.25, 0.5]],
     }
 
 

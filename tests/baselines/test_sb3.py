@@ -49,16 +49,19 @@ def test_the_inputs_suit_one_game():
         qb.sb3_policy_kwargs(spaces="role")
 
 
+@pytest.mark.parametrize("bob", ["plain", "crossed"])
 @pytest.mark.parametrize("algo", ["ppo", "dqn"])
-def test_the_stored_team_plays_as_sb3s_model_does(algo):
-    options = {"hidden": 7, "layers": 2, "loudness": 2.0, "vec": "native"}
+def test_the_stored_team_plays_as_sb3s_model_does(algo, bob):
+    options = {"hidden": 7, "layers": 2, "loudness": 2.0, "vec": "native", "bob": bob}
     learner = built(algo, 1, options, comms_size=2)
     batch = qsb.batch_env(200, comms_size=2)
     hers = batch.reset(0)
     his = batch.step(torch.arange(200).numpy() % 4)[0]
     for rows, width in ((hers, 4), (his, 2)):
-        expected = learner._model.predict(rows, deterministic=True)[0] % width
-        assert learner.policy()(rows).tolist() == expected.tolist()
+        expected = learner._model.predict(rows, deterministic=True)[0]
+        if (algo, bob) == ("ppo", "crossed"):  # it draws each bit by itself
+            expected = expected @ [1, 2]
+        assert learner.policy()(rows).tolist() == (expected % width).tolist()
     assert learner.team().layers[2].weight.shape == (7, 7)
 
 

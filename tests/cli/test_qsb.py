@@ -132,9 +132,11 @@ def test_an_error_is_one_line_and_leaves_nothing_behind(command, line, words):
         ("qsb-baselines sanity", "torch", "baselines"),
         ("qsb-baselines train --tensorboard", "tensorboard", "tensorboard"),
         ("qsb-baselines sweep a.toml --out b --ray auto", "ray", "ray"),
+        ("qsb-baselines benchmark --algo dru --out b --ray auto", "ray", "ray"),
     ],
 )
 def test_a_missing_extra_is_named(command, monkeypatch, line, module, extra):
+    Path("a.toml").write_text("[grid]\nseed = [0]")
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None if name == module else True)
     assert f'pip install ".[{extra}]"' in command(line, status=2)
 

@@ -46,12 +46,12 @@ def test_a_protocol_makes_the_moves_of_its_policy(game):
     assert str(found)
 
 
-def test_with_boxes_it_lists_each_situation():
+def test_with_boxes_it_shows_formulas_and_no_codebook():
     found = qsb.protocol(
         qsb.strategy("pyramid", field_size=1, field_width=2, shared=qsb.SharedBoxes.pr(1))
     )
     assert (found.codebook, found.messages) == (None, None)
-    assert ["10", "1", "0", "1"] in [line.split() for line in str(found).splitlines()]
+    assert {"s0 = x0 ⊕ x1", "m0 = x0 ⊕ a0"} < set(str(found).splitlines())
 
 
 @pytest.mark.parametrize(
