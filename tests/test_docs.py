@@ -16,6 +16,7 @@ from qsb_pettingzoo.settings.command import parse
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+HALF_A_DIGIT = 0.00005001
 
 
 def run_line(line, command, parsed_only):
@@ -100,7 +101,8 @@ def test_the_table_of_tasks():
     assert [row[1] for row in rows] == list(tasks())
     for (_, _, flags, *rates, _), task in zip(rows, tasks().values(), strict=True):
         assert parse("qsb", LimitsCommand, flags.split()).game() == task.config
-        assert rates == [f"{rate:.4f}" for rate in (task.floor, task.reference, task.ceiling)]
+        exact = task.floor, task.reference, task.ceiling
+        assert [*map(float, rates)] == pytest.approx(exact, abs=HALF_A_DIGIT)
 
 
 @pytest.mark.slow
@@ -117,13 +119,12 @@ def test_the_leaderboards_tables_are_the_stored_ones():
 
     (_, *learners), *body = benchmark_table("| task | reference |")
     rates = {
-        (learner, name): rate
+        (learner, name): float(rate)
         for name, *cells in body
         for learner, rate in zip(learners, cells, strict=True)
         if rate and learner != "reference"
     }
-    assert rates == {
-        (row.learner, row.task): f"{row.iqm:.4f}" for row in by_task(stored_runs()).itertuples()
-    }
+    by_pair = by_task(stored_runs()).set_index(["learner", "task"])["iqm"].to_dict()
+    assert rates == pytest.approx(by_pair, abs=HALF_A_DIGIT)
     still_open = (ROOT / "docs/benchmark.md").read_text().split("These are open:")[1].split("\n")[0]
     assert re.findall(r"`(\d\S+)`", still_open) == open_tasks(stored_runs(), tasks())

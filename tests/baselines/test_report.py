@@ -11,6 +11,10 @@ import pytest
 from scipy import stats
 
 import qsb_baselines as qb
+from qsb_baselines.experiments.naming import game_name
+from qsb_baselines.experiments.runs import collect
+from qsb_baselines.experiments.summary import groups_of
+from qsb_baselines.experiments.tables import rounded
 from qsb_baselines.storage.arrays import load_arrays, save_arrays
 from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.run_folder import RunFolder
@@ -171,3 +175,19 @@ def test_a_swept_value_that_is_also_the_default_is_shown(command, key, values, g
     for value in values:
         add_run(f"all/{value}", 0.6, **{key: value}, **game)
     assert qb.report("all")[key].tolist() == values
+
+
+def test_among_many_settings_a_game_is_named_by_its_unusual_ones():
+    games = {
+        "4 × 4, 1 bit": {},
+        "4 × 4, 2 bits, noise 0.1": {"comms_size": 2, "channel_noise": 0.1},
+    }
+    games |= {"4 × 4, 1 bit, p = 0.0": {"enemy_probability": 0.0}}
+    games |= {"2 × 2, 1 bit, 1 qubit pair": {"field_size": 2, "pairs": 1}}
+    for number, game in enumerate(games.values()):
+        add_run(f"all/{number}", 0.6, **{"field_size": 4} | game)
+    assert {game_name(group) for group in groups_of(collect(Path("all")).runs)} == set(games)
+
+
+def test_equal_scores_round_alike():
+    assert {rounded(0.66875 + noise) for noise in (-1e-15, 0, 1e-15)} == {"0.6688"}

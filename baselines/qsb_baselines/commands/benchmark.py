@@ -76,6 +76,8 @@ class LeaderboardCommand:
 
 
 def _show(runs: "pd.DataFrame", names: list[str], json: bool, **more: object) -> None:
+    import pandas as pd
+
     from qsb_baselines.experiments.leaderboard import open_tasks, standings
     from qsb_baselines.experiments.leaderboard_files import readable, records
 
@@ -84,5 +86,11 @@ def _show(runs: "pd.DataFrame", names: list[str], json: bool, **more: object) ->
         print_json({"tasks": names, "leaderboard": records(rows), "open": unsolved} | more)
         return
     head, *body = readable(rows)
-    print_table(f"Scores on {len(names)} task(s): 0 is no message, 1 the reference", head, body)
+    table = pd.DataFrame(body, columns=head)
+    table["given"] = (table["given"] + "; " + table["note"]).str.removesuffix("; ")
+    table["given"] = table["given"].str.removeprefix("-; ")
+    shown = ["rank", "learner", "learns from", "untrained", "IQM", "95% interval", "given"]
+    for track, own in table.groupby("track", sort=False):  # one table would not fit a terminal
+        title = f"Scores on the {track} track: 0 is no message, 1 the reference"
+        print_table(title, [*shown[:-1], "given, and notes"], own[shown].to_numpy())
     print(f"Open tasks: {', '.join(unsolved) or 'none'}")

@@ -18,6 +18,16 @@ _AXES = {
     "visibility": "visibility of the qubit pairs",
     "fleet": "lengths of the ships",
 }
+_USUAL = {
+    "enemy_probability": 0.5,
+    "channel_noise": 0,
+    "boxes": "",
+    "pairs": 0,
+    "observables": "anticommuting",
+    "visibility": 1,
+    "fleet": "",
+}
+_MOST_SPELLED_OUT = 4  # among more settings, the usual values would bury the others
 
 
 def axis_name(key: str) -> str:
@@ -36,6 +46,9 @@ def game_name(group: Group, without: str | None = None) -> str:
     if without in ("pairs", "boxes"):  # these have no value where nothing is shared
         defaults = {"observables": "anticommuting", "visibility": 1}
         shown = {key: value for key, value in shown.items() if value != defaults.get(key)}
+    if len(shown) > _MOST_SPELLED_OUT:
+        unusual = {key: at for key, at in shown.items() if at not in (None, _USUAL.get(key))}
+        shown = unusual or shown
     words = (_words(key, value, group, without) for key, value in shown.items())
     return ", ".join(dict.fromkeys(filter(None, words)))
 

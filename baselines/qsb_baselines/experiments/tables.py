@@ -22,6 +22,11 @@ CELLS = (
 )
 
 
+def rounded(rate: float) -> str:
+    """A win rate to four places. Exact ones often end in 5, and float noise must not split them."""
+    return f"{rate + 1e-9:.4f}"
+
+
 def varied_as_text(group: Group) -> dict[str, str]:
     """A group's values of what differs within the report."""
     return {key: "" if value is None else str(value) for key, value in group.varied.items()}
@@ -34,18 +39,18 @@ def readable(groups: list[Group]) -> list[list[str]]:
     for group in groups:
         row, kind = group.row, group.row["ceiling_kind"]
         method = [row["learns_from"], row["given"] or "-", str(row["seeds"])]
-        interval = "-" if row["low"] is None else f"{row['low']:.4f} to {row['high']:.4f}"
-        score = f"{row['iqm']:.4f}" + ("" if row["exact"] else " (sampled)")
+        interval = "-" if row["low"] is None else _interval(row)
+        score = rounded(row["iqm"]) + ("" if row["exact"] else " (sampled)")
         cells = [
             *varied_as_text(group).values(),
             *method,
-            f"{row['untrained']:.4f}",
+            rounded(row["untrained"]),
             score,
             interval,
         ]
         for name in ("classical_best", "ceiling"):
             rate, gap = row[name], row[f"gap_{name}"]
-            cells += ["-", "-"] if rate is None else [f"{rate:.4f}", f"{round(gap, 4) + 0:+.4f}"]
+            cells += ["-", "-"] if rate is None else [rounded(rate), f"{round(gap, 4) + 0:+.4f}"]
         table.append([*cells, kind.replace("_", " ") if kind else "-"])
     return table
 
@@ -117,12 +122,16 @@ def score_cell(row: Row | None) -> Cell:
     """What `CELLS` describes."""
     if row is None:
         return ("-",)
-    spread = [] if row["low"] is None else [f"{row['low']:.4f} to {row['high']:.4f}"]
+    spread = [] if row["low"] is None else [_interval(row)]
     return (
-        f"{row['iqm']:.4f}" + "†" * (not row["exact"]),
+        rounded(row["iqm"]) + "†" * (not row["exact"]),
         *spread,
         f"untrained {row['untrained']:.3f}",
     )
+
+
+def _interval(row: Row) -> str:
+    return f"{rounded(row['low'])} to {rounded(row['high'])}"
 
 
 def _limit_cell(row: Row, name: str) -> Cell:
@@ -132,7 +141,7 @@ def _limit_cell(row: Row, name: str) -> Cell:
         "ceiling": row["ceiling_kind"],
         "classical_best": "optimal" * row["classical_best_proven"],
     }
-    return f"{row[name]:.4f}", (standing.get(name) or "").replace("_", " ")
+    return rounded(row[name]), (standing.get(name) or "").replace("_", " ")
 
 
 def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
