@@ -26,7 +26,7 @@ SymbolBits = Annotated[int, Field(ge=1, le=12)]
 class DescentOptions(Options):
     bob: Literal["per_cell", "plain"] = "per_cell"
     """per_cell: his network reads the message and has outputs for each cell, among which the gun
-    chooses. plain: the gun is one more input, and he tends to use only one bit."""
+    chooses. plain: the gun is one more input, and he stays near the score of one bit."""
     hidden: tuple[Count, ...] | None = None
     """Units in each hidden layer of each player's network; by the game, and [] for none."""
     learning_rate: Rate | None = None
