@@ -44,7 +44,7 @@ def game_name(group: Group, without: str | None = None) -> str:
     if without == "field_size" and len({*group.config.layout.shape}) == 1:
         shown.pop("field_width", None)  # a square's width follows its rows
     if without in ("pairs", "boxes"):  # these have no value where nothing is shared
-        defaults = {"observables": "anticommuting", "visibility": 1}
+        defaults = {key: _USUAL[key] for key in ("observables", "visibility")}
         shown = {key: value for key, value in shown.items() if value != defaults.get(key)}
     if len(shown) > _MOST_SPELLED_OUT:
         unusual = {key: at for key, at in shown.items() if at not in (None, _USUAL.get(key))}
