@@ -12,6 +12,7 @@ from qsb_pettingzoo.game.boxes import TSIRELSON_P_HIGH
 from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game, limit_rows
 from qsb_pettingzoo.support.checks import real
 from qsb_pettingzoo.support.figures import new_figure, save_figure
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import print_json, print_table
 from qsb_pettingzoo.theory.assisted import hybrid_win_rate, pyramid_win_rate
 from qsb_pettingzoo.theory.limits import Limits, limits
@@ -39,7 +40,7 @@ class LimitsCommand(GameCommand):
         if self.out and not self.plot:
             unused = f"nothing is drawn to {self.out} without --plot, such as --plot noise"
             if self.config is None:
-                raise ValueError(unused)
+                raise BadValueError(unused)
             warnings.warn(unused, stacklevel=1)  # the file may serve `qsb render` too
         out = self.out or Path("limits.png")
         known, assisted = self._values()
@@ -78,7 +79,9 @@ class LimitsCommand(GameCommand):
 
     def _draw(self, against: str, out: Path) -> None:
         if self.fleet:
-            raise ValueError("there is nothing to plot with --fleet: no formula holds for fleets")
+            raise BadValueError(
+                "there is nothing to plot with --fleet: no formula holds for fleets"
+            )
         setting, points = _AXES[against]
         if against == "field-size":
             points = [n for n in points if n * (self.field_width or n) >= self.comms_size]

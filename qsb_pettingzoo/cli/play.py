@@ -15,6 +15,7 @@ from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.render.scene import scene_of
 from qsb_pettingzoo.strategies.catalog import STRATEGIES
 from qsb_pettingzoo.support.checks import checked_seed, whole
+from qsb_pettingzoo.support.refusals import BadValueError
 
 _QUESTIONS = {
     "measure": "Box settings",
@@ -39,7 +40,7 @@ class PlayCommand(GameCommand):
     def run(self) -> int:
         config, count = self.game(), whole("games", self.games, 1)
         if config.qubits:
-            raise ValueError(
+            raise BadValueError(
                 "play takes bits, but with --pairs a move is a vector; try --boxes 1, or qsb render"
             )
         seats = Seats(ALICE if self.role == "alice" else BOB, self.partner, config)

@@ -12,6 +12,7 @@ from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.support.checks import checked_seed, whole
 from qsb_pettingzoo.support.files import replacing
+from qsb_pettingzoo.support.refusals import BadValueError
 
 _TURN_MS, _VERDICT_MS = 900, 2200
 _MOST_GAMES = 50
@@ -33,7 +34,7 @@ class RenderCommand(GameCommand):
     def run(self) -> int:
         kind, count = self.out.suffix.lower(), whole("games", self.games, 1, _MOST_GAMES)
         if kind not in (".png", ".gif"):
-            raise ValueError(f"out must end in .png or .gif, got {self.out}")
+            raise BadValueError(f"out must end in .png or .gif, got {self.out}")
         config, rng = self.game(), np.random.default_rng(checked_seed(self.seed))
         game, policy = env("rgb_array", config=config), strategy(self.strategy, config=config)
         players = {agent: Player(policy, agent, config, rng.spawn(1)[0]) for agent in AGENTS}

@@ -8,6 +8,7 @@ from pettingzoo import AECEnv
 from qsb_pettingzoo.envs.base import TwoAgents, known
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
@@ -78,7 +79,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
 
     def _leave(self, action: Any) -> None:
         if action is not None:
-            raise ValueError(
+            raise BadValueError(
                 f"{self.agent_selection}: the game is over, so the action must be None, "
                 f"got {action!r}"
             )

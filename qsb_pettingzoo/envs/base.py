@@ -17,6 +17,7 @@ from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 from qsb_pettingzoo.scenarios.board import make_board
 from qsb_pettingzoo.scenarios.gridworld import Gridworld
 from qsb_pettingzoo.scenarios.hazards import HazardModel
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 class SingleGame(NpRandom):
@@ -114,5 +115,5 @@ class TwoAgents(SingleGame):
 def known(agent: str) -> str:
     """Return the agent's name, or raise ValueError if it is neither Alice's nor Bob's."""
     if agent not in AGENTS:
-        raise ValueError(f"agent must be one of {AGENTS}, got {agent!r}")
+        raise BadValueError(f"agent must be one of {AGENTS}, got {agent!r}")
     return agent

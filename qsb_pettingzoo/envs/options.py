@@ -8,6 +8,7 @@ from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.scenarios.board import read_board
 from qsb_pettingzoo.support.checks import nearest
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 _OPTIONS = ("field", "gun", "board")
 
@@ -22,14 +23,14 @@ def chosen_position(
     if options is None:
         return None, None
     if not isinstance(options, Mapping):
-        raise TypeError(f"options must be a dict with keys among {_OPTIONS}, got {options!r}")
+        raise BadTypeError(f"options must be a dict with keys among {_OPTIONS}, got {options!r}")
     for key in options:
         if key not in _OPTIONS and (guess := nearest(key, _OPTIONS, cutoff=0.65)):
             warnings.warn(f"reset ignores option {key!r}; did you mean {guess!r}?", stacklevel=4)
     field, gun, board = (options.get(name) for name in _OPTIONS)
     if board is not None:
         if field is not None or gun is not None:
-            raise ValueError("options must give either 'board' or 'field' and 'gun', not both")
+            raise BadValueError("options must give either 'board' or 'field' and 'gun', not both")
         return read_board(board, shape)
     return (
         None if field is None else chosen_field(field, shape),

@@ -8,6 +8,7 @@ from pettingzoo import ParallelEnv
 from qsb_pettingzoo.envs.base import TwoAgents, known
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 ByAgent = dict[str, Any]
 
@@ -34,11 +35,11 @@ class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
         match = self._match
         mover = match.turn.agent
         if not isinstance(actions, Mapping):
-            raise TypeError(f"actions must be a dict by agent name, got {actions!r}")
+            raise BadTypeError(f"actions must be a dict by agent name, got {actions!r}")
         for agent in actions:
             known(agent)
         if mover not in actions:
-            raise ValueError(f"{mover} moves now, but has no action in {actions!r}")
+            raise BadValueError(f"{mover} moves now, but has no action in {actions!r}")
         over = match.play(actions[mover])
         reward, info = (match.reward, match.info()) if over else (0.0, {})
         if over:

@@ -18,6 +18,7 @@ from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.support.checks import one_of
+from qsb_pettingzoo.support.refusals import BadValueError
 
 Flags = NDArray[np.bool_]
 
@@ -43,7 +44,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         **game: Unpack[GameKeywords],
     ) -> None:
         if render_mode is not None:
-            raise ValueError(
+            raise BadValueError(
                 f"render_mode must be None on the batch engine, got {render_mode!r}; "
                 'vectorization_mode="sync" gives copies that render'
             )
@@ -66,7 +67,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         """Deal new games; a position chosen by `options` goes to all of them."""
         if options and "reset_mask" in options:
-            raise ValueError("options: the games move in lock-step, so there is no 'reset_mask'")
+            raise BadValueError("options: the games move in lock-step, so there is no 'reset_mask'")
         games, shape = self._games, self.config.layout.shape
         field, gun = chosen_position(options, shape)
         games.deal(stream_from(seed))

@@ -9,6 +9,7 @@ from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.policy import Player, Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.strategies.catalog import strategy
+from qsb_pettingzoo.support.refusals import BadTypeError
 
 
 class Seats:
@@ -16,7 +17,7 @@ class Seats:
 
     def __init__(self, seat: str | None, partner: str | Policy | None, config: GameConfig) -> None:
         if seat is None and partner is not None:
-            raise TypeError("partner does not apply to qsb/Team-v0, where one policy plays both")
+            raise BadTypeError("partner does not apply to qsb/Team-v0, where one policy plays both")
         self.learner = seat
         self.other = None if seat is None else BOB if seat == ALICE else ALICE
         self._config = config

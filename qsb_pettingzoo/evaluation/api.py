@@ -8,6 +8,7 @@ from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of, side_of
 from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.support.checks import checked_seed, whole
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 if TYPE_CHECKING:
     from qsb_pettingzoo.evaluation.examiner import Examiner
@@ -84,10 +85,12 @@ def cross_play(
 
     is_one = isinstance(policies, Mapping) and set(policies) == set(AGENTS)
     if is_one or not isinstance(policies, Sequence | Mapping):
-        raise TypeError(f"policies must be a list of policies, or a dict by name; got {policies!r}")
+        raise BadTypeError(
+            f"policies must be a list of policies, or a dict by name; got {policies!r}"
+        )
     named = dict(policies.items() if isinstance(policies, Mapping) else enumerate(policies))
     if not named:
-        raise ValueError("policies must hold at least one policy, got none")
+        raise BadValueError("policies must hold at least one policy, got none")
     sides = [side_of(policy, agent) for policy in named.values() for agent in AGENTS]
     config = game_of({str(place): side for place, side in enumerate(sides)}, game)
     count = None if games is None else whole("games", games, 1)

@@ -15,6 +15,7 @@ from qsb_pettingzoo.evaluation.reports import Communication
 from qsb_pettingzoo.game.bits import from_bits, to_bits
 from qsb_pettingzoo.game.model import Chances
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.support.refusals import BadValueError
 
 MAX_SAMPLED_BITS = 8  # with more, a sample cannot fill the table of messages, and would mislead
 _MOST_FIELDS = 200_000
@@ -40,12 +41,12 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
         if config.comms_size <= MAX_SAMPLED_BITS:
             count = games or min(_MOST_FIELDS, sampled.default_games(config, True, deterministic))
             if count < _FEWEST_FIELDS:
-                raise ValueError(
+                raise BadValueError(
                     f"communication needs games={_FEWEST_FIELDS} or more, got "
                     f"{games or 'a game so large that the default is too few'}"
                 )
             return _with_language(_sampled(examiner, count, deterministic), examiner, None)
-    raise ValueError(
+    raise BadValueError(
         f"communication needs a game that can be enumerated, or else at most "
         f"{sampled.MAX_CELLS_FOR_EVERY_GUN} cells and comms_size {MAX_SAMPLED_BITS}; "
         f"got {config.layout.cells} and {config.comms_size}"

@@ -10,6 +10,7 @@ from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, to_bits
 from qsb_pettingzoo.game.born import scaled
 from qsb_pettingzoo.game.config import GameConfig, action_width
 from qsb_pettingzoo.game.turns import Turn
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 
 def checked_action(action: Any, turn: Turn, config: GameConfig, seat: str | None) -> Any:
@@ -31,9 +32,9 @@ def checked_actions(
 def _operators(actions: Any, shape: tuple[int, ...], turn: Turn) -> NDArray[np.float64]:
     wanted = f"{turn.agent}: with qubits, actions must be finite numbers of shape {shape}"
     if (array := _numbers(actions)) is None:
-        raise TypeError(f"{wanted}, got {reprlib.repr(actions)}")
+        raise BadTypeError(f"{wanted}, got {reprlib.repr(actions)}")
     if array.shape != shape:
-        raise ValueError(f"{wanted}, got shape {array.shape}")
+        raise BadValueError(f"{wanted}, got shape {array.shape}")
     rows = array.reshape(-1, turn.width)
     _refuse_invalid(rows, np.isfinite(rows).all(axis=1), turn, "finite numbers")
     return scaled(array)
@@ -52,14 +53,14 @@ def _action_bits(action: Any, turn: Turn, config: GameConfig, seat: str | None) 
     else:
         array = _numbers(action)
         if array is None:
-            raise TypeError(_bad_action(action, turn, config, width))
+            raise BadTypeError(_bad_action(action, turn, config, width))
         if not (discrete and array.size == 1):
             if array.ndim == 1 and len(array) in _lengths(turn, config) and are_bits(array):
                 return [int(bit) for bit in array[: turn.width].tolist()]
-            raise ValueError(_bad_action(action, turn, config, width))
+            raise BadValueError(_bad_action(action, turn, config, width))
         number = array.item()
     if not 0 <= number < 1 << width or number % 1:
-        raise ValueError(_bad_action(action, turn, config, width))
+        raise BadValueError(_bad_action(action, turn, config, width))
     if turn.width == 1:
         return [int(number) & 1]
     return [int(number) >> place & 1 for place in range(turn.width)]
@@ -74,7 +75,7 @@ def _batch_bits(actions: Any, count: int, turn: Turn, config: GameConfig, width:
     lengths = _lengths(turn, config)
     array = _numbers(actions)
     if array is None:
-        raise TypeError(f"{turn.agent}: actions must be numbers, got {reprlib.repr(actions)}")
+        raise BadTypeError(f"{turn.agent}: actions must be numbers, got {reprlib.repr(actions)}")
     if array.shape == (count, 1) and config.actions == "discrete":
         array = array[:, 0]
     if array.shape == (count,) and turn.width <= MAX_INTEGER_BITS:
@@ -89,7 +90,7 @@ def _batch_bits(actions: Any, count: int, turn: Turn, config: GameConfig, width:
         return array[:, : turn.width].astype(np.uint8)
     shapes = " or ".join(f"({count}, {length})" for length in lengths)
     integers = f"({count},) integers or " if turn.width <= MAX_INTEGER_BITS else ""
-    raise ValueError(
+    raise BadValueError(
         f"{turn.agent}: actions must be {integers}{shapes} bits, got shape {array.shape}"
     )
 
@@ -110,7 +111,7 @@ def _refuse_invalid(actions: NDArray[Any], valid: Any, turn: Turn, allowed: str)
     if not valid.all():
         row = int(valid.argmin())
         got = reprlib.repr(actions[row].tolist())
-        raise ValueError(f"{turn.agent}: each action must be {allowed}, got {got} in row {row}")
+        raise BadValueError(f"{turn.agent}: each action must be {allowed}, got {got} in row {row}")
 
 
 def _bad_action(action: Any, turn: Turn, config: GameConfig, width: int) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.support.checks import positives, real, whole
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 MAX_BOXES = 2**20
 TSIRELSON_P_HIGH = (1 + math.sqrt(0.5)) / 2
@@ -41,14 +42,14 @@ class SharedBoxes:
     def __post_init__(self) -> None:
         table = _matrix("correlations", self.table)
         if np.abs(table).max() > 1 + 1e-12:  # the slack admits rounded products of unit vectors
-            raise ValueError(f"correlations must lie in [-1, 1], got {table.tolist()}")
+            raise BadValueError(f"correlations must lie in [-1, 1], got {table.tolist()}")
         checked = vars(self)
         checked["table"] = tuple(map(tuple, table.clip(-1, 1).tolist()))
         checked["count"] = whole("the count of boxes", self.count, 1, MAX_BOXES)
         if self.rounds or self.table != ((1.0,),):
             checked["rounds"] = positives("rounds", self.rounds)
             if sum(self.rounds) != self.count:
-                raise ValueError(f"rounds {self.rounds} must add up to count, {self.count}")
+                raise BadValueError(f"rounds {self.rounds} must add up to count, {self.count}")
 
     @classmethod
     def from_table(cls, correlations: ArrayLike, rounds: Sequence[int] = (1,)) -> Self:
@@ -107,9 +108,11 @@ def _matrix(name: str, values: ArrayLike) -> NDArray[np.float64]:
     try:
         matrix = np.asarray(values).astype(float, casting="same_kind")
     except (TypeError, ValueError):
-        raise TypeError(f"{name} must be a 2-D array of real numbers, got {values!r}") from None
+        raise BadTypeError(f"{name} must be a 2-D array of real numbers, got {values!r}") from None
     if matrix.ndim != 2 or matrix.size == 0 or not np.isfinite(matrix).all():
-        raise ValueError(f"{name} must be a non-empty 2-D array of finite numbers, got {values!r}")
+        raise BadValueError(
+            f"{name} must be a non-empty 2-D array of finite numbers, got {values!r}"
+        )
     return matrix
 
 
@@ -117,5 +120,7 @@ def _directions(name: str, values: ArrayLike) -> NDArray[np.float64]:
     vectors = _matrix(name, values)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     if vectors.shape[1] != 3 or not lengths.all():
-        raise ValueError(f"{name} must be non-zero Bloch directions, shape (S, 3), got {values!r}")
+        raise BadValueError(
+            f"{name} must be non-zero Bloch directions, shape (S, 3), got {values!r}"
+        )
     return np.asarray(vectors / lengths)

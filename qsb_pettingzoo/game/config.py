@@ -17,6 +17,7 @@ from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.game.turns import Schedule
 from qsb_pettingzoo.support.checks import one_of, unknown, whole
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 MAX_DISCRETE_BITS = 16
 _DEFAULTS: dict[str, Any] = {
@@ -69,9 +70,9 @@ class GameConfig:
             if keyword not in _KEYWORDS:
                 # Python's own words, by which TorchRL learns that it must drop a keyword.
                 words = unknown("keyword argument", keyword, (*_KEYWORDS, "layout", "config"))
-                raise TypeError(words.replace("unknown", "the game got an unexpected", 1))
+                raise BadTypeError(words.replace("unknown", "the game got an unexpected", 1))
         if config is not None and not isinstance(config, GameConfig):
-            raise TypeError(f"config must be a GameConfig, got {config!r}")
+            raise BadTypeError(f"config must be a GameConfig, got {config!r}")
         inherited = {name: getattr(config, name) for name in _KEYWORDS} if config else _DEFAULTS
         settings: dict[str, Any] = inherited | _layout_keywords(layout, game)
         settings.update(game)
@@ -108,12 +109,12 @@ class GameConfig:
     def born(self) -> Born:
         """The Born rule of a game with qubits. Not a public interface."""
         if self.qubits is None:
-            raise ValueError(f"this needs shared=SharedQubits(...), got {self.shared!r}")
+            raise BadValueError(f"this needs shared=SharedQubits(...), got {self.shared!r}")
         return Born(self.qubits, self.comms_size)
 
     def _check_qubits(self, qubits: SharedQubits) -> None:
         if self.actions == "bits":
-            raise ValueError(
+            raise BadValueError(
                 "actions='bits' does not apply to qubits, whose actions are real vectors"
             )
         if self.comms_size > 1:
@@ -123,23 +124,23 @@ class GameConfig:
         one_of("spaces", self.spaces, ("uniform", "role"))
         one_of("actions", self.actions, ("discrete", "bits"))
         if not isinstance(self.shared, SharedBoxes | SharedQubits | None):
-            raise TypeError(
+            raise BadTypeError(
                 f"shared must be SharedBoxes, SharedQubits or None, got {self.shared!r}"
             )
         if not isinstance(self.reward_model, RewardModel | None):
-            raise TypeError(
+            raise BadTypeError(
                 f"reward_model must be a RewardModel or None, got {self.reward_model!r}"
             )
         if self.reward_model is not None:
             whole("reward_model.num_draws", self.reward_model.num_draws, 0)
         if self.fields is not None and (not callable(self.fields) or isinstance(self.fields, type)):
-            raise TypeError(
+            raise BadTypeError(
                 f"fields must be a function fields(rng, count, shape) or None, got {self.fields!r}"
             )
         if self.qubits:
             self._check_qubits(self.qubits)
         elif self.actions == "discrete" and self.schedule.width > MAX_DISCRETE_BITS:
-            raise ValueError(
+            raise BadValueError(
                 f"the widest turn has {self.schedule.width} bits, but actions='discrete' allows "
                 f'{MAX_DISCRETE_BITS}; pass actions="bits"'
             )
@@ -175,7 +176,7 @@ def _layout_keywords(layout: Any, game: GameKeywords) -> dict[str, Any]:
     if layout is None:
         return {}
     if clash := [name for name in LAYOUT_KEYWORDS if name in game]:
-        raise TypeError(f"give either layout= or {clash[0]}=, not both")
+        raise BadTypeError(f"give either layout= or {clash[0]}=, not both")
     if not hasattr(layout, "field_size"):
-        raise TypeError(f"layout must be a GameLayout, got {layout!r}")
+        raise BadTypeError(f"layout must be a GameLayout, got {layout!r}")
     return {name: getattr(layout, name, None) for name in LAYOUT_KEYWORDS}

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
+from qsb_pettingzoo.support.refusals import BadTypeError
 
 
 class GameEnv:
@@ -23,7 +24,7 @@ class GameEnv:
 
     def __init__(self, game_layout: Any = None, *, rng: np.random.Generator | None = None) -> None:
         if rng is not None and not hasattr(rng, "random"):
-            raise TypeError(f"rng must be a numpy.random.Generator or None, got {rng!r}")
+            raise BadTypeError(f"rng must be a numpy.random.Generator or None, got {rng!r}")
         self.game_layout = GameLayout() if game_layout is None else game_layout
         self.rng = rng
         self.field: NDArray[np.int_] | None = None

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from qsb_pettingzoo.game.bits import Bits, are_bits
 from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.refusals import BadValueError
 
 FieldGenerator = Callable[[np.random.Generator, int, tuple[int, int]], ArrayLike]
 
@@ -32,7 +33,7 @@ def chosen_gun(gun: Any, shape: tuple[int, int]) -> tuple[int, int]:
     if not isinstance(place, tuple | list):
         return divmod(whole("gun", place, 0, rows * cols - 1), cols)
     if len(place) != 2:
-        raise ValueError(f"gun must be a cell number or (row, col), got {gun!r}")
+        raise BadValueError(f"gun must be a cell number or (row, col), got {gun!r}")
     return whole("gun's row", place[0], 0, rows - 1), whole("gun's col", place[1], 0, cols - 1)
 
 
@@ -41,9 +42,9 @@ def _field_bits(subject: str, values: Any, *shapes: tuple[int, ...]) -> Bits:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise ValueError(f"{wanted}, got rows of unequal length") from None
+        raise BadValueError(f"{wanted}, got rows of unequal length") from None
     if array.shape not in shapes:
-        raise ValueError(f"{wanted}, got {type(values).__name__} with shape {array.shape}")
+        raise BadValueError(f"{wanted}, got {type(values).__name__} with shape {array.shape}")
     if not are_bits(array):
-        raise ValueError(f"{wanted}, got {np.array2string(array.ravel(), threshold=16)}")
+        raise BadValueError(f"{wanted}, got {np.array2string(array.ravel(), threshold=16)}")
     return array.astype(np.uint8)

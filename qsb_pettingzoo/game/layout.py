@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 from qsb_pettingzoo.support.checks import real, unknown, whole
+from qsb_pettingzoo.support.refusals import BadValueError
 
 MAX_CELLS = 2**20
 _TOURNAMENT_KEYS = ("number_of_games_in_tournament", "log_columns")  # QSeaBattle stores them here
@@ -38,7 +39,7 @@ class GameLayout:
             checked["field_width"] = whole("field_width", self.field_width, 1, MAX_CELLS)
         if self.cells > MAX_CELLS:
             rows, cols = self.shape
-            raise ValueError(
+            raise BadValueError(
                 f"field_size × field_width must be at most {MAX_CELLS} cells, got {rows} × {cols}"
             )
         checked["comms_size"] = whole("comms_size", self.comms_size, 1, self.cells)
@@ -69,7 +70,7 @@ class GameLayout:
         """
         for key in settings:
             if key not in LAYOUT_KEYWORDS + _TOURNAMENT_KEYS:
-                raise ValueError(unknown("layout key", key, LAYOUT_KEYWORDS))
+                raise BadValueError(unknown("layout key", key, LAYOUT_KEYWORDS))
         return cls(**{key: settings[key] for key in LAYOUT_KEYWORDS if key in settings})
 
 

@@ -12,6 +12,7 @@ from qsb_pettingzoo.game.born import scaled
 from qsb_pettingzoo.game.config import GameConfig, action_width
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import AGENTS, Turn
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 Observations = NDArray[np.float32]
 PolicyFunction = Callable[[Observations], Any]
@@ -35,7 +36,7 @@ class GamePolicy:
         """
         rows, size = np.asarray(observations), self.config.schedule.size
         if rows.ndim not in (1, 2) or rows.shape[-1] != size:
-            raise ValueError(
+            raise BadValueError(
                 f"this policy takes flat observations of shape (B, {size}), got {rows.shape}"
             )
         moves = self._moves(rows.reshape(-1, size))
@@ -77,7 +78,7 @@ class Player:
         function = side_of(policy, agent)
         if isinstance(function, GamePolicy):
             if _interface(function.config) != _interface(config):
-                raise ValueError(
+                raise BadValueError(
                     f"the policy was made for other observations or turns: {function.config}"
                 )
             function = function._drawing_from(rng)
@@ -95,7 +96,7 @@ def side_of(policy: Policy, agent: str) -> PolicyFunction:
     """The function that plays one agent's turns."""
     function = policy.get(agent) if isinstance(policy, Mapping) else policy
     if not callable(function):
-        raise TypeError(
+        raise BadTypeError(
             f"a policy must be a function of observations, or a dict of one for each of "
             f"{AGENTS}; got {policy!r}"
         )
@@ -116,5 +117,5 @@ def game_of(policy: Policy, game: GameKeywords) -> GameConfig:
         return GameConfig(**game)
     first, *others = (GameConfig(**game | {"config": config}) for config in configs)
     if any(other != first for other in others):
-        raise ValueError("the policies were made for different games; pass config=")
+        raise BadValueError("the policies were made for different games; pass config=")
     return first

@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.support.refusals import BadValueError
+
 
 class RewardModel(ABC):
     """The whole reward of a game, which both players get.
@@ -109,7 +111,7 @@ def _checked(rewards: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
     """A copy of what a user's model returned, if that is finite numbers of the given shape."""
     array = np.asarray(rewards)
     if array.shape != shape or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise ValueError(
+        raise BadValueError(
             f"reward_model must return finite numbers with shape {shape}, got {rewards!r}"
         )
     return array.astype(float)

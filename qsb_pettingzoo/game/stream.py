@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qsb_pettingzoo.support.checks import checked_seed
+from qsb_pettingzoo.support.refusals import BadTypeError
 
 _unseeded: "weakref.WeakSet[Stream]" = weakref.WeakSet()
 
@@ -70,7 +71,7 @@ class NpRandom:
         if isinstance(rng, np.random.RandomState):
             rng = np.random.default_rng(rng.randint(2**31, size=4))
         if not isinstance(rng, np.random.Generator | None):
-            raise TypeError(f"np_random must be a numpy.random.Generator, got {rng!r}")
+            raise BadTypeError(f"np_random must be a numpy.random.Generator, got {rng!r}")
         self._stream.use(rng)
         self._stream.seed = None if rng is None else -1
 

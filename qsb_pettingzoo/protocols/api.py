@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of
+from qsb_pettingzoo.support.refusals import BadValueError
 
 if TYPE_CHECKING:
     from qsb_pettingzoo.protocols.tables import Protocol
@@ -25,5 +26,5 @@ def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":
 
     config = game_of(policy, {**game})
     if isinstance(found := tabulate(policy, config), str):
-        raise ValueError(f"protocol needs an exact score, but {found}")
+        raise BadValueError(f"protocol needs an exact score, but {found}")
     return found

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.strategies.scripted import Scripted
+from qsb_pettingzoo.support.refusals import BadValueError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,7 +49,7 @@ class Protocol(Scripted):
         Raises:
             ValueError: The players share several pairs, or boxes with a large fleet; print it.
         """
-        raise ValueError(
+        raise BadValueError(
             "only codewords, boxes on up to 20 cells and one qubit pair can be drawn; print this "
             "one instead"
         )
@@ -65,7 +66,7 @@ class Protocol(Scripted):
         Raises:
             ValueError: The game does not have one bit and one to three qubit pairs.
         """
-        raise ValueError("a circuit needs a game with one bit and 1 to 3 qubit pairs")
+        raise BadValueError("a circuit needs a game with one bit and 1 to 3 qubit pairs")
 
     def _rows(self, fields: Bits) -> NDArray[np.int64]:
         """The place of each field (B, N) in Alice's tables."""
@@ -74,7 +75,7 @@ class Protocol(Scripted):
         try:
             return np.array([self._listed[field.tobytes()] for field in fields], np.int64)
         except KeyError:
-            raise ValueError("this protocol knows only the fields of its own fleet") from None
+            raise BadValueError("this protocol knows only the fields of its own fleet") from None
 
     def _fields(self, rows: NDArray[Any]) -> Bits:
         """The fields (B, N) at some places in Alice's tables."""

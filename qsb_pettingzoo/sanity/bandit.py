@@ -7,6 +7,7 @@ import numpy as np
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.sanity.probe import FlatProbe, Probe
 from qsb_pettingzoo.support.checks import real, whole
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 def make_bandit(
@@ -22,7 +23,7 @@ def make_bandit(
     all copies agree. A bad argument raises ValueError or TypeError.
     """
     if real("reward_scale", reward_scale) == 0:
-        raise ValueError(f"reward_scale must be above 0, got {reward_scale}")
+        raise BadValueError(f"reward_scale must be above 0, got {reward_scale}")
     return Bandit(
         whole("num_actions", num_actions, 2, 2**16),
         float(reward_scale),

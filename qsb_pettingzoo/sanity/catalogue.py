@@ -11,6 +11,7 @@ from qsb_pettingzoo.sanity.probe import Probe
 from qsb_pettingzoo.sanity.squared import make_squared
 from qsb_pettingzoo.sanity.stochastic import make_stochastic
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadValueError
 
 FACTORIES: dict[str, Callable[..., Probe]] = {
     "bandit": make_bandit,
@@ -30,5 +31,5 @@ def env_creator(name: str = "squared") -> Callable[..., Probe]:
     other raises ValueError.
     """
     if not isinstance(name, str) or name not in FACTORIES:
-        raise ValueError(unknown("probe", name, FACTORIES))
+        raise BadValueError(unknown("probe", name, FACTORIES))
     return FACTORIES[name]

@@ -13,6 +13,7 @@ from pettingzoo import ParallelEnv
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 AGENTS = (ALICE, BOB)
 Infos = dict[str, dict[str, Any]]
@@ -89,13 +90,13 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
 
     def _checked(self, actions: Any) -> dict[str, Any]:
         if not isinstance(actions, Mapping):
-            raise TypeError(f"actions must be a dict by agent name, got {actions!r}")
+            raise BadTypeError(f"actions must be a dict by agent name, got {actions!r}")
         for agent in actions:
             _known(agent)
         moves = {}
         for agent in self._movers():
             if agent not in actions:
-                raise ValueError(f"{agent} must act now, got actions for {list(actions)}")
+                raise BadValueError(f"{agent} must act now, got actions for {list(actions)}")
             moves[agent] = _move(
                 f"the action of {agent}", actions[agent], self.action_spaces[agent]
             )
@@ -151,7 +152,7 @@ class FlatProbe(Probe):
 
 def _known(agent: str) -> str:
     if agent not in AGENTS:
-        raise ValueError(unknown("agent", agent, AGENTS))
+        raise BadValueError(unknown("agent", agent, AGENTS))
     return agent
 
 
@@ -159,14 +160,14 @@ def _move(name: str, action: Any, space: Any) -> Any:
     """Return an action of a `Discrete` space as an int, or of a `Dict` of them as a dict."""
     if isinstance(space, spaces.Dict):
         if not isinstance(action, Mapping):
-            raise TypeError(f"{name} must be a dict with the keys {list(space)}, got {action!r}")
+            raise BadTypeError(f"{name} must be a dict with the keys {list(space)}, got {action!r}")
         if set(action) != set(space):
-            raise ValueError(f"{name} must have the keys {list(space)}, got {list(action)}")
+            raise BadValueError(f"{name} must have the keys {list(space)}, got {list(action)}")
         return {key: _move(f"{key!r} in {name}", action[key], space[key]) for key in space}
     array = np.asarray(action, dtype=object)
     value: Any = array.item() if array.size == 1 else None
     is_number = isinstance(value, int | float | np.integer | np.floating | np.bool_)
     if is_number and 0 <= value < space.n and value == int(value):
         return int(value)
-    error = ValueError if is_number or array.size != 1 else TypeError
+    error = BadValueError if is_number or array.size != 1 else BadTypeError
     raise error(f"{name} must be an integer from 0 to {space.n - 1}, got {action!r}")

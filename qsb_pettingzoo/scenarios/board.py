@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.scenarios.gridworld import Entity, Gridworld
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 
 class Water(Entity):
@@ -43,15 +44,15 @@ def places(board: Gridworld, kind: type[Entity]) -> list[tuple[int, int]]:
 def read_board(board: Any, shape: tuple[int, int]) -> tuple[Bits, tuple[int, int] | None]:
     """Return a board's field, and its gun or None if it has none."""
     if not isinstance(board, Gridworld):
-        raise TypeError(f"board must be a Gridworld, got {board!r}")
+        raise BadTypeError(f"board must be a Gridworld, got {board!r}")
     if (board.height, board.width) != shape:
-        raise ValueError(
+        raise BadValueError(
             f"board must be {shape[0]} × {shape[1]} like the field, "
             f"got {board.height} × {board.width}"
         )
     guns = places(board, Gun)
     if len(guns) > 1:
-        raise ValueError(f"board must hold at most one Gun, got them at {guns}")
+        raise BadValueError(f"board must hold at most one Gun, got them at {guns}")
     field = np.zeros(shape, np.uint8)
     for place in places(board, Ship):
         field[place] = 1

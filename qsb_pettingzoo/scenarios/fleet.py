@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.support.checks import positives
+from qsb_pettingzoo.support.refusals import BadValueError
 
 Shape = tuple[int, int]
 Distribution = tuple[Bits, NDArray[np.float64]]
@@ -63,7 +64,7 @@ def distribution(fleet: Fleet, shape: Shape) -> Distribution | None:
         _place(fleet, np.random.default_rng(0), _TRIAL_FIELDS, shape, patience=1)
         return None
     if not ways:
-        raise ValueError(f"fields: ships {fleet.ships} cannot fit on a {rows} × {cols} field")
+        raise BadValueError(f"fields: ships {fleet.ships} cannot fit on a {rows} × {cols} field")
     size = (rows * cols + 7) // 8
     packed = np.frombuffer(b"".join(mask.to_bytes(size, "little") for mask in ways), np.uint8)
     fields = np.unpackbits(packed.reshape(-1, size), axis=1, count=rows * cols, bitorder="little")
@@ -106,7 +107,7 @@ def _place(fleet: Fleet, rng: np.random.Generator, count: int, shape: Shape, pat
     fields = np.zeros((count, *shape), np.uint8)
     budget = patience * count * (_CELLS_PER_FIELD + sum(fleet.ships))
     if not place_fleets(fields, np.array(sorted(fleet.ships, reverse=True)), rng, budget):
-        raise ValueError(
+        raise BadValueError(
             f"fields: ships {fleet.ships} cannot fit on a {shape[0]} × {shape[1]} field, or crowd "
             "it too much to be placed at random; use fewer ships or a larger field"
         )

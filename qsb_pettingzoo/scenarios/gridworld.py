@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.support.checks import fits_memory, whole
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 Location = tuple[int, int, int]
 
@@ -93,7 +94,7 @@ class Gridworld:
         _check_entity("entity", entity)
         if entity.location is not None:
             if not self._holds(entity):
-                raise ValueError(f"entity {entity!r} is on another board; remove it there first")
+                raise BadValueError(f"entity {entity!r} is on another board; remove it there first")
             self._refill(entity.location)
         self.world[location].location = None
         self._place(location, entity)
@@ -115,7 +116,7 @@ class Gridworld:
         location = self._checked("new_location", new_location)
         _check_entity("entity", entity)
         if not self._holds(entity):
-            raise ValueError(f"entity {entity!r} is not on this board; add it first")
+            raise BadValueError(f"entity {entity!r} is not on this board; add it first")
         if location == entity.location:
             return True
         if not self.world[location].passable:
@@ -139,7 +140,7 @@ class Gridworld:
     def get_entities_of_kind(self, kind: str) -> list[Entity]:
         """Return the entities of a kind, ordered by row, then column, then layer."""
         if not isinstance(kind, str):
-            raise TypeError(f"kind must be a string such as 'Ship', got {kind!r}")
+            raise BadTypeError(f"kind must be a string such as 'Ship', got {kind!r}")
         return [entity for entity in self.world.flat if entity.kind == kind]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -150,7 +151,7 @@ class Gridworld:
     def _checked(self, name: str, index: Any) -> Location:
         parts = tuple(index) if np.iterable(index) else (None,)
         if any(isinstance(i, bool) or not isinstance(i, int | np.integer) for i in parts):
-            raise TypeError(f"{name} must be integers (row, col, layer), got {index!r}")
+            raise BadTypeError(f"{name} must be integers (row, col, layer), got {index!r}")
         shape = self.world.shape
         if len(parts) != 3 or not all(0 <= i < size for i, size in zip(parts, shape, strict=True)):
             last = tuple(size - 1 for size in shape)
@@ -174,4 +175,4 @@ class Gridworld:
 
 def _check_entity(name: str, value: Any) -> None:
     if not isinstance(value, Entity):
-        raise TypeError(f"{name} must be an Entity instance, got {value!r}")
+        raise BadTypeError(f"{name} must be an Entity instance, got {value!r}")

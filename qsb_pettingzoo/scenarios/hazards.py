@@ -13,6 +13,7 @@ from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.scenarios.board import Hazard, places
 from qsb_pettingzoo.scenarios.gridworld import Gridworld
 from qsb_pettingzoo.support.checks import real, whole
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 Zones = Sequence[tuple[int, int]] | Gridworld
 
@@ -47,7 +48,7 @@ class HazardModel(RewardModel):
         arrays = [np.asarray(array) for array in (cells, guns, shots, draws)]
         shapes, count = [array.shape for array in arrays], arrays[0].size
         if shapes != [(count,), (count, 2), (count,), (count, 1)]:
-            raise ValueError(
+            raise BadValueError(
                 "cells, guns, shots and draws must have shapes (B,), (B, 2), (B,) and (B, 1), "
                 f"got {shapes}"
             )
@@ -68,7 +69,7 @@ class HazardModel(RewardModel):
         """Return the (B,) chance that the hazard acts on a shot at each (row, col) of (B, 2)."""
         guns = np.asarray(guns)
         if guns.ndim != 2 or guns.shape[1] != 2:
-            raise ValueError(f"guns must have shape (B, 2), got {guns.shape}")
+            raise BadValueError(f"guns must have shape (B, 2), got {guns.shape}")
         chances = np.empty(len(guns))
         _kernels().exposures(chances, guns, *self._terms[:3])
         return chances
@@ -77,7 +78,7 @@ class HazardModel(RewardModel):
         """Raise ValueError if a zone's centre is off a field of (rows, cols)."""
         for row, col in self.zones:
             if row >= shape[0] or col >= shape[1]:
-                raise ValueError(
+                raise BadValueError(
                     f"zones must lie on the {shape[0]} × {shape[1]} field, got {(row, col)}"
                 )
 
@@ -127,7 +128,7 @@ class DistanceDecayedHazard(HazardModel):
 
     def __init__(self, zones: Zones, decay: float = 1.0, penalty: float = 0.5) -> None:
         if real("decay", decay) == 0:
-            raise ValueError(f"decay must be above 0, got {decay}")
+            raise BadValueError(f"decay must be above 0, got {decay}")
         super().__init__(zones, penalty, decay=float(decay))
 
 
@@ -137,7 +138,9 @@ def _centres(zones: Any) -> tuple[tuple[int, int], ...]:
     try:
         pairs = [(row, col) for row, col in zones]
     except (TypeError, ValueError):
-        raise TypeError(f"zones must be a list of (row, col) or a board, got {zones!r}") from None
+        raise BadTypeError(
+            f"zones must be a list of (row, col) or a board, got {zones!r}"
+        ) from None
     return tuple((whole("zones' row", row, 0), whole("zones' col", col, 0)) for row, col in pairs)
 
 

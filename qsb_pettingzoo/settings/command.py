@@ -16,7 +16,7 @@ from qsb_pettingzoo.settings.config_file import errors_named, read_toml
 from qsb_pettingzoo.settings.flags import GameFlags, task_flags, without_task
 from qsb_pettingzoo.settings.values import typed_values
 from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.refusals import BadValueError, refusal
 from qsb_pettingzoo.support.terminal import note
 
 
@@ -35,7 +35,7 @@ def run_command(program: str, commands: Mapping[str, type], argv: Sequence[str] 
             print(__version__ if name == "--version" else _overview(program, commands))
             return 0
         if name not in commands:
-            raise ValueError(unknown("command", name, commands))
+            raise BadValueError(unknown("command", name, commands))
         with warnings.catch_warnings():
             warnings.showwarning = lambda words, *_, **__: note(f"{program}: warning: {words}")
             status: int = parse(f"{program} {name}", commands[name], flags).run()
@@ -82,7 +82,7 @@ def _from_file(command: Any, path: Path) -> dict[str, Any]:
         own = hasattr(command, "from_table")
         values: dict[str, Any] = command.from_table(table) if own else typed_values(table, command)
         if "config" in values:
-            raise ValueError("a config file cannot name another")
+            raise BadValueError("a config file cannot name another")
     return values
 
 

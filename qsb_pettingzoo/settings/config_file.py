@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qsb_pettingzoo.settings.values import read_float
-from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.refusals import BadValueError, refusal
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -26,9 +26,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"line (\d+)", str(error))
         line = f": {lines[int(at[1]) - 1].strip()[:80]!r}" if at else ""
-        raise ValueError(f"{path} is not valid TOML: {error}{line}") from None
+        raise BadValueError(f"{path} is not valid TOML: {error}{line}") from None
     if not table:
-        raise ValueError(f"{path} sets nothing; is it empty by mistake?")
+        raise BadValueError(f"{path} sets nothing; is it empty by mistake?")
     return table
 
 
@@ -40,4 +40,4 @@ def errors_named(where: object) -> Iterator[None]:
     except (ValueError, TypeError) as error:
         if refusal(error) is None:
             raise
-        raise ValueError(f"{where}: {error}") from None
+        raise BadValueError(f"{where}: {error}") from None

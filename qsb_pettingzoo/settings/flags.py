@@ -15,6 +15,7 @@ from qsb_pettingzoo.scenarios import hazards
 from qsb_pettingzoo.scenarios.fleet import Fleet
 from qsb_pettingzoo.settings.values import plain_keys
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory.tasks import tasks
 
 _QUBIT_KEYS = "pairs", "observables", "visibility"
@@ -30,7 +31,7 @@ def parse_counts(text: str) -> tuple[int, ...]:
     try:
         return tuple(int(part) for part in text.split(",")) if text.strip() else ()
     except ValueError:
-        raise ValueError(f"expected integers such as 2,1, got {text!r}") from None
+        raise BadValueError(f"expected integers such as 2,1, got {text!r}") from None
 
 
 Counts = Annotated[
@@ -66,7 +67,7 @@ class HazardTable:
         given = {key: value for key, value in vars(self).items() if value is not None}
         foreign = "radius" if self.kind == "distance_decayed" else "decay"
         if foreign in given:
-            raise ValueError(f"hazard.{foreign} does not apply to kind {self.kind!r}")
+            raise BadValueError(f"hazard.{foreign} does not apply to kind {self.kind!r}")
         model: hazards.HazardModel = _HAZARDS[given.pop("kind")](**given)
         return model
 
@@ -119,11 +120,11 @@ class GameFlags:
         qubits: dict[str, Any] = {name: getattr(self, name) for name in _QUBIT_KEYS}
         qubits = {name: value for name, value in qubits.items() if value is not None}
         if self.p_high is not None and not self.boxes:
-            raise ValueError(f"p_high {self.p_high} needs boxes, such as --boxes 1")
+            raise BadValueError(f"p_high {self.p_high} needs boxes, such as --boxes 1")
         if qubits and self.pairs is None:
-            raise ValueError(f"{next(iter(qubits))} needs qubits, such as --pairs 1")
+            raise BadValueError(f"{next(iter(qubits))} needs qubits, such as --pairs 1")
         if self.pairs and self.boxes:
-            raise ValueError("give either boxes or pairs, not both")
+            raise BadValueError("give either boxes or pairs, not both")
         if self.pairs:
             return SharedQubits(**qubits)
         if self.p_high is not None:
@@ -153,7 +154,7 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
     stored = GameFlags(**flags).game()
     for name in ("shared", "fields", "reward_model"):
         if getattr(stored, name) != getattr(config, name):
-            raise ValueError(
+            raise BadValueError(
                 f"a config file cannot hold {name}={getattr(config, name)!r}, so this game "
                 "cannot be stored; leave out out="
             )
@@ -163,7 +164,7 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
 def task_name(typed: Any) -> str:
     """The name of a task of the benchmark, however it was typed."""
     if (name := str(typed).strip().lower().replace("×", "x").replace("_", "-")) not in tasks():
-        raise ValueError(unknown("task", typed, tasks()))
+        raise BadValueError(unknown("task", typed, tasks()))
     return name
 
 

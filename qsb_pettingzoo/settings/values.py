@@ -14,6 +14,7 @@ import numpy as np
 import pydantic
 
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadValueError
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
 _hints: Any = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))
@@ -49,7 +50,7 @@ def plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     renamed: dict[str, Any] = {}
     for key, value in table.items():
         if (name := plain(str(key))) in renamed:
-            raise ValueError(f"{name} is given twice, the second time as {key!r}")
+            raise BadValueError(f"{name} is given twice, the second time as {key!r}")
         renamed[name] = value
     return renamed
 
@@ -69,7 +70,7 @@ def typed_values(
     values = {}
     for key, value in plain_keys(table).items():
         if key not in names:
-            raise ValueError(unknown(kind, prefix + key, [prefix + name for name in hints]))
+            raise BadValueError(unknown(kind, prefix + key, [prefix + name for name in hints]))
         values[names[key]] = typed(prefix + key, value, hints[names[key]])
     return values
 
@@ -93,7 +94,7 @@ def typed(name: str, value: Any, kind: Any) -> Any:
     # A reading of the right type says more than one of the wrong type.
     fault = min(faults, key=lambda fault: fault["type"] in _WANTED)
     wanted = _WANTED.get(fault["type"]) or re.sub(r"^\w+ should (be )?", "", fault["msg"])
-    raise ValueError(f"{name} must be {wanted}, got {value!r}")
+    raise BadValueError(f"{name} must be {wanted}, got {value!r}")
 
 
 def item_type(kind: Any) -> Any:
@@ -116,11 +117,11 @@ def _table(name: str, value: Any, kind: Any) -> Any:
     if isinstance(value, kind):
         return value
     if not isinstance(value, Mapping):
-        raise ValueError(f"{name} must be a table, such as [{name}], got {value!r}")
+        raise BadValueError(f"{name} must be a table, such as [{name}], got {value!r}")
     values = typed_values(value, kind, f"{name}.")
     for field in dataclasses.fields(kind):
         if field.default is dataclasses.MISSING and field.name not in values:
-            raise ValueError(f"{name}.{field.name} is missing")
+            raise BadValueError(f"{name}.{field.name} is missing")
     return kind(**values)
 
 

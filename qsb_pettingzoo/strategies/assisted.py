@@ -12,6 +12,7 @@ from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode
 from qsb_pettingzoo.strategies.relabelling import Merit, Table, best_relabellings
 from qsb_pettingzoo.strategies.scripted import Scripted
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory.assisted import hybrid_blocks, pyramid_rounds
 
 
@@ -24,7 +25,7 @@ class _OnPrBoxes(Scripted):
         super().__init__(config)
         shared = config.boxes
         if not shared or (shared.rounds, shared.settings, config.comms_size) != (rounds, (2, 2), 1):
-            raise ValueError(
+            raise BadValueError(
                 f"{name} on {config.layout.cells} cells needs comms_size=1 and two-setting boxes "
                 f"such as shared=SharedBoxes.entangled(rounds={rounds}), or "
                 f"--boxes {','.join(map(str, rounds))}"
@@ -69,7 +70,7 @@ class Pyramid(_OnPrBoxes):
     def __init__(self, config: GameConfig) -> None:
         rounds = pyramid_rounds(config.layout.cells)
         if rounds is None:
-            raise ValueError(
+            raise BadValueError(
                 f"pyramid needs a field of 2, 4, 8, 16, ... cells, got {config.layout.cells}"
             )
         differ = 2 * _enemy_probability(config) * (1 - _enemy_probability(config))
@@ -105,7 +106,7 @@ class Hybrid(_OnPrBoxes):
 
     def __init__(self, config: GameConfig) -> None:
         if config.layout.cells < 2:
-            raise ValueError("hybrid needs a field of at least 2 cells, got 1")
+            raise BadValueError("hybrid needs a field of at least 2 cells, got 1")
         super().__init__("hybrid", config, (1,), self._merit)
         plan = hybrid_blocks(config.layout, (1 + float(self._strengths.mean())) / 2)
         self._code, self._second_starts = BlockCode(plan, config), plan[0].cells
@@ -134,7 +135,7 @@ class ThreeToOne(Scripted):
         shared = config.boxes
         sizes = config.layout.cells, config.comms_size
         if sizes != (3, 1) or shared is None or (shared.rounds, shared.settings) != ((1,), (4, 3)):
-            raise ValueError(
+            raise BadValueError(
                 "three_to_one needs field_size=1, field_width=3, comms_size=1 and "
                 "shared=SharedBoxes.entangled(alice=[(1, 1, 1), (1, -1, 1), (1, 1, -1), "
                 "(1, -1, -1)], bob=[(1, 0, 0), (0, 1, 0), (0, 0, 1)])"

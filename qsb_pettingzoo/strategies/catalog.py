@@ -9,6 +9,7 @@ from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.strategies import assisted, classical, quantum, scripted
 from qsb_pettingzoo.strategies.unmeasured import also_with_qubits
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadValueError
 
 STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
     "random": also_with_qubits(scripted.Random),
@@ -35,5 +36,5 @@ def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
         ValueError: The name is unknown, or the strategy needs another game; the message says which.
     """
     if not isinstance(name, str) or name not in STRATEGIES:
-        raise ValueError(unknown("strategy", name, STRATEGIES))
+        raise BadValueError(unknown("strategy", name, STRATEGIES))
     return STRATEGIES[name](GameConfig(**game))

@@ -12,6 +12,7 @@ from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.strategies.scripted import Scripted
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
 from qsb_pettingzoo.theory.majority import channel_strength
 from qsb_pettingzoo.theory.planner import best_plan
@@ -86,7 +87,7 @@ def majority(config: GameConfig) -> Classical:
 def best_classical(config: GameConfig) -> Classical:
     """The best known mix of codes and majorities, whose score is `limits().classical_best`."""
     if config.fields is not None:
-        raise ValueError("best_classical needs independent cells, so a game without fields=")
+        raise BadValueError("best_classical needs independent cells, so a game without fields=")
     return Classical(config, best_plan(config.layout)[0])
 
 

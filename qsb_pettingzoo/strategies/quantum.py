@@ -14,6 +14,7 @@ from qsb_pettingzoo.strategies.classical import best_classical
 from qsb_pettingzoo.strategies.measurements import looked_up
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.strategies.unmeasured import also_with_qubits
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory.frames import frame
 from qsb_pettingzoo.theory.planner import best_plan
 from qsb_pettingzoo.theory.quantum import Framed, Tabled, best_use
@@ -22,7 +23,7 @@ from qsb_pettingzoo.theory.quantum import Framed, Tabled, best_use
 def best_quantum(config: GameConfig) -> GamePolicy:
     """The best stored measurements of the game's qubits, or classical play where that is better."""
     if config.qubits is None or config.fields is not None:
-        raise ValueError(
+        raise BadValueError(
             "best_quantum needs independent cells, and qubits such as shared=SharedQubits(1), "
             "or --pairs 1"
         )

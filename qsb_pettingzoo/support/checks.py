@@ -7,34 +7,36 @@ from typing import Any
 
 import numpy as np
 
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+
 MAX_BYTES = 2 * 10**9
 
 
 def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
     """Return a Python or NumPy integer in [low, high] as an int."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
-        raise TypeError(f"{name} must be an integer {_span(low, high)}, got {value!r}")
+        raise BadTypeError(f"{name} must be an integer {_span(low, high)}, got {value!r}")
     if not low <= value <= high:
-        raise ValueError(f"{name} must be an integer {_span(low, high)}, got {value}")
+        raise BadValueError(f"{name} must be an integer {_span(low, high)}, got {value}")
     return int(value)
 
 
 def real(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
     """Return a finite Python or NumPy number in [low, high] as a float."""
     if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
-        raise TypeError(f"{name} must be a number {_span(low, high)}, got {value!r}")
+        raise BadTypeError(f"{name} must be a number {_span(low, high)}, got {value!r}")
     if not (low <= value <= high and math.isfinite(value)):
-        raise ValueError(f"{name} must be a finite number {_span(low, high)}, got {value}")
+        raise BadValueError(f"{name} must be a finite number {_span(low, high)}, got {value}")
     return float(value)
 
 
 def positives(name: str, values: Any) -> tuple[int, ...]:
     """Return a non-empty sequence of positive integers as a tuple."""
     if isinstance(values, str) or not np.iterable(values):
-        raise TypeError(f"{name} must be a sequence of integers such as (2, 1), got {values!r}")
+        raise BadTypeError(f"{name} must be a sequence of integers such as (2, 1), got {values!r}")
     checked = tuple(whole(f"each of {name}", value, 1) for value in values)
     if not checked:
-        raise ValueError(f"{name} must hold at least one integer, got {values!r}")
+        raise BadValueError(f"{name} must hold at least one integer, got {values!r}")
     return checked
 
 
@@ -42,7 +44,7 @@ def one_of(name: str, value: Any, allowed: Collection[Any]) -> None:
     """Refuse a value that is not among the allowed ones."""
     if not any(isinstance(value, type(option)) and value == option for option in allowed):
         options = ", ".join(map(repr, allowed))
-        raise ValueError(f"{name} must be one of {options}, got {value!r}")
+        raise BadValueError(f"{name} must be one of {options}, got {value!r}")
 
 
 def checked_seed(seed: Any) -> int | None:
@@ -66,7 +68,7 @@ def unknown(kind: str, word: Any, names: Collection[str]) -> str:
 def fits_memory(what: str, size: float, remedy: str) -> None:
     """Refuse an allocation of `size` bytes that is over the limit, before it is made."""
     if size > MAX_BYTES:
-        raise ValueError(
+        raise BadValueError(
             f"{what} needs {min(size, 1e300) / 1e9:.3g} GB, over the limit of "
             f"{MAX_BYTES / 1e9:g} GB; {remedy}"
         )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from qsb_pettingzoo.support.extras import require_extra
 from qsb_pettingzoo.support.files import replacing
+from qsb_pettingzoo.support.refusals import BadValueError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +30,7 @@ def save_figure(figure: "Figure", path: Path) -> None:
     import matplotlib
 
     if (ending := path.suffix[1:].lower()) not in FORMATS:
-        raise ValueError(f"a chart's name must end in .png, .pdf or .svg, got {path}")
+        raise BadValueError(f"a chart's name must end in .png, .pdf or .svg, got {path}")
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     # Journals refuse the Type 3 fonts that a PDF would get by default.

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from qsb_pettingzoo.support.refusals import BadValueError
+
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -16,7 +18,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         OSError: The write failed; the error names `path`.
     """
     if path.is_dir():
-        raise ValueError(f"{path} is a folder; give the name of a file")
+        raise BadValueError(f"{path} is a folder; give the name of a file")
     try:
         # A pipe or a device can only be written to.
         with path.open("wb") if path.exists() and not path.is_file() else _draft(path) as stream:

@@ -1,34 +1,39 @@
-"""Tell a refusal of bad input, for which one line will do, from a fault that needs a traceback."""
+"""Errors that refuse bad input. A command prints one as a line, and any other with a traceback."""
 
-import opcode
 import sys
 import traceback
 
-_OURS = {"qsb_pettingzoo", "qsb_baselines"}
-_CALLED_BY_US = {"filelock", "tyro", *sys.stdlib_module_names}
+_OURS_OR_CALLED_BY_US = {"qsb_pettingzoo", "qsb_baselines", "filelock", "tyro"}
+
+
+class RefusalError(Exception):
+    """Raised on purpose, with a message that says what is allowed."""
+
+
+class BadValueError(RefusalError, ValueError):
+    """A value is out of range, or does not suit the rest of the game."""
+
+
+class BadTypeError(RefusalError, TypeError):
+    """A value has the wrong type."""
+
+
+class MissingExtraError(RefusalError, ModuleNotFoundError):
+    """One of the package's extras is not installed."""
 
 
 def refusal(error: BaseException) -> str | None:
-    """The error as one line if this package raised it on purpose, or if it names a file.
+    """The error as one line, if it is a refusal or names a file.
 
-    None for anything else, and whenever a user's code is in the traceback.
+    None for anything else, and whenever a user's code is in the traceback, since its author needs
+    to see which of their lines was refused.
     """
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames]
-    if not frames or not set(packages) <= _OURS | _CALLED_BY_US:
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames}
+    if packages - _OURS_OR_CALLED_BY_US - sys.stdlib_module_names:
         return None
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else None
-    if isinstance(error, ValueError | TypeError | ModuleNotFoundError) and packages[-1] in _OURS:
-        return " ".join(str(error).split()) if _from_a_raise(error) else None
+    if isinstance(error, RefusalError):
+        return " ".join(str(error).split())
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
     return None
-
-
-def _from_a_raise(error: BaseException) -> bool:
-    """Whether a `raise` statement began it, and not an operation that failed."""
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    return bool(
-        last and last.tb_frame.f_code.co_code[last.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
-    )

@@ -10,6 +10,7 @@ from torch.nn.functional import one_hot
 
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.support.refusals import BadValueError
 
 LOUDNESS = 4.0  # Bob must hear the message over his one-hot gun
 _MOST_PRODUCTS = 2**10
@@ -27,7 +28,7 @@ def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
     """
     config = GameConfig(**game)
     if config.spaces != "uniform":
-        raise ValueError("spaces must be 'uniform' for these inputs, got 'role'")
+        raise BadValueError("spaces must be 'uniform' for these inputs, got 'role'")
     return features(config, LOUDNESS, default_bob(config))
 
 
@@ -133,7 +134,7 @@ def input_size(config: GameConfig, bob: str) -> int:
 
 def _check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:
     if space.shape != (size := (config.schedule.size,)):
-        raise ValueError(
+        raise BadValueError(
             f"these inputs are for observations of shape {size}, got {space.shape}; give "
             "sb3_policy_kwargs the same game keywords as the environment"
         )

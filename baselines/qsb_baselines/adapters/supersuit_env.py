@@ -12,6 +12,7 @@ from qsb_baselines.adapters.vec_env import SharedVecEnv
 from qsb_pettingzoo import parallel_env
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.support.checks import fits_memory, whole
+from qsb_pettingzoo.support.refusals import BadValueError
 
 _BYTES_PER_COPY = 20_000
 _BYTES_PER_FLOAT = 100  # a copy's spaces, each with its bounds, and its observations
@@ -30,7 +31,7 @@ def supersuit_vec_env(
     """
     env = parallel_env(render_mode, **game)
     if env.config.spaces != "uniform":
-        raise ValueError("spaces must be 'uniform' for SuperSuit, got 'role'")
+        raise BadValueError("spaces must be 'uniform' for SuperSuit, got 'role'")
     size = _BYTES_PER_COPY + _BYTES_PER_FLOAT * env.config.schedule.size
     fits_memory(f"num_envs={num_envs}", whole("num_envs", num_envs, 1) * size, "use fewer games")
     return through_supersuit(env, num_envs)

@@ -12,6 +12,8 @@ from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
+from qsb_pettingzoo.support.refusals import BadValueError
+
 _CHANGE_THE_GAME = ("reset", "step", "close")
 
 
@@ -45,11 +47,11 @@ class SharedVecEnv(VecEnv):
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         if isinstance(options, list | tuple):
             if len(options) != self.num_envs:
-                raise ValueError(f"options must list {self.num_envs} rows, got {len(options)}")
+                raise BadValueError(f"options must list {self.num_envs} rows, got {len(options)}")
             for row, own in enumerate(options):
                 first = row - row % self._rows_each
                 if own is not options[first] and not data_equivalence(own, options[first], True):
-                    raise ValueError(f"{self._together(row)}, so their options must be the same")
+                    raise BadValueError(f"{self._together(row)}, so their options must be the same")
         super().set_options(options)
 
     def get_images(self) -> Sequence[np.ndarray[Any, Any] | None]:
@@ -104,7 +106,9 @@ class SharedVecEnv(VecEnv):
         for place, count in named.items():
             if count < self._rows_each:
                 together = self._together(place * self._rows_each)
-                raise ValueError(f"{together}, so {call} needs all of them, got indices={indices}")
+                raise BadValueError(
+                    f"{together}, so {call} needs all of them, got indices={indices}"
+                )
 
     def _together(self, row: int) -> str:
         first = row - row % self._rows_each

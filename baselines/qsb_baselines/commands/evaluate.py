@@ -11,7 +11,7 @@ from qsb_baselines.storage.given import describe_learning
 from qsb_pettingzoo import GameConfig, communication, evaluate, limits
 from qsb_pettingzoo.evaluation.reports import Communication, Evaluation, describe_precision
 from qsb_pettingzoo.render.labels import describe_game, limit_rows
-from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.refusals import BadValueError, refusal
 from qsb_pettingzoo.support.terminal import note, print_json, print_table
 
 _METRICS = {
@@ -91,7 +91,7 @@ class EvaluateCommand:
 def _check_unchanged(score: Evaluation, result: dict[str, Any], weights: Path) -> None:
     """Format 1 has no checksums, so its score is the only witness of damage."""
     if result["format"] == 1 and abs(score.win_rate - result["win_rate"]) > 1e-9:
-        raise ValueError(
+        raise BadValueError(
             f"{weights} is damaged: its players win {score.win_rate:.6f}, but won "
             f"{result['win_rate']:.6f} when they were stored"
         )

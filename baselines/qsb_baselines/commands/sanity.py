@@ -7,6 +7,7 @@ from typing import Any
 from qsb_baselines.extra import require_baselines
 from qsb_pettingzoo.sanity.catalogue import FACTORIES, env_creator
 from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
 
 PASS_SCORE = 0.9
@@ -48,7 +49,7 @@ class SanityCommand:
 
     def _check(self) -> None:
         if isinstance(self.probes, str) or not self.probes:
-            raise ValueError(
+            raise BadValueError(
                 f"probes must list one or more of {', '.join(FACTORIES)}, got {self.probes!r}"
             )
         for name in self.probes:

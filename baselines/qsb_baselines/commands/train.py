@@ -29,6 +29,7 @@ from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.settings.flags import GameFlags
 from qsb_pettingzoo.settings.values import plain_keys, read_float, typed_values
 from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import print_json, print_table
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ class TrainCommand(GameFlags):
 
         job = job_to_resume(out := self.out or _latest_unfinished())
         if is_users(job.algo) and learner_name(self.algo) != job.algo:
-            raise ValueError(
+            raise BadValueError(
                 f"{out} is a run of {job.algo}, which is imported only if you name it: add "
                 f"--algo {job.algo}"
             )
@@ -106,7 +107,7 @@ class TrainCommand(GameFlags):
         """What the flags, the file and any resumed run ask for."""
         job, file = Job(**{key: getattr(self, key) for key in _JOB_KEYS}), self.file_options or {}
         if self.pad and self.no_pad:
-            raise ValueError("give either --pad or --no-pad, not both")
+            raise BadValueError("give either --pad or --no-pad, not both")
         flags = {key: getattr(self, key) for key in OPTION_KEYS}
         flags["pad"] = self.pad if self.pad or self.no_pad else None
         flags["options"] = assignments(self.options)
@@ -150,7 +151,7 @@ def assignments(words: tuple[str, ...]) -> dict[str, Any]:
     for word in words:
         name, equals, text = word.partition("=")
         if not (name and equals) or name in options:
-            raise ValueError(f"options must be NAME=VALUE, each name once, got {word!r}")
+            raise BadValueError(f"options must be NAME=VALUE, each name once, got {word!r}")
         try:
             options[name] = tomllib.loads(f"value = {text}", parse_float=read_float)["value"]
         except tomllib.TOMLDecodeError:
@@ -197,7 +198,7 @@ def _latest_unfinished() -> Path:
     folders = [config.parent for config in _RUNS.glob("*/config.toml")]
     unfinished = [folder for folder in folders if not (folder / "result.json").exists()]
     if not unfinished:
-        raise ValueError(
+        raise BadValueError(
             f"there is no unfinished run under {_RUNS}/ to resume; name one with --out"
         )
     return max(unfinished, key=lambda folder: folder.stat().st_mtime)

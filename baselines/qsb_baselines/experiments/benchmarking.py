@@ -24,7 +24,7 @@ from qsb_pettingzoo import tasks as all_tasks
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags, task_name
 from qsb_pettingzoo.support.checks import whole
-from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.refusals import BadValueError, refusal
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 
@@ -106,7 +106,7 @@ def run_benchmark(
         if status != "failed"
     ]
     if len({row["version"] for row in rows}) > 1:
-        raise ValueError(f"{out} holds runs of several versions; choose a new folder")
+        raise BadValueError(f"{out} holds runs of several versions; choose a new folder")
     complete = {"complete": len(rows) == len(jobs)}
     runs = pd.DataFrame([*stored_runs().to_dict("records"), *(row | complete for row in rows)])
     # A track is judged whole unless tasks were named, even if the learner plays only a part of it.
@@ -126,7 +126,7 @@ def _plans(
     if named is None:
         named = [name for name in all_tasks() if _can_play(learner, name)]
     if not len(named):
-        raise ValueError(f"there is no task for {learner.name} to play")
+        raise BadValueError(f"there is no task for {learner.name} to play")
     return {name: _plan(learner, name, given) for name in map(task_name, named)}
 
 
@@ -134,7 +134,7 @@ def _plan(learner: type[Learner], name: str, given: dict[str, Any]) -> Planned:
     config = all_tasks()[name].config
     with errors_named(f"the task {name}"):
         if track_of(config) not in learner.plays:
-            raise ValueError(f"{learner.name} plays only {' and '.join(learner.plays)} tasks")
+            raise BadValueError(f"{learner.name} plays only {' and '.join(learner.plays)} tasks")
         job = Job(**task_flags(name) | learner.within(config, BUDGET), algo=learner.name)
         checked = Recording(learner, replace(job, options=job.options | given))
     return Planned(checked.job, learner, as_stored(checked.options))

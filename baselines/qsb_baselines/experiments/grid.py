@@ -26,6 +26,7 @@ from qsb_baselines.training.record import Recording
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
 from qsb_pettingzoo.settings.values import field_types, item_type, plain, plain_keys, typed
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 MAX_JOBS = 100_000
 
@@ -55,7 +56,7 @@ def read_grid(source: GridSource) -> Grid:
     if isinstance(source, Mapping):
         return _grid(source, "sweep", [])
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"grid must be a sweep file's name or a dict, got {source!r}")
+        raise BadTypeError(f"grid must be a sweep file's name or a dict, got {source!r}")
     table = read_toml(path := Path(source))
     with errors_named(path):
         return _grid(table, path.stem, [path.parent])
@@ -70,13 +71,13 @@ def _grid(table: Mapping[str, Any], name: str, beside: list[Path]) -> Grid:
     table = plain_keys(table)
     name, lists = str(table.pop("name", name)), table.pop("grid", None)
     if not isinstance(lists, Mapping) or not lists:
-        raise ValueError("a sweep needs a [grid] table of lists, such as seed = [0, 1, 2]")
+        raise BadValueError("a sweep needs a [grid] table of lists, such as seed = [0, 1, 2]")
     fixed, axes = _by_key(table), _by_key(plain_keys(lists))
     axes = {key: _axis(key, values) for key, values in axes.items()}
     if both := [key for key in axes if key in fixed]:
-        raise ValueError(f"{'.'.join(both[0])} is both fixed and in [grid]; keep one")
+        raise BadValueError(f"{'.'.join(both[0])} is both fixed and in [grid]; keep one")
     if (count := math.prod(map(len, axes.values()))) > MAX_JOBS:
-        raise ValueError(f"[grid] has {count} jobs, over the limit of {MAX_JOBS}")
+        raise BadValueError(f"[grid] has {count} jobs, over the limit of {MAX_JOBS}")
     algos = axes.get(("algo",)) or [fixed.get(("algo",), "ppo")]
     learners = {algo: find_learner(algo, beside) for algo in algos}
     points = [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
@@ -129,14 +130,14 @@ def _axis(key: Key, values: Any) -> list[Any]:
         field_types(Job) | field_types(OptionKeys) | {"task": str},
     )
     if key[0] not in kinds:
-        raise ValueError(unknown("key", name, [f"grid.{each}" for each in kinds]))
+        raise BadValueError(unknown("key", name, [f"grid.{each}" for each in kinds]))
     if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
-        raise ValueError(f"{name} must be a non-empty list, got {values!r}")
+        raise BadValueError(f"{name} must be a non-empty list, got {values!r}")
     read = list(values)
     if key[0] not in ("algo", "options"):
         read = [typed(name, value, kinds[key[0]]) for value in values]
     if len(set(map(repr, read))) < len(read):
-        raise ValueError(f"{name} repeats a value: {values!r}")
+        raise BadValueError(f"{name} repeats a value: {values!r}")
     return list(values)
 
 
@@ -144,12 +145,14 @@ def _check_options(table: dict[str, Any], learners: list[type[Learner]]) -> None
     """Refuse an option, or a table of them, that none of the learners would get."""
     names = [learner.name for learner in learners]
     if len(set(names)) < len(names):
-        raise ValueError(f"grid.algo repeats a learner: {names}")
+        raise BadValueError(f"grid.algo repeats a learner: {names}")
     check_option_tables(table, names)
     known = {plain(name) for learner in learners for name in field_types(learner.Options)}
     for option in (option for name in names for option in shared_options(name, table)):
         if option not in known and option != "vec":
-            raise ValueError(f"{' and '.join(names)}: {unknown('option', option, sorted(known))}")
+            raise BadValueError(
+                f"{' and '.join(names)}: {unknown('option', option, sorted(known))}"
+            )
 
 
 def _warn_of_single_items(axes: dict[Key, list[Any]], learners: list[type[Learner]]) -> None:

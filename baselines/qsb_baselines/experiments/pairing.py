@@ -18,6 +18,7 @@ from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.support.figures import FORMATS, save_for_print
 from qsb_pettingzoo.support.files import write_file
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def write_cross_play(
         if len(players) > 1
     ]
     if not found:
-        raise ValueError(
+        raise BadValueError(
             f"{folder} holds no two finished runs of one game that store their players"
         )
     write_file(out / "cross-play.csv", as_csv([row for each in found for row in each.rows()]))

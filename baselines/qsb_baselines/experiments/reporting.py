@@ -14,6 +14,7 @@ from qsb_baselines.experiments.summary import Group, groups_of
 from qsb_pettingzoo.settings.values import plain
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.files import write_file
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def write_report(folder: Path, out: Path | None, x: str | None) -> Report:
     for name, why in found.skipped.items():
         warnings.warn(f"skipped {name}: {why}", stacklevel=1)
     if not found.runs:
-        raise ValueError(f"{folder} holds no finished run")
+        raise BadValueError(f"{folder} holds no finished run")
     groups, out = groups_of(found.runs), out or folder / "report"
     for group in groups:
         if len({run.result.get("code") for run in group.runs.values()}) > 1:
@@ -59,7 +60,7 @@ def write_report(folder: Path, out: Path | None, x: str | None) -> Report:
             warnings.warn(f"{words}; raise its version whenever its results change", stacklevel=1)
     varied = {plain(key): key for key in groups[0].varied if key != "algo"}
     if x is not None and plain(x) not in varied:
-        raise ValueError(f"x must vary between the runs: {unknown('setting', x, varied)}")
+        raise BadValueError(f"x must vary between the runs: {unknown('setting', x, varied)}")
     table = tables.readable(groups)
     files = {
         "summary.csv": tables.as_csv([group.row for group in groups]),

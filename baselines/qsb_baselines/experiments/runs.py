@@ -7,6 +7,7 @@ from qsb_baselines.experiments.summary import sameness
 from qsb_baselines.storage.run_folder import RunFolder, StoredRun
 from qsb_baselines.storage.sweep_folder import SweepFolder
 from qsb_pettingzoo.support.files import printable
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Collection:
 def collect(path: Path) -> Collection:
     """Read all run folders at or below `path`; of a sweep, only those of its current grid."""
     if not path.is_dir():
-        raise ValueError(f"{path} is not a folder")
+        raise BadValueError(f"{path} is not a folder")
     faults: dict[Path, Exception] = {}
     title, base, folders = path.resolve().name, path, _run_folders(path, faults)
     if (sweep := SweepFolder(path)).manifest.exists() and sweep.manifest not in faults:
@@ -35,7 +36,7 @@ def collect(path: Path) -> Collection:
         try:
             run = RunFolder(folder).read()
             if (first := runs.setdefault((sameness(run), run.job.seed), run)) is not run:
-                raise ValueError(f"it has the same settings and seed as {name(first.folder)}")
+                raise BadValueError(f"it has the same settings and seed as {name(first.folder)}")
         except (ValueError, OSError) as error:
             faults[folder] = error
     skipped = {name(folder): printable(str(error)) for folder, error in faults.items()}

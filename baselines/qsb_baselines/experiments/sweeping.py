@@ -20,6 +20,7 @@ from qsb_baselines.storage.sweep_folder import SweepFolder, run_name
 from qsb_baselines.training.record import change_since
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import note, progress_bar
 
 
@@ -56,7 +57,7 @@ def run_grid(planned: Grid, out: Path, workers: int | None, ray: str | None) -> 
             warnings.warn("workers plays no part on a Ray cluster", stacklevel=2)
     folder = SweepFolder(out)
     if folder.holds_other_things():
-        raise ValueError(f"{out} holds other files than a sweep's; choose another folder")
+        raise BadValueError(f"{out} holds other files than a sweep's; choose another folder")
     with sole_use(folder.path):
         names, missing = _take_stock(planned, folder)
         errors = _run_jobs(folder, missing, len(names), count, ray)

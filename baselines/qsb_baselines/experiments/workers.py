@@ -21,7 +21,7 @@ import cloudpickle
 
 from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.sweep_folder import Files
-from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.refusals import BadValueError, refusal
 
 Outcome = Files | str  # a run's files, or why it failed
 Outcomes = Generator[tuple[str, Outcome], None, None]
@@ -60,7 +60,8 @@ def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
             return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
     except (Exception, SystemExit) as error:  # whatever went wrong, the other jobs go on
         if line := refusal(error):
-            return f"{type(error).__name__}: {line}"
+            built_in_class = next(c for c in type(error).__mro__ if c.__module__ == "builtins")
+            return f"{built_in_class.__name__}: {line}"
         # cloudpickle drops the file name of code that it carries.
         return traceback.format_exc().rstrip().replace("<dynamic-code>", source)
 
@@ -103,7 +104,7 @@ def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
             try:
                 ray.init(address=address, log_to_driver=False, logging_level="ERROR")
             except ConnectionError as error:
-                raise ValueError(f"no Ray cluster answers at {address}: {error}") from None
+                raise BadValueError(f"no Ray cluster answers at {address}: {error}") from None
             stack.callback(ray.shutdown)
         # With any retries of its own, Ray would retry for ever a job that runs out of memory.
         remote = ray.remote(num_cpus=1, max_retries=0)(_run_on_one_thread)

@@ -25,7 +25,6 @@ class Learner(ABC):
     code: ClassVar[str | None] = None  # a fingerprint of a user's function
     prior: ClassVar[str | None] = None  # what a user says is built in
     plays: ClassVar[tuple[str, ...]] = TRACKS  # that the benchmark tries
-    in_format_1: ClassVar[dict[str, Any]] = {}  # options whose default has changed since
     Options: ClassVar[type[Options]]
 
     config: GameConfig

@@ -27,6 +27,7 @@ from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.model import channel_matrix
 from qsb_pettingzoo.support.checks import fits_memory
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,7 +138,7 @@ class CodebookSearch(StagedLearner):
         self, config: GameConfig, options: CodebookOptions, steps: int | None, seed: int
     ) -> None:
         if config.shared is not None:
-            raise ValueError(
+            raise BadValueError(
                 "codebook needs a game without boxes or qubits; use reinforce, born or seesaw"
             )
         self.config, self._groups = config, split_message(config, options.group_bits)

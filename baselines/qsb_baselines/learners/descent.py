@@ -17,6 +17,7 @@ from qsb_baselines.learners.players import Players
 from qsb_pettingzoo.batch.games import Games, bytes_per_game
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.checks import fits_memory
+from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 SymbolBits = Annotated[int, Field(ge=1, le=12)]
@@ -51,7 +52,7 @@ class Descent(StagedLearner):
     def __init__(self, config: GameConfig, options: Any, steps: int | None, symbol_bits: int):
         """`options` has no None left in it."""
         if config.comms_size % symbol_bits:
-            raise ValueError(
+            raise BadValueError(
                 f"symbol_bits must divide comms_size {config.comms_size}, got {symbol_bits}"
             )
         self._updates = -(-(steps or BUDGET) // options.batch_size)

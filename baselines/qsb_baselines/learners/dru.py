@@ -17,6 +17,7 @@ from qsb_baselines.learners.players import draw
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,7 @@ class Dru(Descent):
         self, config: GameConfig, options: DruOptions, steps: int | None, seed: int
     ) -> None:
         if config.shared:
-            raise ValueError("dru has no gradient through boxes or qubits; use ippo or mappo")
+            raise BadValueError("dru has no gradient through boxes or qubits; use ippo or mappo")
         super().__init__(config, options.suited(config), steps, symbol_bits=1)
 
     def update(self, games: Games, left: float) -> None:

@@ -12,6 +12,7 @@ from qsb_baselines.learners.users import Function, imported, learner_of
 from qsb_baselines.storage.spellings import is_users, learner_name
 from qsb_pettingzoo.settings.values import field_types, plain
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadValueError
 
 _NOT_DIAL = (
     "'dial' is the old name of 'codebook', a search for codewords that knows the game's payoffs; "
@@ -27,7 +28,7 @@ def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Lear
     if is_users(name):
         return learner_of(imported(name, [Path(), *beside]), name)
     if name not in BUILT_IN:
-        raise ValueError(unknown("learner", algo, [*BUILT_IN, "my_module:my_learner"]))
+        raise BadValueError(unknown("learner", algo, [*BUILT_IN, "my_module:my_learner"]))
     if plain(algo) == "dial":
         warnings.warn(_NOT_DIAL, stacklevel=3)
     return built_in(name)
@@ -41,7 +42,9 @@ def checked_options(learner: type[Learner], given: Mapping[str, Any]) -> dict[st
     for field in dataclasses.fields(learner.Options):
         required = field.default is field.default_factory is dataclasses.MISSING
         if required and field.name not in options:
-            raise ValueError(f"{learner.name} needs the option {field.name}, which has no default")
+            raise BadValueError(
+                f"{learner.name} needs the option {field.name}, which has no default"
+            )
     unset = learner.Options(**{name: value for name, value in options.items() if value is not None})
     return {
         name: value

@@ -21,6 +21,7 @@ from qsb_baselines.learners.options import Positive, Weight
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +58,11 @@ class Gumbel(Descent):
         self, config: GameConfig, options: GumbelOptions, steps: int | None, seed: int
     ) -> None:
         if config.shared:
-            raise ValueError("gumbel has no gradient through boxes or qubits; use ippo or mappo")
+            raise BadValueError("gumbel has no gradient through boxes or qubits; use ippo or mappo")
         if config.reward_model:
-            raise ValueError("gumbel learns from cells, so it would ignore reward_model; use dru")
+            raise BadValueError(
+                "gumbel learns from cells, so it would ignore reward_model; use dru"
+            )
         tuned = options.suited(config)
         super().__init__(config, tuned, steps, tuned.symbol_bits)
 

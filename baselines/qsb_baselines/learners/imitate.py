@@ -19,6 +19,7 @@ from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Player
 from qsb_pettingzoo.game.turns import AGENTS
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ class ImitationOptions(Options):
 def teacher(name: str, config: GameConfig) -> GamePolicy:
     """Return the strategy to copy; ValueError if it is unknown, random, or needs another game."""
     if name == "random":
-        raise ValueError("imitate needs a deterministic strategy, got 'random'")
+        raise BadValueError("imitate needs a deterministic strategy, got 'random'")
     return strategy(name, config=config)
 
 
@@ -61,7 +62,7 @@ def teachers_shots(name: str, config: GameConfig, bits: slice, cells: slice, see
         messages[:, bits] = to_bits(values, bits.stop - bits.start)
         answers.append(examiner.bob_moves(cells.start + guns, messages, messages[:, :0])[0])
     if not np.array_equal(answers[0], answers[1]):
-        raise ValueError(
+        raise BadValueError(
             f"imitate={name!r} does not fit codebook's groups of bits: cells {cells.start} to "
             f"{cells.stop - 1} may depend on bits {bits.start} to {bits.stop - 1} only; "
             "use reinforce"

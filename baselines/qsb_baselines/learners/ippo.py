@@ -23,6 +23,7 @@ from qsb_baselines.learners.players import Inputs, draw
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import AGENTS, BOB, Turn
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +88,9 @@ class Ippo(Descent):
     ) -> None:
         tuned = options.suited(config)
         if tuned.batch_size < 2 * options.minibatches:
-            raise ValueError(f"batch_size must be at least 2 × minibatches, {options.minibatches}")
+            raise BadValueError(
+                f"batch_size must be at least 2 × minibatches, {options.minibatches}"
+            )
         super().__init__(config, tuned, steps, tuned.symbol_bits)
 
     def companions(self) -> dict[str, nn.Module]:

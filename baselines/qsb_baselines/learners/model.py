@@ -5,6 +5,7 @@ from torch import Tensor
 
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.model import payoffs
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 def known_payoffs(config: GameConfig, algo: str) -> Tensor:
@@ -14,7 +15,7 @@ def known_payoffs(config: GameConfig, algo: str) -> Tensor:
         ValueError: The reward model is random and does not give its expectation.
     """
     if (rewards := payoffs(config)) is None:
-        raise ValueError(
+        raise BadValueError(
             f"{algo} needs a reward_model with expected_reward, got {config.reward_model!r}; "
             "reinforce learns from sampled rewards"
         )

@@ -24,6 +24,7 @@ from qsb_pettingzoo.batch.env import BatchEnv
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.checks import fits_memory
+from qsb_pettingzoo.support.refusals import BadValueError
 
 Move = tuple[Tensor, Tensor]  # logits and the bits drawn from them, each (R, bits, B)
 
@@ -98,7 +99,7 @@ class Reinforce(StagedLearner):
         self, config: GameConfig, options: ReinforceOptions, steps: int | None, seed: int
     ) -> None:
         if config.qubits:
-            raise ValueError("reinforce chooses bits, so it cannot measure qubits; use born")
+            raise BadValueError("reinforce chooses bits, so it cannot measure qubits; use born")
         self.config, self.options, schedule = config, options.suited(config), config.schedule
         self._teacher = imitate.teacher(options.imitate, config) if options.imitate else None
         self._batch, self._restarts = self.options.batch_size, self.options.restarts

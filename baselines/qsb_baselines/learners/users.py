@@ -22,6 +22,7 @@ from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.protocols.tabulate import tabulate
 from qsb_pettingzoo.support.checks import one_of, unknown
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 Function = Callable[..., Iterator[tuple[int, Policy]]]
 _FORM = "def my_learner(config, seed, steps, *, option=1.0), which yields (games so far, policy)"
@@ -47,7 +48,7 @@ class UsersLearner(Learner):
             self._policy = played if isinstance(table, str) else table
             yield self.games
         if self._policy is None:
-            raise ValueError(f"{self.name} yielded nothing; write it as {_FORM}")
+            raise BadValueError(f"{self.name} yielded nothing; write it as {_FORM}")
 
     def policy(self) -> GamePolicy:
         if self._policy is None:
@@ -56,13 +57,13 @@ class UsersLearner(Learner):
 
     def _checked(self, point: Any) -> tuple[int, Any]:
         if not isinstance(point, tuple | list) or len(point) != 2:
-            raise TypeError(
+            raise BadTypeError(
                 f"{self.name} must yield (games so far, policy), got {reprlib.repr(point)}"
             )
         games, policy = point
         is_number = isinstance(games, int | float | np.integer | np.floating)
         if not (is_number and games % 1 == 0 and games >= (self.games or 0)):
-            raise ValueError(
+            raise BadValueError(
                 f"{self.name} must yield the games so far, a whole number of at least "
                 f"{self.games}, before its policy; got {reprlib.repr(games)}"
             )
@@ -94,14 +95,14 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     """Check a user's function, and make a learner of it, by default named module:function."""
     named = getattr(function, "func", function)  # a partial has no name of its own
     if not any(map(inspect.isgeneratorfunction, (function, inspect.unwrap(function)))):
-        raise TypeError(f"a learner must be a generator function, {_FORM}; got {function!r}")
+        raise BadTypeError(f"a learner must be a generator function, {_FORM}; got {function!r}")
     name = name or f"{named.__module__}:{named.__qualname__.replace('.<locals>', '')}"
     signature = inspect.signature(function)
     options = [each for each in signature.parameters.values() if each.kind is each.KEYWORD_ONLY]
     try:
         signature.bind(None, None, None, **{option.name: None for option in options})
     except TypeError:
-        raise TypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
+        raise BadTypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
     namespace = getattr(inspect.unwrap(named), "__globals__", {})
     fields = [_field(option, namespace) for option in options]
     own = dataclasses.make_dataclass("Options", fields, bases=(Options,), frozen=True, kw_only=True)
@@ -117,9 +118,9 @@ def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
     version, prior = attributes.get("version", 1), attributes.get("prior")
     learns_from, plays = attributes.get("learns_from"), attributes.get("plays", TRACKS)
     if type(version) not in (int, str):
-        raise TypeError(f"{name}.version must be an integer or text, got {version!r}")
+        raise BadTypeError(f"{name}.version must be an integer or text, got {version!r}")
     if not isinstance(prior, str | None):
-        raise TypeError(f"{name}.prior must be text, got {prior!r}")
+        raise BadTypeError(f"{name}.prior must be text, got {prior!r}")
     if learns_from is not None:
         one_of(f"{name}.learns_from", learns_from, LEARNS_FROM)
     plays = tuple(plays) if isinstance(plays, list | tuple | set) and plays else (plays,)
@@ -133,7 +134,7 @@ def imported(name: str, folders: Sequence[Path]) -> Any:
     """Import "module:function" from one of the folders, or else from the installed packages."""
     module, _, function = name.partition(":")
     if not all(part.isidentifier() for part in (*module.split("."), function)):
-        raise ValueError(f"a learner of your own is named as my_module:my_learner, got {name!r}")
+        raise BadValueError(f"a learner of your own is named as my_module:my_learner, got {name!r}")
     importlib.invalidate_caches()
     for folder in (str(folder.resolve()) for folder in reversed(folders)):
         if importlib.machinery.PathFinder.find_spec(module.partition(".")[0], [folder]):
@@ -146,10 +147,10 @@ def imported(name: str, folders: Sequence[Path]) -> Any:
             raise  # the module is there, but one that it imports is not
         places = ", ".join(dict.fromkeys(str(folder.resolve()) for folder in folders))
         hint = "; leave out .py" * module.endswith(".py")
-        raise ValueError(f"no module {module!r} is in {places} or installed{hint}") from None
+        raise BadValueError(f"no module {module!r} is in {places} or installed{hint}") from None
     if not hasattr(found, function):
         learners = [key for key, value in vars(found).items() if inspect.isgeneratorfunction(value)]
-        raise ValueError(unknown(f"learner in {module}", function, learners))
+        raise BadValueError(unknown(f"learner in {module}", function, learners))
     return getattr(found, function)
 
 

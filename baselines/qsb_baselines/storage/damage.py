@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from qsb_pettingzoo.support.refusals import BadValueError
+
 FORMAT = 2
 
 
-class LaterFormatError(ValueError):
+class LaterFormatError(BadValueError):
     """A file is from a later release, so it must be neither read nor replaced."""
 
 
@@ -40,7 +42,7 @@ def check_stamp(path: Path, notes: Any, *blobs: bytes) -> None:
     if version > 1 or "checksum" in notes:
         rest = {key: value for key, value in notes.items() if key != "checksum"}
         if notes.get("checksum") != checksum(rest, *blobs):
-            raise ValueError(f"{path} is damaged: it does not match its checksum")
+            raise BadValueError(f"{path} is damaged: it does not match its checksum")
 
 
 @contextlib.contextmanager
@@ -50,6 +52,6 @@ def damage_named(path: Path, *also: type[Exception]) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise ValueError(f"{path} is missing") from None
+        raise BadValueError(f"{path} is missing") from None
     except faults as error:
-        raise ValueError(f"{path} is damaged ({type(error).__name__}: {error})") from None
+        raise BadValueError(f"{path} is damaged ({type(error).__name__}: {error})") from None

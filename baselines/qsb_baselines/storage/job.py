@@ -18,6 +18,7 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.settings.flags import GameFlags, HazardTable, without_task
 from qsb_pettingzoo.settings.values import field_types, plain_keys, typed_values
 from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.refusals import BadValueError
 
 WIDEST_DISCRETE = 8  # a softmax over more than 256 actions learns too slowly
 GAME_KEYS = tuple(field_types(GameFlags))
@@ -53,7 +54,7 @@ class Job(GameFlags):
         )
         for name, value in self.options.items():
             if not _fits_toml(value):
-                raise ValueError(
+                raise BadValueError(
                     f"a config file cannot hold the option {name}={value!r}, so this run cannot "
                     "be stored; only numbers, true or false, text and lists of them can"
                 )

@@ -7,6 +7,7 @@ from pathlib import Path
 import filelock
 
 from qsb_pettingzoo.support.files import remove_drafts
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @contextlib.contextmanager
@@ -17,7 +18,7 @@ def sole_use(folder: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise ValueError(f"{folder} is in use by another process") from None
+        raise BadValueError(f"{folder} is in use by another process") from None
     try:
         remove_drafts(folder)
         yield

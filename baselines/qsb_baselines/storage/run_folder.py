@@ -17,6 +17,7 @@ from qsb_baselines.storage.migrations import from_format_1
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
 from qsb_pettingzoo.support.checks import real
 from qsb_pettingzoo.support.files import write_file
+from qsb_pettingzoo.support.refusals import BadValueError
 
 SCORES = "win_rate", "low", "high", "mean_reward"
 METRICS = "step", *SCORES, "games"
@@ -72,7 +73,7 @@ class RunFolder:
 
     def read_job(self) -> Job:
         if not self.config.is_file():
-            raise ValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
+            raise BadValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
         table = read_toml(self.config)
         with errors_named(self.config):
             return Job.from_table(table)
@@ -92,7 +93,7 @@ class RunFolder:
             text = self.metrics.read_text("utf-8-sig")
             metrics = [_point(row) for row in csv.DictReader(io.StringIO(text))]
             if not text.endswith("\n") or not all(0 <= row["win_rate"] <= 1 for row in metrics):
-                raise ValueError("it is cut short, or has a win rate outside 0 to 1")
+                raise BadValueError("it is cut short, or has a win rate outside 0 to 1")
             return metrics
 
     def write_metrics(self, metrics: Metrics) -> None:
@@ -125,28 +126,28 @@ class RunFolder:
     def read(self) -> StoredRun:
         """Read a finished run, in today's format; ValueError says why it is not a whole one."""
         if not self.result.exists():
-            raise ValueError("it is unfinished" if self.path.exists() else "it has not been run")
+            raise BadValueError("it is unfinished" if self.path.exists() else "it has not been run")
         job, result, metrics = self.read_job(), self.read_result(), self.read_metrics()
         with damage_named(self.config):
             job.training_game()
         if not metrics or metrics[-1]["step"] != result["steps"]:
-            raise ValueError(f"{self.metrics} stops before the end of the run")
+            raise BadValueError(f"{self.metrics} stops before the end of the run")
         if "checksums" not in result:
             load_arrays(self.weights)
             return StoredRun(self.path, job, from_format_1(result, metrics[0]["win_rate"]), metrics)
         if result["checksums"]["metrics"] != checksum(metrics):
-            raise ValueError(f"{self.metrics} is damaged: it does not match its checksum")
+            raise BadValueError(f"{self.metrics} is damaged: it does not match its checksum")
         if (weights := result["checksums"]["weights"]) and (
             weights != load_arrays(self.weights)[1].get("checksum")
         ):
-            raise ValueError(f"{self.weights} does not hold the players that were scored")
+            raise BadValueError(f"{self.weights} does not hold the players that were scored")
         return StoredRun(self.path, job, result, metrics)
 
     def _check_job(self, notes: dict[str, Any], path: Path) -> None:
         with damage_named(path, AttributeError):
             ran = Job.from_table(notes["settings"])
         for key, (now, was) in self.read_job().differences(ran).items():
-            raise ValueError(
+            raise BadValueError(
                 f"{self.config} has been changed: {key} is {now!r}, but {path.name} has {was!r}"
             )
 

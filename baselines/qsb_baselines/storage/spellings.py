@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from qsb_pettingzoo.settings.values import field_types, plain, plain_keys, typed_values
 from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadValueError
 
 RENAMED = {"dial": "codebook"}
 _WITHOUT_VEC = "codebook", "reinforce", "seesaw"
@@ -50,7 +51,7 @@ def option_tables(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, d
     """Split [options] into the values for any learner, and the tables for one each."""
     options = table.get("options", {})
     if not isinstance(options, Mapping):
-        raise ValueError(f"options must be a table, such as [options], got {options!r}")
+        raise BadValueError(f"options must be a table, such as [options], got {options!r}")
     own = {key: plain_keys(value) for key, value in options.items() if isinstance(value, Mapping)}
     return plain_keys({key: value for key, value in options.items() if key not in own}), own
 
@@ -67,7 +68,9 @@ def shared_options(algo: str, table: Mapping[str, Any]) -> dict[str, Any]:
     options = option_tables(table)[0]
     for name in spelled.keys() & options.keys():
         if spelled[name] != options[name]:
-            raise ValueError(f"{name} is given twice, as {spelled[name]!r} and {options[name]!r}")
+            raise BadValueError(
+                f"{name} is given twice, as {spelled[name]!r} and {options[name]!r}"
+            )
     return spelled | options
 
 
@@ -86,4 +89,4 @@ def check_option_tables(table: Mapping[str, Any], algos: list[str]) -> None:
     """Refuse an [options.NAME] that is for none of these learners."""
     for name in option_tables(table)[1]:
         if not any(names_learner(name, algo) for algo in algos):
-            raise ValueError(f"[options.{name}]: {unknown('learner', name, algos)}")
+            raise BadValueError(f"[options.{name}]: {unknown('learner', name, algos)}")

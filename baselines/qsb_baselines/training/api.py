@@ -23,6 +23,7 @@ from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.settings.flags import game_flags
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +78,12 @@ def train(
             given with a part of the game, such as `fields=`, that no config file can hold.
     """
     if resume and out is None:
-        raise ValueError("resume needs out=, the folder of the run")
+        raise BadValueError("resume needs out=, the folder of the run")
     job = job_to_resume(Path(out)) if resume and out is not None else Job()
     if algo is None and is_users(job.algo):
-        raise ValueError(f"{out} is a run of {job.algo}, which is imported only if algo names it")
+        raise BadValueError(
+            f"{out} is a run of {job.algo}, which is imported only if algo names it"
+        )
     kind = find_learner(job.algo if algo is None else algo)
     seed, steps = job.seed if seed is None else seed, job.steps if steps is None else steps
     check_seed_and_steps(seed, steps)
@@ -113,7 +116,7 @@ def train(
 
 def _a_dict(options: Any) -> Mapping[str, Any]:
     if not isinstance(options, Mapping | None):
-        raise TypeError(f"options must be a dict by name, got {options!r}")
+        raise BadTypeError(f"options must be a dict by name, got {options!r}")
     return options or {}
 
 

@@ -1,19 +1,17 @@
 """One run of any learner, from its first point to its score."""
 
-import contextlib
 import dataclasses
-import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 
 from qsb_baselines.learners.base import Learner, StagedLearner
 from qsb_baselines.storage.job import as_stored
 from qsb_baselines.storage.run_folder import SCORES, Metrics
+from qsb_baselines.training.isolation import isolated
 from qsb_baselines.training.scores import as_result, quick_score
 from qsb_pettingzoo import GameConfig, evaluate
 from qsb_pettingzoo.game.policy import GamePolicy
@@ -45,8 +43,7 @@ class Training:
         self.metrics: Metrics = []
         self.policy: GamePolicy | None = None
         started, staged = time.perf_counter(), issubclass(kind, StagedLearner)
-        with _isolated():
-            torch.manual_seed(own := self._seed(_MODEL))
+        with isolated(own := self._seed(_MODEL), staged):
             self.learner = kind(config, kind.Options(**options), steps, own if staged else seed)
         self.seconds = time.perf_counter() - started
 
@@ -59,11 +56,7 @@ class Training:
     def run(self, *listeners: OnPoint) -> dict[str, Any]:
         """Train to the end, telling the listeners of each point, and return the result."""
         learner, started = self.learner, time.perf_counter() - self.seconds
-        with _isolated():
-            # A built-in learner seeds only torch's stream, and a user's may use any of the three.
-            torch.manual_seed(seed := self._seed(_STAGE, 0))
-            random.seed(seed)
-            np.random.seed(seed)  # noqa: NPY002
+        with isolated(self._seed(_STAGE, 0), isinstance(learner, StagedLearner)):
             for step in learner.points(len(self.metrics), partial(self._seed, _STAGE)):
                 self.metrics.append({"step": step, **self.point(), "games": learner.games})
                 self.seconds = time.perf_counter() - started
@@ -95,17 +88,3 @@ class Training:
 
     def _seed(self, *purpose: int) -> int:
         return int(np.random.SeedSequence(self.seed, spawn_key=purpose).generate_state(1)[0])
-
-
-@contextlib.contextmanager
-def _isolated() -> Iterator[None]:
-    """Use one thread, so that sums do not depend on the cores, and spare the caller's streams."""
-    threads, python, numpy = torch.get_num_threads(), random.getstate(), np.random.get_state()  # noqa: NPY002
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng([]):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002

@@ -13,9 +13,11 @@ from qsb_baselines.storage.damage import damage_named
 from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.run_folder import RunFolder
 from qsb_baselines.storage.spellings import is_users
+from qsb_baselines.training.isolation import isolated
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.protocols.tables import Protocol
 from qsb_pettingzoo.protocols.tabulate import as_protocol
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
@@ -33,7 +35,7 @@ def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
     job = folder.read_job()
     config = job.training_game()
     if is_users(job.algo) and not folder.weights.exists() and _stored_none(folder):
-        raise ValueError(
+        raise BadValueError(
             f"{folder.path} keeps its scores only: the policy of {job.algo} is stored only if it "
             "is deterministic and the game is small enough for an exact score"
         )
@@ -42,7 +44,7 @@ def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
         folder.read_result()  # in format 1, only this can show that config.toml was edited
     for name in BUILT_IN:
         built_in(name)  # its teams enter themselves in TEAMS
-    with damage_named(folder.weights, RuntimeError), torch.random.fork_rng([]):
+    with damage_named(folder.weights, RuntimeError), isolated(0):
         if notes["kind"] == "protocol":
             return as_protocol(config, weights)
         team = TEAMS[notes["kind"]](config, **notes["arguments"])

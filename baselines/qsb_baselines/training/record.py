@@ -16,11 +16,13 @@ from qsb_baselines.learners.find import checked_options
 from qsb_baselines.plots.curves import save_curve
 from qsb_baselines.storage.arrays import save_arrays
 from qsb_baselines.storage.damage import damage_named
+from qsb_baselines.storage.earlier_defaults import with_defaults_of
 from qsb_baselines.storage.job import Job, as_stored
 from qsb_baselines.storage.lock import sole_use
 from qsb_baselines.storage.run_folder import RunFolder, StoredRun
 from qsb_baselines.training.loop import OnPoint, Training
 from qsb_baselines.training.players import save_players
+from qsb_pettingzoo.support.refusals import BadValueError
 
 _LIBRARIES = "qsb-pettingzoo numpy numba torch stable-baselines3 supersuit pettingzoo gymnasium"
 
@@ -56,7 +58,7 @@ class Recording(Training):
     def _check(self, folder: RunFolder, resume: bool) -> None:
         if not resume:
             if folder.holds_a_run():
-                raise ValueError(
+                raise BadValueError(
                     f"{folder.path} already holds a run; resume it, or choose another folder"
                 )
             return
@@ -71,20 +73,21 @@ class Recording(Training):
                 if value != theirs[key]
             }
         for key, (was, now) in differences.items():
-            raise ValueError(f"{folder.path} has {key} = {was!r}, so it cannot resume with {now!r}")
+            raise BadValueError(
+                f"{folder.path} has {key} = {was!r}, so it cannot resume with {now!r}"
+            )
         self.job = stored
 
     def _restore(self, folder: RunFolder) -> None:
         state, notes = folder.read_arrays(path := folder.checkpoint)
         asked, kind = self.job, type(self.learner)
         if "settings" not in notes:  # format 1 goes on with the defaults that it began with
-            old = {key: was for key, was in kind.in_format_1.items() if self.options[key] != was}
-            Recording.__init__(self, kind, replace(asked, options=asked.options | old))
+            Recording.__init__(self, kind, with_defaults_of(1, asked))
         learner = self.learner
         if not isinstance(learner, StagedLearner):
-            raise ValueError(f"{path} is of a built-in learner, not of {learner.name}")
+            raise BadValueError(f"{path} is of a built-in learner, not of {learner.name}")
         if notes.get("version", learner.version) != learner.version:
-            raise ValueError(
+            raise BadValueError(
                 f"{path} is of version {notes['version']} of {learner.name}, which is now at "
                 f"{learner.version}; delete that file to start the run again"
             )
@@ -93,7 +96,7 @@ class Recording(Training):
             self.metrics = [{"games": None} | point for point in notes["metrics"]]
             self.seconds, learner.games = notes["seconds"], self.metrics[-1]["games"]
         if "settings" not in notes and not self._fits_its_curve(learner):
-            raise ValueError(f"{folder.config} has been changed: {path.name} does not fit it")
+            raise BadValueError(f"{folder.config} has been changed: {path.name} does not fit it")
         if self.job.differences(asked):
             folder.write_job(self.job)
 
@@ -130,7 +133,7 @@ class Recording(Training):
 def job_to_resume(out: Path) -> Job:
     """The job of the run in a folder; ValueError if there is none."""
     if not (folder := RunFolder(out)).holds_a_run():
-        raise ValueError(f"{out}: there is no run to resume there")
+        raise BadValueError(f"{out}: there is no run to resume there")
     return folder.read_job()
 
 

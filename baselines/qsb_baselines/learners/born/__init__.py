@@ -23,6 +23,7 @@ from qsb_pettingzoo.batch.env import BatchEnv
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.checks import fits_memory
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +71,14 @@ class BornRule(StagedLearner):
         self, config: GameConfig, options: BornOptions, steps: int | None, seed: int
     ) -> None:
         if config.qubits is None:
-            raise ValueError("born needs qubits: shared=SharedQubits(1), or --pairs 1")
+            raise BadValueError("born needs qubits: shared=SharedQubits(1), or --pairs 1")
         cells, turns = config.layout.cells, len(config.schedule.turns)
         self.config, self.options = config, options.suited(config)
         restarts, batch = self.options.restarts, self.options.batch_size
         if batch < 2 * restarts:
-            raise ValueError(f"batch_size must be at least 2 for each of the {restarts} restarts")
+            raise BadValueError(
+                f"batch_size must be at least 2 for each of the {restarts} restarts"
+            )
         rows = (cells + 1) << min(config.comms_size, 64)
         fits_memory(
             "born on this game",

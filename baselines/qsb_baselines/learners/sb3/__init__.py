@@ -23,6 +23,7 @@ from qsb_baselines.learners.sb3.team import MeasuringTeam, MlpTeam
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.checks import fits_memory
+from qsb_pettingzoo.support.refusals import BadValueError
 
 _STEPS = 573_440
 _QUBIT_GAMES = 2**17  # for each cell, up to 16
@@ -41,7 +42,7 @@ class Sb3Learner(StagedLearner):
     ) -> None:
         self.config, turns = config, len(config.schedule.turns)
         if config.qubits and options.imitate:
-            raise ValueError("imitate copies bits, so it does not apply to a game with qubits")
+            raise BadValueError("imitate copies bits, so it does not apply to a game with qubits")
         self._teacher = imitate.teacher(options.imitate, config) if options.imitate else None
         options = options.without_idle_imitation().filled(
             vec="native" if config.qubits else "supersuit",
@@ -185,7 +186,6 @@ class Ppo(A2c):
 
     name, Options = "ppo", PpoOptions
     _rate, _rows_and_rollout = 3e-3, {"supersuit": (128, 32), "native": (2048, 2)}
-    in_format_1: ClassVar = {"bob": "plain"}
 
     @classmethod
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
@@ -212,11 +212,11 @@ class Dqn(Sb3Learner):
     def _build(self, **common: Any) -> Any:
         config = self.config
         if config.qubits:
-            raise ValueError(
+            raise BadValueError(
                 "dqn needs discrete actions, but with qubits they are vectors; use ppo or born"
             )
         if config.actions == "bits":
-            raise ValueError(
+            raise BadValueError(
                 f"dqn needs actions='discrete', which the baselines use up to 8 bits a turn; this "
                 f"game has {config.schedule.width} and actions='bits', so use ppo or a2c"
             )

@@ -16,6 +16,7 @@ from qsb_baselines.learners.seesaw.qubits import QubitSolver
 from qsb_baselines.learners.seesaw.trees import TreeSolver
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,7 @@ class Seesaw(StagedLearner):
         self, config: GameConfig, options: SeesawOptions, steps: int | None, seed: int
     ) -> None:
         if steps and options.restarts:
-            raise ValueError("seesaw's steps are its restarts; give steps or restarts, not both")
+            raise BadValueError("seesaw's steps are its restarts; give steps or restarts, not both")
         solver = QubitSolver if config.qubits else TreeSolver
         self._solver: QubitSolver | TreeSolver = solver(
             config, replace(options, restarts=steps or options.restarts)

@@ -8,13 +8,14 @@ from qsb_baselines.learners.model import known_payoffs
 from qsb_pettingzoo.evaluation.exact import listed_fields
 from qsb_pettingzoo.game.bits import from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 def stakes(config: GameConfig) -> Tensor:
     """The field's and the gun's chance times the reward (2**N, N, 2), by field, gun and shot."""
     cells, listed = config.layout.cells, listed_fields(config)
     if listed is None:
-        raise ValueError(
+        raise BadValueError(
             "seesaw needs independent cells or a Fleet small enough to list, got "
             f"fields={config.fields!r}; codebook, reinforce and born take any fields"
         )
