@@ -5,10 +5,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.config import GameConfig, action_width, as_observed
+from qsb_pettingzoo.game.config import GameConfig, as_observed
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.stream import stream_from
-from qsb_pettingzoo.game.turns import AGENTS, ALICE
+from qsb_pettingzoo.game.turns import ALICE
 
 
 class BatchEnv:
@@ -27,7 +27,6 @@ class BatchEnv:
         self._games = Games(self.config, num_envs)
         self.num_envs = self._games.count
         self._shortcut = Shortcut(self._games) if Shortcut.suits(self._games) else None
-        self._widths = {agent: action_width(self.config, agent) for agent in AGENTS}
 
     @property
     def agent(self) -> str:
@@ -37,7 +36,7 @@ class BatchEnv:
     @property
     def outcomes(self) -> NDArray[np.uint8] | None:
         """With qubits, the bits (B,) that the last `step` measured; else, or before one, None."""
-        return self._games.outcomes
+        return self._games.engine.outcomes
 
     def reset(self, seed: int | None = None) -> Any:
         """Deal new games, and return Alice's (B, D) float32 observations.
@@ -45,7 +44,7 @@ class BatchEnv:
         With spaces="role", observations are a dict of the mover's parts, each (B, length).
         """
         self._games.deal(stream_from(seed))
-        self._games.outcomes = None
+        self._games.engine.outcomes = None
         return as_observed(self._games.observe(ALICE), self.config, ALICE)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], bool]:
@@ -63,7 +62,7 @@ class BatchEnv:
             return result
         games = self._games
         turn = games.turn
-        rewards = games.play(actions, turn, self._widths[turn.agent])
+        rewards = games.play(actions, turn.agent)
         if done := turn.kind == "shoot":
             games.deal()
         agent = games.schedule.turns[games.played].agent

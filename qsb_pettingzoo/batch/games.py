@@ -1,5 +1,6 @@
 """The state of many games that are all on the same turn."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,30 +8,34 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch import draws, moves
 from qsb_pettingzoo.batch.buffers import Buffers
-from qsb_pettingzoo.batch.qubits import CompiledQubits, MatrixQubits
+from qsb_pettingzoo.batch.engines import ByLaw, CompiledBits, CompiledBoxes
+from qsb_pettingzoo.batch.qubits import qubit_engine
 from qsb_pettingzoo.batch.view import View
-from qsb_pettingzoo.game.actions import checked_actions
-from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits
-from qsb_pettingzoo.game.boxes import disagreement
+from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
+from qsb_pettingzoo.game.moves import Seat
 from qsb_pettingzoo.game.rewards import positions, rewards_of
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, Turn
+from qsb_pettingzoo.game.sharing import Boxes, Nothing, Qubits
+from qsb_pettingzoo.game.sharing.base import Results
+from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.support.checks import fits_memory, whole
 
-_INT64 = np.dtype(np.int64)
+_ENGINES: dict[type, Callable[[Any, int], ByLaw]] = {
+    Nothing: CompiledBits,
+    Boxes: CompiledBoxes,
+    Qubits: qubit_engine,
+}
 
 
 def bytes_per_game(config: GameConfig) -> int:
     """The memory that a game takes, with one observation."""
-    schedule, cells = config.schedule, config.layout.cells
-    history = config.comms_size + schedule.boxes * (schedule.setting_bits + 1)
+    schedule, sharing, cells = config.schedule, config.sharing, config.layout.cells
+    history = schedule.history.stop - schedule.history.start
     field = cells // 8 + (0 if config.fields is None else 10 * cells)
-    floats = schedule.draws + (config.reward_model.num_draws if config.reward_model else 0)
-    if config.qubits:  # the state and an action, and the copies that a measurement makes
-        floats += config.born.floats * (3 if config.born.closed_form else 8)
-    return 4 * schedule.size + 4 * history + field + 8 * (schedule.boxes + floats) + 32
+    floats = sharing.boxes + sharing.draws + sharing.working_floats + _reward_draws(config)
+    return 4 * schedule.size + 4 * history + field + 8 * floats + 32
 
 
 class Games(InPlay):
@@ -38,41 +43,26 @@ class Games(InPlay):
 
     Attributes:
         views: What each agent knows.
+        engine: Holds what the players share, and gives the results of their moves.
         flips: The channel's flips (m, B), with spare columns up to a multiple of 64.
-        uniforms: A row for Alice's side of each box, one for Bob's, then the reward model's draws.
-            With qubits, a row for each turn comes in place of the boxes'.
-        bits: The last move (W, B).
-        outcomes: With qubits, the bits (B,) that the last move measured.
-        targets: The cell (B,) under each gun, once the games are over.
+        uniforms: A row for each of the draws of `config.sharing`, and then the reward model's.
+        shots, targets: Bob's shots (B,) and the cells under the guns, once the games are over.
     """
 
     def __init__(self, config: GameConfig, count: int, rng: np.random.Generator | None = None):
         self.count = count = whole("num_envs", count, 1)
         fits_memory(f"num_envs={count}", count * bytes_per_game(config), "use fewer games")
         super().__init__(config, rng)
-        schedule = config.schedule
-        self.buffers = Buffers((count, schedule.size))
+        self.buffers = Buffers((count, config.schedule.size))
         self.views = {agent: View(config, agent, count, self.buffers) for agent in AGENTS}
         self._alice, self._bob = self.views.values()
         self.guns = self._bob.guns
+        self.engine = _ENGINES.get(type(config.sharing), ByLaw)(config.sharing, count)
         self.flips = np.zeros((config.comms_size, count + -count % 64), np.uint8)
-        reward_draws = config.reward_model.num_draws if config.reward_model else 0
-        self.uniforms = np.zeros((schedule.draws + reward_draws, count))
-        self.targets = np.zeros(count, np.uint8)
-        self.bits = np.zeros((1 if config.qubits else schedule.width, count), np.uint8)
-        self.outcomes: Bits | None = None
-        if config.qubits:
-            born = config.born
-            self.qubits = (CompiledQubits if born.closed_form else MatrixQubits)(born, count)
-        self._disagreement = disagreement(config.boxes)
+        self.uniforms = np.zeros((config.sharing.draws + _reward_draws(config), count))
+        self.shots, self.targets = np.zeros(count, np.uint8), np.zeros(count, np.uint8)
         enemies = config.enemy_probability * (config.fields is None)
         self.odds = draws.odds(config.layout.cells, enemies, config.channel_noise)
-
-    @property
-    def shots(self) -> Bits:
-        """Bob's shots (B,), once the games are over."""
-        shots: Bits = self.bits[0]
-        return shots
 
     @property
     def wins(self) -> NDArray[np.bool_]:
@@ -103,83 +93,65 @@ class Games(InPlay):
         draws.deal(key, self.odds, self._alice.packed, self.guns, self.flips, self.uniforms)
         if fields is not None:
             self.fields = fields
-        if coins := self.schedule.coins:
-            for view in self.views.values():
-                self._toss(view, range(coins))
+        results = self.engine.deal(self.uniforms[: config.sharing.coins])
+        for view in self.views.values():
+            view.record(config.sharing.shown_at_deal, results)
         self.dealt, self.played = True, 0
 
     def observe(self, agent: str) -> NDArray[np.float32]:
         """Return new flat observations (B, D)."""
         return self.views[agent].observe(self.played)
 
-    def play(self, actions: Any, turn: Turn, width: int) -> NDArray[np.float64]:
-        """Play the current `turn` in an action space of `width`, and return the (B,) rewards."""
-        if self.config.qubits:
-            if self.qubits.suits(actions) and self._measure_qubits(turn, actions):
-                return self._apply(turn)
-        elif (
-            type(actions) is np.ndarray
-            and actions.dtype is _INT64
-            and actions.shape == (self.count,)
-            and width <= MAX_INTEGER_BITS
-            and moves.unpack(actions, 1 << width, self.bits, turn.width)
-        ):
-            return self._apply(turn)
-        return self.play_checked(checked_actions(actions, self.count, turn, self.config, width))
+    def play(self, actions: Any, seat: Seat) -> NDArray[np.float64]:
+        """Check and play actions in a seat's space, and return the (B,) rewards."""
+        turn, checks = self.turn, self.config.moves
+        results = self.engine.play_unchecked(turn, actions, checks.widths[seat], self._draws(turn))
+        if results is None:
+            return self.play_checked(checks.checked_batch(actions, self.count, turn, seat))
+        return self._end_turn(turn, results)
 
-    def play_checked(self, actions: NDArray[Any]) -> NDArray[np.float64]:
-        """Play checked actions (B, turn.width), and return the (B,) rewards."""
+    def play_checked(self, checked: NDArray[Any]) -> NDArray[np.float64]:
+        """Play checked moves (B, turn.width), and return the (B,) rewards."""
         turn = self.turn
-        if self.config.qubits:
-            self._measure_qubits(turn, actions)
-        else:
-            self.bits[: turn.width] = actions.T
-        return self._apply(turn)
+        return self._end_turn(turn, self.engine.play(turn, checked, self._draws(turn)))
 
-    def _apply(self, turn: Turn) -> NDArray[np.float64]:
-        rewards = self._shoot() if turn.kind == "shoot" else np.zeros(self.count)
-        if turn.kind == "send":
-            first = turn.number if self.config.qubits else 0
-            rows = slice(first, first + len(self.bits))
-            alice, bob = self._alice.history[rows], self._bob.history[rows]
-            moves.send(self.bits, self.flips[rows], alice, bob)
-        elif turn.kind == "measure":
-            self._measure(self.views[turn.agent], turn.boxes)
+    def advance(self, checked: NDArray[Any]) -> None:
+        """Play checked moves, but work out neither rewards nor `targets`."""
+        turn = self.turn
+        self._record(turn, self.engine.play(turn, checked, self._draws(turn)))
         self.played += 1
+
+    def rewind(self, rng: np.random.Generator) -> None:
+        """Go back to Bob's first turn, with new draws for it and for all later ones."""
+        self.played = self.schedule.before_bob
+        for turn in self.schedule.turns[self.played :]:
+            rng.random(out=self._draws(turn))
+
+    def _draws(self, turn: Turn) -> NDArray[np.float64]:
+        return self.uniforms[turn.draws.start : turn.draws.stop]
+
+    def _record(self, turn: Turn, results: Results) -> None:
+        self.views[turn.agent].record(turn.shows, results)
+        if turn.delivers:
+            np.bitwise_xor(self._alice.message, self.flips[:, : self.count], out=self._bob.message)
+        if turn.kind == "shoot":
+            self.shots[:] = results["shot"]
+
+    def _end_turn(self, turn: Turn, results: Results) -> NDArray[np.float64]:
+        self._record(turn, results)
+        rewards = self._rewards() if turn.kind == "shoot" else np.zeros(self.count)
+        self.played += 1  # last, so that a reward model that fails leaves the turn to be played
         return rewards
 
-    def _measure(self, view: View, boxes: range) -> None:
-        view.choose(self.bits, boxes)
-        if view.agent == ALICE:
-            self._toss(view, boxes)
-            return
-        alice, rows = self._alice, slice(boxes.start, boxes.stop)
-        moves.answer_bob(
-            alice.settings[rows],
-            view.settings[rows],
-            self.uniforms[self.schedule.boxes :][rows],
-            self._disagreement,
-            alice.outcomes[rows],
-            view.outcomes[rows],
-        )
-
-    def _measure_qubits(self, turn: Turn, actions: NDArray[Any]) -> bool:
-        """Make the outcomes the move; False if the actions must be checked first."""
-        draws = self.uniforms[self.played]
-        outcomes = self.qubits.measure(self.played, turn.kind == "shoot", actions, draws)
-        if outcomes is not None:
-            self.bits[0] = self.outcomes = outcomes
-        return outcomes is not None
-
-    def _toss(self, view: View, boxes: range) -> None:
-        rows = slice(boxes.start, boxes.stop)
-        np.less(self.uniforms[rows], 0.5, out=view.outcomes[rows].view(bool))
-
-    def _shoot(self) -> NDArray[np.float64]:
+    def _rewards(self) -> NDArray[np.float64]:
         wins = np.empty(self.count)
-        moves.shoot(self.bits, self._alice.packed, self.guns, self.targets, wins)
+        moves.shoot(self.shots, self._alice.packed, self.guns, self.targets, wins)
         if (model := self.config.reward_model) is None:
             return wins
         guns = positions(self.guns, self.config.layout.shape)
-        its_draws = self.uniforms[self.schedule.draws :].T
+        its_draws = self.uniforms[self.config.sharing.draws :].T
         return rewards_of(model, self.targets, guns, self.shots, its_draws)
+
+
+def _reward_draws(config: GameConfig) -> int:
+    return config.reward_model.num_draws if config.reward_model else 0

@@ -71,9 +71,9 @@ def answer_bob(
 
 
 @kernel
-def shoot(bits: Array, fields: Array, guns: Array, targets: Array, wins: Array) -> None:
+def shoot(shots: Array, fields: Array, guns: Array, targets: Array, wins: Array) -> None:
     """Record the cell under each gun, and 1.0 where the shot equals it."""
-    shots, packed = bits[0], fields.reshape(-1)
+    packed = fields.reshape(-1)
     if fields.shape[1] == 2:  # the usual field is one number, so its loop vectorises
         numbers = packed.view(np.uint16)
         for game in range(len(guns)):

@@ -6,69 +6,72 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits
-from qsb_pettingzoo.game.born import POSITIVE, SAFE_SQUARE, Born, Floats
+from qsb_pettingzoo.batch.engines import ByLaw, Draws
+from qsb_pettingzoo.game.born import POSITIVE, Floats
+from qsb_pettingzoo.game.sharing import Qubits
+from qsb_pettingzoo.game.sharing.base import Results
+from qsb_pettingzoo.game.turns import BOB, Turn
 from qsb_pettingzoo.support.jit import kernel, summing_kernel
 
 Array = NDArray[Any]
+
 _FIRST = np.uint64(1)  # unsigned, so that Numba checks for no negative index
+_SAFE_SQUARE = 1e200  # a squared length beyond this, or its inverse, may have lost digits
 
 
-class MatrixQubits:
-    """Holds what Alice's measurements have done in `count` games."""
-
-    def __init__(self, born: Born, count: int) -> None:
-        self._born, self._count = born, count
-        self._state = born.untouched(count)
-
-    def suits(self, actions: Any) -> bool:
-        """Whether `measure` takes these actions unchecked."""
-        return False
-
-    def measure(self, played: int, last: bool, actions: Array, draws: Floats) -> Bits | None:
-        """The outcomes (B,) of the turn after `played`, which is Bob's if it is the `last`."""
-        born = self._born
-        if last:
-            return np.asarray(draws < born.bob_fires(self.effects(), born.effects(actions)), "u1")
-        state = self._state if played else born.untouched(self._count)
-        outcomes, self._state = born.alice_measures(state, actions, draws)
-        return outcomes.view(np.uint8)
-
-    def effects(self) -> Floats:
-        """The effect (B, A) of Alice's outcomes, given that they occurred."""
-        return self._born.effect_of(self._state)
+def qubit_engine(sharing: Qubits, count: int) -> ByLaw:
+    """The fastest engine that suits these qubits."""
+    return (CompiledQubits if sharing.born.closed_form else MatrixQubits)(sharing, count)
 
 
-class CompiledQubits(MatrixQubits):
-    """The same for one bit and anticommuting operators, where a state is one vector."""
+class MatrixQubits(ByLaw):
+    """Runs the law, and keeps the last outcomes."""
 
-    def __init__(self, born: Born, count: int) -> None:
-        self._born, self._count = born, count
-        self._hers: Array = np.zeros((count, born.size))  # her action, as she gave it
+    def play(self, turn: Turn, checked: Array, draws: Draws) -> Results:
+        results = super().play(turn, checked, draws)
+        self.outcomes = results["shot" if turn.agent == BOB else "comm"][0]
+        return results
+
+
+class CompiledQubits(ByLaw):
+    """For one bit and anticommuting operators, where a state is one vector."""
+
+    def __init__(self, sharing: Qubits, count: int) -> None:
+        super().__init__(sharing, count)
+        self._hers: Array = np.zeros((count, sharing.born.size))  # her action, as she gave it
         self._scales = np.zeros(count)  # ± 1 / its length by her outcome, or 0 if that was fixed
 
-    def suits(self, actions: Any) -> bool:
-        return (
-            type(actions) is np.ndarray
-            and actions.dtype in (np.float32, np.float64)
-            and actions.shape == self._hers.shape
-        )
-
-    def measure(self, played: int, last: bool, actions: Array, draws: Floats) -> Bits | None:
-        """None, with nothing changed that matters, if an action is not finite or needs scaling."""
-        actions, outcomes = np.ascontiguousarray(actions), np.empty(self._count, np.uint8)
-        if last:
-            state = self._hers, self._scales, self._born.qubits.visibility
-            done = _bob_measures(actions, draws, *state, outcomes)
-        else:
-            self._hers = actions.copy()  # in her own type, as float32 takes half of the cache
-            done = _alice_measures(actions, draws, self._scales, outcomes)
-        return outcomes if done else None
-
-    def effects(self) -> Floats:
+    @property
+    def state(self) -> Floats:
         effects = self._hers * self._scales[:, None]
         effects[:, 0] = 1
         return effects
+
+    def deal(self, draws: Draws) -> Results:
+        return {}
+
+    def play(self, turn: Turn, checked: Array, draws: Draws) -> Results:
+        return self._measure(turn, checked, draws)[0]
+
+    def play_unchecked(self, turn: Turn, actions: Any, width: int, draws: Draws) -> Results | None:
+        is_usual = type(actions) is np.ndarray and actions.dtype in (np.float32, np.float64)
+        if not (is_usual and actions.shape == self._hers.shape):
+            return None
+        results, are_sound = self._measure(turn, actions, draws)
+        return results if are_sound else None
+
+    def _measure(self, turn: Turn, actions: Array, draws: Draws) -> tuple[Results, bool]:
+        """The results, and False if they are void, as an action is not finite or needs scaling."""
+        actions, outcomes = np.ascontiguousarray(actions), np.empty(self._count, np.uint8)
+        if turn.agent == BOB:
+            state = self._hers, self._scales, self._sharing.shared.visibility
+            are_sound = _bob_measures(actions, draws[0], *state, outcomes)
+        else:
+            self._hers = actions.copy()  # in her own type, as float32 takes half of the cache
+            are_sound = _alice_measures(actions, draws[0], self._scales, outcomes)
+        if are_sound:
+            self.outcomes = outcomes
+        return {"shot" if turn.agent == BOB else "comm": outcomes}, are_sound
 
 
 @kernel
@@ -120,7 +123,7 @@ def _chance(offset: float, squares: float) -> tuple[float, float]:
 def _are_sound(actions: Array, offsets: Array, squares: Array) -> bool:
     """Whether each action is zero, or has a length that floats can hold. NaN has none."""
     for game in range(len(actions)):
-        if not 1 / SAFE_SQUARE < squares[game] + offsets[game] ** 2 < SAFE_SQUARE:
+        if not 1 / _SAFE_SQUARE < squares[game] + offsets[game] ** 2 < _SAFE_SQUARE:
             for k in range(actions.shape[1]):
                 if actions[game, k] != 0:
                     return False

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch import draws, moves
 from qsb_pettingzoo.batch.buffers import Buffers
+from qsb_pettingzoo.batch.engines import are_int64s
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.batch.observe import write_narrow, writer
 from qsb_pettingzoo.batch.view import plan_of
@@ -18,17 +19,15 @@ from qsb_pettingzoo.support.jit import kernel
 
 Array = NDArray[Any]
 
-_INT64 = np.dtype(np.int64)
-
 
 class Shortcut:
     """Plays `BatchEnv.step` on `games`, for the games that it `suits`."""
 
     def __init__(self, games: Games) -> None:
-        self._games, self._shape = games, (games.count,)
-        self._rewards = Buffers(self._shape, np.float64)
+        self._games, self._rewards = games, Buffers((games.count,), np.float64)
         alice, bob, schedule = games.views[ALICE], games.views[BOB], games.schedule
-        turn = 1 << schedule.width, games.bits, alice.packed, bob.guns
+        bits = np.zeros((schedule.width, games.count), np.uint8)
+        turn = 1 << schedule.width, bits, alice.packed, bob.guns
         self._sending = *turn, games.flips, alice.history, bob.history, plan_of(schedule, BOB, 1)
         self._shooting = *turn, games.targets
         dealt = games.odds, alice.packed, bob.guns, games.flips, games.uniforms
@@ -47,8 +46,7 @@ class Shortcut:
     def step(self, actions: Any) -> tuple[Array, NDArray[np.float64], bool] | None:
         """Play a turn; or do nothing and return None, unless given (B,) int64s that are allowed."""
         games = self._games
-        usual = type(actions) is np.ndarray and actions.dtype is _INT64
-        if not (usual and actions.shape == self._shape and games.dealt):
+        if not (are_int64s(actions, games.count) and games.dealt):
             return None
         out, rewards = games.buffers.take(), self._rewards.take()
         if games.played == 0:
@@ -91,7 +89,7 @@ def _shoot(
 ) -> bool:
     if not moves.unpack(actions, limit, bits, 1):
         return False
-    moves.shoot(bits, fields, guns, targets, wins)
+    moves.shoot(bits[0], fields, guns, targets, wins)
     return True
 
 

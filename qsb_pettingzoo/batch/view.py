@@ -1,6 +1,8 @@
 """What one player knows in each of many games."""
 
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +12,8 @@ from qsb_pettingzoo.batch.buffers import Buffers
 from qsb_pettingzoo.batch.observe import writer
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, Schedule
+from qsb_pettingzoo.game.sharing.base import Results
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, Schedule, Shown, Turn
 from qsb_pettingzoo.support.jit import require_compiler
 
 
@@ -23,7 +26,7 @@ class View:
     Attributes:
         packed: Alice's fields, eight cells to a byte. Spare rows fill the last 64-bit word.
         guns: Bob's guns (B,), as cell numbers.
-        history: The player's comm, settings and outcomes (bits, B), as an observation orders them.
+        history: All that turns can show the player (bits, B), as an observation orders it.
         settings: The settings (K, B) that the player has chosen, as numbers.
     """
 
@@ -38,9 +41,7 @@ class View:
         fields, guns = (count + -count % 8, 0) if agent == ALICE else (0, count)
         self.packed = np.zeros((fields, (self._cells + 7) // 8), np.uint8)
         self.guns = np.zeros(guns, np.uint32)
-        self._history_at = schedule.slices["comm"].start
-        rows = schedule.slices["outcomes"].stop - self._history_at
-        self.history = np.zeros((rows, count), np.uint8)
+        self.history = np.zeros((schedule.history.stop - schedule.history.start, count), np.uint8)
         self.settings = np.zeros((schedule.boxes, count), np.uint32)
         self._buffers = buffers or Buffers((count, schedule.size))
 
@@ -58,17 +59,37 @@ class View:
     @property
     def message(self) -> Bits:
         """The message (m, B) as this player has it, to read or to write into."""
-        return self._rows(self.schedule.slices["comm"])
+        return self.rows(self.schedule.slices["comm"])
 
     @property
     def outcomes(self) -> Bits:
         """This player's outcomes (K, B), to read or to write into."""
-        return self._rows(self.schedule.slices["outcomes"])
+        return self.rows(self.schedule.slices["outcomes"])
 
-    def choose(self, bits: Bits, boxes: range) -> None:
+    def rows(self, part: slice) -> Bits:
+        """The rows of `history` for some places of an observation, to read or to write into."""
+        first = self.schedule.history.start
+        return self.history[part.start - first : part.stop - first]
+
+    def set_up(self, parts: Mapping[str, NDArray[Any]]) -> None:
+        """Write in a situation: bits (B, length) by the name of their part, and guns (B,)."""
+        for name, values in parts.items():
+            if name == "field":
+                self.fields = values
+            elif name == "gun":
+                self.guns[:] = values
+            else:
+                self.rows(self.schedule.slices[name])[:] = values.T
+
+    def record(self, shown: Shown, results: Results) -> None:
+        """Write results (bits, B) at the places that a turn or the deal shows."""
+        for name, places in shown:
+            self.rows(self.schedule.place(name, places))[:] = results[name]
+
+    def choose(self, bits: Bits, turn: Turn) -> None:
         """Record the bits (turn.width, B) of a measuring turn as the settings of its boxes."""
-        chosen = self.settings[boxes.start : boxes.stop]
-        shown = self._rows(self.schedule.settings_of(boxes))
+        chosen = self.settings[turn.boxes.start : turn.boxes.stop]
+        shown = self.rows(self.schedule.place("settings", dict(turn.shows)["settings"]))
         moves.choose_settings(np.ascontiguousarray(bits), self._choices, chosen, shown)
 
     def observe(self, played: int) -> NDArray[np.float32]:
@@ -79,20 +100,12 @@ class View:
         )
         return out
 
-    def _rows(self, part: slice) -> Bits:
-        return self.history[part.start - self._history_at : part.stop - self._history_at]
-
 
 @lru_cache(maxsize=1024)
 def plan_of(schedule: Schedule, agent: str, played: int) -> NDArray[np.uint64]:
     """The numbers that tell the kernel what `agent` sees: places, then spans of the history."""
-    parts, measured = schedule.slices, schedule.measured(agent, played)
-    shown = [
-        schedule.settings_of(range(measured)),
-        schedule.outcomes_of(range(measured + schedule.coins)),
-        schedule.message_seen(agent, played),
-    ]
-    markers, history_at = schedule.markers(agent, played), parts["comm"].start
+    parts, shown = schedule.slices, schedule.seen(agent, played).values()
+    markers, history_at = schedule.markers(agent, played), schedule.history.start
     places = [parts["field"].stop, parts["gun"].start, history_at, markers[0], markers[-1]]
     spans = [end - history_at for part in shown for end in (part.start, part.stop)]
     return np.array([agent == ALICE, *places, *spans], np.uint64)

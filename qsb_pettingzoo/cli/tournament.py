@@ -42,7 +42,7 @@ class TournamentCommand(GameCommand):
     """Print only JSON."""
 
     def run(self) -> int:
-        from qsb_pettingzoo.evaluation.sampled import default_games  # Numba is slow to import
+        from qsb_pettingzoo.evaluation.budgets import default_games  # Numba is slow to import
 
         config, seed = self.game(), checked_seed(self.seed)
         count = whole(

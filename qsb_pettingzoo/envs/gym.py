@@ -7,7 +7,6 @@ import gymnasium
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.base import SingleGame
 from qsb_pettingzoo.envs.views import Seats
-from qsb_pettingzoo.game.actions import checked_action
 from qsb_pettingzoo.game.config import as_observed
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import Policy
@@ -53,7 +52,7 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play the learner's turn, and then any of the partner's."""
         match = self._match
-        match.play_checked(checked_action(action, match.turn, self.config, self._seats.learner))
+        match.play_checked(self.config.moves.checked(action, match.turn, self._seats.learner))
         self._show()
         self._seats.play_partner(self._match, self._show)
         reward, info = (match.reward, match.info()) if match.over else (0.0, {})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from qsb_pettingzoo.game.config import GameConfig, action_width
+from qsb_pettingzoo.game.config import GameConfig
 
 
 def flat_space(size: int) -> spaces.Box:
@@ -26,9 +26,5 @@ def observation_space(config: GameConfig, agent: str | None) -> spaces.Space[Any
 
 def action_space(config: GameConfig, agent: str | None) -> spaces.Space[Any]:
     """`Discrete(2**W)`, or with actions="bits" `MultiDiscrete([2] * W)`; with qubits a `Box`."""
-    width = action_width(config, agent)
-    if config.qubits:
-        return spaces.Box(-1, 1, (width,), np.float32)
-    if config.actions == "discrete":
-        return spaces.Discrete(2**width)
-    return spaces.MultiDiscrete(np.full(width, 2))
+    space: spaces.Space[Any] = config.moves.space(spaces, agent)
+    return space

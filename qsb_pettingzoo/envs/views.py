@@ -7,7 +7,7 @@ import numpy as np
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.policy import Player, Policy
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.game.turns import BOB, other
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.support.refusals import BadTypeError
 
@@ -19,7 +19,7 @@ class Seats:
         if seat is None and partner is not None:
             raise BadTypeError("partner does not apply to qsb/Team-v0, where one policy plays both")
         self.learner = seat
-        self.other = None if seat is None else BOB if seat == ALICE else ALICE
+        self.other = None if seat is None else other(seat)
         self._config = config
         partner = "majority" if partner is None else partner
         self._policy = strategy(partner, config=config) if isinstance(partner, str) else partner
@@ -28,8 +28,7 @@ class Seats:
     def play_partner(self, match: Match, after_each: Callable[[], None] = lambda: None) -> None:
         """Play the partner's turns, until the learner is to move or the game is over."""
         while not match.over and (turn := match.turn).agent == self.other:
-            bits = self.partner(match.rng)(match.observe(turn.agent)[None], turn)
-            match.play_checked(bits[0].tolist())
+            match.play_checked(self.partner(match.rng)(match.observe(turn.agent)[None], turn)[0])
             after_each()
 
     def partner(self, rng: np.random.Generator) -> Player:

@@ -22,3 +22,9 @@ def information_of(weights: NDArray[Any]) -> Any:
     both = entropy_of(weights.reshape(*weights.shape[:-2], -1))
     bits = entropy_of(weights.sum(axis=-1)) + entropy_of(weights.sum(axis=-2)) - both
     return bits if weights.dtype.kind == "i" else np.maximum(bits, 0)
+
+
+def coin_entropy(chances: NDArray[Any]) -> Any:
+    """The entropy of a coin with each of these chances."""
+    chances = chances.clip(0, 1)
+    return entropy_of(np.stack([chances, 1 - chances], axis=-1))

@@ -13,8 +13,8 @@ from scipy.linalg import hadamard
 from scipy.special import comb
 
 from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
+from qsb_pettingzoo.game.arrays import Chances
 from qsb_pettingzoo.game.bits import Bits, from_bits
-from qsb_pettingzoo.game.model import Chances
 
 _MOST_FIELDS = 2**11  # that are compared pair by pair
 _MOST_SPECTRA = 2**24  # numbers, for all messages

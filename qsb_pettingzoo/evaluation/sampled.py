@@ -1,7 +1,7 @@
 """Scores from fresh games on the batch engine, in constant memory."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -9,19 +9,10 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from qsb_pettingzoo.batch.games import Games
-from qsb_pettingzoo.batch.view import View
-from qsb_pettingzoo.evaluation import qubits
+from qsb_pettingzoo.evaluation import budgets
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.model import box_kernel
-from qsb_pettingzoo.game.turns import ALICE, BOB
-
-MAX_CELLS_FOR_EVERY_GUN = 1024
-_MAX_REMEMBERED_SHOTS = 2**22
-_DEFAULT_FLOATS = 2**28  # observed in all, when the caller names no number of games
-_MOST_FLOATS = 3 * _DEFAULT_FLOATS  # that the fewest games, or a table of Bob's shots, may take
-_FEWEST_GAMES, _MOST_GAMES = 100, 10**6
+from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.turns import BOB
 
 
 class Tally:
@@ -70,99 +61,53 @@ class Tally:
         self._squares += int(per_field @ per_field)
 
 
-def default_games(config: GameConfig, every_gun: bool, deterministic: bool = True) -> int:
-    """As many games as take a few seconds: a million on small fields, and at least 100."""
-    affordable = _DEFAULT_FLOATS // _floats_per_field(config, every_gun, deterministic)
-    return max(_FEWEST_GAMES, min(_MOST_GAMES, affordable))
-
-
-def affords_every_gun(config: GameConfig) -> bool:
-    """Whether the default number of fields takes a few seconds against every gun."""
-    return _FEWEST_GAMES * _floats_per_field(config, True, True) <= _MOST_FLOATS
-
-
 def single_games(
     examiner: Examiner, count: int
 ) -> Iterator[tuple[Games, slice, NDArray[np.float64]]]:
     """Yield finished games a chunk at a time, with the rows that count and all rewards."""
     for games, rows in examiner.deals(count):
-        yield games, rows, examiner.play(games, "shoot")
+        examiner.play(games, until=len(games.schedule.turns) - 1)
+        yield games, rows, games.play_checked(examiner.next_moves(games))
 
 
 def every_gun(
     examiner: Examiner, count: int, deterministic: bool
 ) -> Iterator[tuple[Games, slice, Bits]]:
     """Yield games in which Alice has played, the rows that count, and Bob's shots (B, N)."""
-    config = examiner.config
-    remembered = deterministic and _remembers_bob(config)
-    shots: Callable[[Games], Bits] = partial(_replays, examiner)
-    if config.qubits:
-        his = qubits.bob_effects(examiner) if remembered else None
-        shots = partial(qubits.shots_at_every_gun, examiner, his)
-    elif remembered:
-        shots = _BobsShots(examiner).shots
+    remembered = deterministic and budgets.remembers_bob(examiner.config)
+    shots = _RememberedBob(examiner).shots if remembered else partial(_replays, examiner)
     for games, rows in examiner.deals(count):
-        examiner.play(games, "send")
+        examiner.play(games, until=games.schedule.before_bob)
         yield games, rows, shots(games)
 
 
 def _replays(examiner: Examiner, games: Games) -> Bits:
-    """Bob's shots (B, N) at every gun, with outcomes drawn each time to go with Alice's."""
-    config, alice = examiner.config, games.views[ALICE]
-    bob, cells = View(config, BOB, games.count), config.layout.cells
-    bob.guns[:], bob.message[:] = games.guns, games.message(BOB).T
-    bob.outcomes[:] = alice.outcomes  # coins stay so, and boxes are drawn below
-    joint = box_kernel(config.boxes)
-    chance_of_one = joint[..., 1] / joint.sum(axis=-1)
-
-    def measured(boxes: range) -> None:
-        rows = slice(boxes.start, boxes.stop)
-        chances = chance_of_one[alice.settings[rows], alice.outcomes[rows], bob.settings[rows]]
-        bob.outcomes[rows] = examiner.rng.random(chances.shape) < chances
-
+    """Bob's shots (B, N), from playing the rest of the games again at every gun."""
+    cells, schedule = examiner.config.layout.cells, games.schedule
     shots = np.empty((games.count, cells), np.uint8)
     for _ in range(cells):
-        bob.guns[:] = (bob.guns + 1) % cells
-        shots[np.arange(games.count), bob.guns] = examiner.moves(bob, measured)[:, 0]
+        games.rewind(examiner.rng)
+        games.guns[:] = (games.guns + 1) % cells
+        examiner.play(games, until=len(schedule.turns))
+        shots[np.arange(games.count), games.guns] = games.shots
     return shots
 
 
-def _floats_per_field(config: GameConfig, every_gun: bool, deterministic: bool) -> int:
-    """How many floats the policy must read for one more field."""
-    cells, size, turns = config.layout.cells, config.schedule.size, len(config.schedule.turns)
-    if config.qubits:  # what a measurement costs, in the time of reading a float
-        size += config.born.floats * (4 if config.born.closed_form else 16)
-    if not every_gun:
-        return turns * size
-    remembered = deterministic and _remembers_bob(config)
-    if remembered and (cells << config.comms_size) * size <= _MOST_FLOATS:
-        return size * (config.comms_size if config.qubits else 1)
-    return (turns + cells if config.qubits else turns // 2 * (1 + cells)) * size
-
-
-def _remembers_bob(config: GameConfig) -> bool:
-    each = config.born.floats if config.qubits else 1
-    return (
-        not config.boxes
-        and each * config.layout.cells << config.comms_size <= _MAX_REMEMBERED_SHOTS
-    )
-
-
-class _BobsShots:
-    """Without boxes a deterministic Bob needs asking only once for each message and gun."""
+class _RememberedBob:
+    """Fills in his table as messages occur, and draws his shots from it."""
 
     def __init__(self, examiner: Examiner) -> None:
-        self._examiner = examiner
-        self._table = np.zeros((2**examiner.config.comms_size, examiner.config.layout.cells), "u1")
-        self._known = np.zeros(len(self._table), bool)
+        config = examiner.config
+        self._examiner, self._guns = examiner, np.arange(config.layout.cells)
+        self._known = np.zeros(2**config.comms_size, bool)
+        shape = len(self._known), len(self._guns), config.sharing.hidden
+        self._table = np.zeros(shape, config.moves.dtype).swapaxes(0, 1)  # a message is one block
 
     def shots(self, games: Games) -> Bits:
-        messages = games.message(BOB)
-        numbers, cells = from_bits(messages), self._table.shape[1]
-        new = np.unique(numbers[~self._known[numbers]])
-        if new.size:
-            guns, asked = np.tile(np.arange(cells), len(new)), to_bits(new, messages.shape[1])
-            no_outcomes = np.zeros((len(guns), 0), np.uint8)
-            shots, _ = self._examiner.bob_moves(guns, asked.repeat(cells, axis=0), no_outcomes)
-            self._table[new], self._known[new] = shots.reshape(len(new), cells), True
-        return self._table[numbers]
+        examiner, sharing = self._examiner, games.config.sharing
+        messages = from_bits(games.message(BOB))
+        if (new := np.unique(messages[~self._known[messages]])).size:
+            for guns in budgets.table_chunks(len(self._guns), games.config):
+                self._table[guns, new] = sharing.bob_table(examiner, self._guns[guns], new)
+            self._known[new] = True
+        return sharing.draw_shots(games.engine.state, self._table, messages, examiner.rng)

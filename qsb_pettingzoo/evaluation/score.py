@@ -5,30 +5,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.evaluation import sampled
-from qsb_pettingzoo.evaluation.exact import enumerate_game, enumeration_rows
+from qsb_pettingzoo.evaluation import budgets, sampled, tables
+from qsb_pettingzoo.evaluation.exact import enumerate_game
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.model import Chances
+from qsb_pettingzoo.game.arrays import Chances
 from qsb_pettingzoo.game.rewards import known_means, positions, rewards_of
-
-_REWARD_DRAWS = 200_000
 
 
 def score(examiner: Examiner, games: int | None) -> Evaluation:
     """Score as precisely as the game and the policy allow; see `evaluate`."""
     config = examiner.config
-    every_gun = config.layout.cells <= sampled.MAX_CELLS_FOR_EVERY_GUN and (
-        games is not None or sampled.affords_every_gun(config) or enumeration_rows(config)
+    every_gun = config.layout.cells <= budgets.MOST_CELLS_FOR_EVERY_GUN and (
+        games is not None or budgets.affords_every_gun(config) or budgets.exact_rows(config)
     )
     if not (every_gun and examiner.is_deterministic()):
-        return score_single_games(examiner, games or sampled.default_games(config, False))
+        return score_single_games(examiner, games or budgets.default_games(config, False))
     if games is None and (enumeration := enumerate_game(examiner)):
-        rate = min(1.0, float(np.einsum("gcc->", enumeration.results)))
+        rate = tables.win_rate(enumeration.results)
         reward, reward_exact = _mean_reward(enumeration.results, rate, examiner)
         by_cell, worst_case = _by_cell(enumeration.results, examiner), enumeration.worst_case
         return Evaluation(rate, rate, rate, reward, True, reward_exact, None, by_cell, worst_case)
-    return score_every_gun(examiner, games or sampled.default_games(config, True))
+    return score_every_gun(examiner, games or budgets.default_games(config, True))
+
+
+def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
+    """The most precise score that a fraction of a second gives, for a learning curve."""
+    config, cells = examiner.config, examiner.config.layout.cells
+    if deterministic and budgets.is_quickly_exact(config):
+        return score(examiner, None)
+    rows = budgets.QUICK_FLOATS // config.schedule.size
+    every_gun = budgets.bob_replies_once(config) and cells <= budgets.MOST_CELLS_FOR_EVERY_GUN
+    if not (every_gun and deterministic):
+        return score_single_games(examiner, max(10, rows // 2 // len(config.schedule.turns)))
+    # Bob is asked about every gun once for each message, so with few messages fields are cheap.
+    few_messages = cells << config.comms_size <= rows
+    return score_every_gun(examiner, max(3, rows // (16 if few_messages else cells)))
 
 
 def score_every_gun(examiner: Examiner, fields: int) -> Evaluation:
@@ -70,7 +82,7 @@ def _mean_reward(results: Chances, win_rate: float, examiner: Examiner) -> tuple
     chances, places = results[guns, cells, shots], positions(guns, examiner.config.layout.shape)
     if (means := known_means(model, cells, places, shots)) is not None:
         return float(chances @ means), True
-    picks = rng.choice(len(chances), _REWARD_DRAWS, p=chances / chances.sum())
-    draws = rng.random((_REWARD_DRAWS, model.num_draws))
+    picks = rng.choice(len(chances), budgets.REWARD_DRAWS, p=chances / chances.sum())
+    draws = rng.random((budgets.REWARD_DRAWS, model.num_draws))
     rewards = rewards_of(model, cells[picks], places[picks], shots[picks], draws)
     return float(rewards.mean()), False

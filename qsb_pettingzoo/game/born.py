@@ -1,4 +1,4 @@
-"""The Born rule for shared qubits, over any leading axes.
+"""The Born rule for shared qubits, written as laws over any leading axes.
 
 An *effect* is the operator E whose expectation is the chance of some outcomes. It is kept as its
 coefficients on P₀, P₁, ..., so e₀ = Tr(E) / d is that chance. With Bob's operators transposed,
@@ -6,35 +6,28 @@ Alice's effect and his occur together with chance Tr(E F) / d = e · f.
 """
 
 from functools import cache, reduce
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Array, library_of
 from qsb_pettingzoo.game.qubits import SharedQubits, action_size, anticommute
 
 Floats = NDArray[np.float64]
-State = NDArray[Any]
 
 POSITIVE = 1e-6  # an eigenvalue must exceed this share of the action's length
-SAFE_SQUARE = 1e200  # a squared length beyond this, or its inverse, may have lost digits
 _PAULI = {"I": np.eye(2), "X": [[0, 1], [1, 0]], "Y": [[0, -1j], [1j, 0]], "Z": [[1, 0], [0, -1]]}
 
 
-def scaled(actions: NDArray[Any]) -> Floats:
+def scaled(actions: Array) -> Array:
     """Finite actions (..., A) with their largest entry at ±1, so that no square overflows."""
-    largest = np.abs(actions := np.asarray(actions, float)).max(axis=-1, keepdims=True)
-    return np.asarray(actions / np.where(largest > 0, largest, 1))
+    return _divided(actions, abs(actions).max(axis=-1, keepdims=True))
 
 
-def directions(actions: NDArray[Any]) -> Floats:
-    """Actions (..., A) at length 1; zero stays zero."""
-    actions = np.asarray(actions, float)
-    squares = np.einsum("...k,...k", actions, actions)[..., None]
-    if not ((squares > 1 / SAFE_SQUARE) & (squares < SAFE_SQUARE)).all():
-        actions = scaled(actions)
-        squares = np.einsum("...k,...k", actions, actions)[..., None].clip(min=1)
-    return np.asarray(actions / np.sqrt(squares))
+def directions(actions: Array) -> Array:
+    """Actions (..., A) of a moderate size, such as `scaled` ones, at length 1. Zero stays zero."""
+    return _divided(actions, _lengths(actions))
 
 
 def distinct(rows: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -55,103 +48,157 @@ def pauli_matrices(qubits: SharedQubits) -> NDArray[np.complex128]:
     return np.array([reduce(np.kron, factors) for factors in strings])
 
 
-class Born:
-    """Chances and collapse for `qubits`, of which Alice measures `bits` bits.
+def born_rule(qubits: SharedQubits, bits: int) -> "Born":
+    """The cheapest form of the rule that holds if Alice measures `bits` times."""
+    if not anticommute(qubits):
+        return Born(qubits)
+    return ClosedForm(qubits) if bits == 1 else Anticommuting(qubits)
 
-    A *state* says what her measurements so far have done. It is the product of their projectors,
-    or, where one measurement of anticommuting operators is all, just its effect.
+
+class Born:
+    """Chances and collapse for any operators.
+
+    A *state* says what Alice's measurements so far have done: it is the product of their
+    projectors (..., d, d).
+
+    Attributes:
+        size: A, the numbers in an action or an effect.
+        identity: The effect (A,) that always occurs.
+        weights: A factor (A,) on each coefficient. White noise keeps each player's own chances,
+            and removes what links them.
     """
 
-    def __init__(self, qubits: SharedQubits, bits: int) -> None:
+    closed_form: ClassVar[bool] = False
+
+    def __init__(self, qubits: SharedQubits) -> None:
         self.qubits, self.size = qubits, action_size(qubits)
-        self.closed_form = anticommute(qubits) and bits == 1
-        self.floats = self.size if self.closed_form else 2 * 4**qubits.pairs  # in one state
         self.identity = np.eye(1, self.size)[0]
-        # White noise keeps each player's own chances, and removes what links them.
         self.weights = np.where(self.identity, 1, qubits.visibility)
 
-    def effects(self, actions: NDArray[Any]) -> Floats:
+    @property
+    def floats(self) -> int:
+        """The real numbers in one state."""
+        return int(2 * 4**self.qubits.pairs)
+
+    def effects(self, actions: Array) -> Array:
         """The effect (..., A) of the outcome 1 of a first measurement."""
-        if not anticommute(self.qubits):
-            return self.coefficients(self.projectors(actions))
-        # z₀ + z · P has the eigenvalues z₀ ± |z|, each on half of the space.
-        effects = directions(actions)
-        offset, axis = effects[..., 0], effects[..., 1:]
-        radius = np.sqrt(np.einsum("...k,...k", axis, axis))
-        upper, lower = (offset + radius > POSITIVE) / 2, (offset - radius > POSITIVE) / 2
-        effects *= ((upper - lower) / np.maximum(radius, 1e-100))[..., None]
-        effects[..., 0] = upper + lower
-        return effects
+        return self.coefficients(self.projectors(actions))
 
-    def projectors(self, actions: NDArray[Any]) -> NDArray[np.complex128]:
+    def projectors(self, actions: Array) -> Array:
         """The projector (..., d, d) on each action's positive eigenspace."""
-        if anticommute(self.qubits):
-            return self.matrices(self.effects(actions))
-        unit = directions(actions).reshape(-1, self.size)
-        # z₀ only shifts the eigenvalues, and a batch often has few different actions beside it.
-        axes = directions(rest := unit * (1 - self.identity))
-        first, inverse = distinct(axes)
-        values, vectors = (part[inverse] for part in np.linalg.eigh(self.matrices(axes[first])))
-        positive = unit[:, :1] + np.vecdot(rest, axes)[:, None] * values > POSITIVE
-        projectors = (vectors * positive[:, None]) @ vectors.conj().mT
-        return np.asarray(projectors).reshape(*actions.shape[:-1], *projectors.shape[1:])
+        unit = directions(actions)
+        rest = unit * (1 - self.identity)  # z₀ only shifts the eigenvalues
+        values, vectors = self._eigh(directions(rest))
+        positive = unit[..., :1] + _lengths(rest) * values > POSITIVE
+        return (vectors * positive[..., None, :]) @ vectors.conj().mT
 
-    def matrices(self, coefficients: Floats) -> NDArray[np.complex128]:
+    def matrices(self, coefficients: Array) -> Array:
         """Σ cₖ Pₖ (..., d, d)."""
         paulis = pauli_matrices(self.qubits)
-        parts = coefficients.reshape(-1, self.size) @ paulis.view(float).reshape(self.size, -1)
-        return np.asarray(parts.view(complex)).reshape(*coefficients.shape[:-1], *paulis.shape[1:])
+        entries = coefficients.reshape(-1, self.size) @ paulis.reshape(self.size, -1)
+        return entries.reshape(*coefficients.shape[:-1], *paulis.shape[1:])
 
-    def coefficients(self, matrices: NDArray[np.complex128]) -> Floats:
+    def coefficients(self, matrices: Array) -> Array:
         """Tr(M Pₖ) / d (..., A) of Hermitian matrices."""
-        paulis = pauli_matrices(self.qubits).view(float).reshape(self.size, -1)
-        parts = np.ascontiguousarray(matrices).view(float).reshape(-1, paulis.shape[1])
-        return np.asarray(parts @ paulis.T / matrices.shape[-1]).reshape(*matrices.shape[:-2], -1)
+        paulis = pauli_matrices(self.qubits).reshape(self.size, -1)
+        traces = (matrices.reshape(-1, paulis.shape[1]) @ paulis.conj().T).real
+        return traces.reshape(*matrices.shape[:-2], self.size) / matrices.shape[-1]
 
-    def untouched(self, *shape: int) -> State:
-        """The state of games in which nobody has measured."""
-        one = self.identity if self.closed_form else np.eye(2**self.qubits.pairs, dtype=complex)
-        return np.broadcast_to(one, (*shape, *one.shape))
+    def untouched(self) -> Array:
+        """The state of a game in which nobody has measured."""
+        return np.eye(2**self.qubits.pairs, dtype=complex)
 
-    def branches(self, state: State, actions: NDArray[Any]) -> tuple[State, State]:
+    def branches(self, state: Array, actions: Array) -> tuple[Array, Array]:
         """The states after Alice's outcomes 0 and 1, each weighted by its chance."""
-        one = self.effects(actions) if self.closed_form else self.projectors(actions) @ state
+        one = self.projectors(actions) @ state
         return state - one, one
 
-    def effect_of(self, state: State) -> Floats:
+    def effect_of(self, state: Array) -> Array:
         """The effect (..., A) of Alice's outcomes so far."""
-        return state if self.closed_form else self.coefficients(state.conj().mT @ state)
+        return self.coefficients(state.conj().mT @ state)
 
-    def message_effects(self, actions: NDArray[Any]) -> Floats:
+    def alice_measures(self, state: Array, actions: Array, draws: Array) -> tuple[Array, Array]:
+        """Her outcomes (..., 1) for uniform draws (..., 1), and the states that they leave."""
+        zero, one = self.branches(state, actions)
+        outcomes = draws < self._chance(one)[..., 0]
+        left = library_of(one).where(outcomes[..., None], one, zero)
+        return outcomes, _divided(left, self._chance(left) ** 0.5)
+
+    def bob_measures(self, state: Array, actions: Array, draws: Array) -> Array:
+        """His outcomes (..., 1) for uniform draws (..., 1), once Alice has measured."""
+        together = self.effect_of(state) * self.weights * self.effects(actions)
+        return draws < together.sum(axis=-1, keepdims=True)
+
+    def message_effects(self, actions: Floats) -> Floats:
         """The effect (B, 2**m, A) of each message, from Alice's actions (B, 2**m − 1, A).
 
         Her action for bit t, after earlier bits that make the number k, is at 2**t − 1 + k.
         """
-        state = self.untouched(len(actions), 1)
+        state = self.untouched()[None, None]
         while (count := state.shape[1]) <= actions.shape[1]:
             turn = actions[:, count - 1 : 2 * count - 1]
             state = np.concatenate(self.branches(state, turn), axis=1)
-        return self.effect_of(state)
+        return np.asarray(self.effect_of(state))
 
-    def alice_measures(
-        self, state: State, actions: NDArray[Any], draws: Floats
-    ) -> tuple[NDArray[np.bool_], State]:
-        """Her outcomes (B,) for uniform draws, and the states that are left, at weight 1."""
+    def _chance(self, state: Array) -> Array:
+        return (abs(state) ** 2).sum(axis=(-2, -1), keepdims=True) / state.shape[-1]
+
+    def _eigh(self, axes: Array) -> tuple[Array, ...]:
+        if not isinstance(axes, np.ndarray):
+            return tuple(library_of(axes).linalg.eigh(self.matrices(axes)))
+        # A batch often holds few different actions, and NumPy can skip the repeats.
+        first, inverse = distinct(rows := axes.reshape(-1, self.size))
+        found = np.linalg.eigh(self.matrices(rows[first]))
+        return tuple(part[inverse.reshape(axes.shape[:-1])] for part in found)
+
+
+class Anticommuting(Born):
+    """Operators that all anticommute, whose eigenspaces have a formula."""
+
+    def effects(self, actions: Array) -> Array:
+        # z₀ + z · P has the eigenvalues z₀ ± |z|, each on half of the space.
+        unit = directions(actions)
+        offset, axis = unit[..., :1], unit[..., 1:]
+        radius = _lengths(axis)
+        upper, lower = (offset + radius > POSITIVE) / 2, (offset - radius > POSITIVE) / 2
+        parts = [upper + lower, axis * _divided(upper - lower, radius)]
+        return library_of(unit).concat(parts, axis=-1)
+
+    def projectors(self, actions: Array) -> Array:
+        return self.matrices(self.effects(actions))
+
+
+class ClosedForm(Anticommuting):
+    """One such measurement of Alice's, after which the state is just her effect (..., A)."""
+
+    closed_form = True
+
+    @property
+    def floats(self) -> int:
+        return self.size
+
+    def untouched(self) -> Array:
+        return self.identity
+
+    def branches(self, state: Array, actions: Array) -> tuple[Array, Array]:
+        one = self.effects(actions)
+        return state - one, one
+
+    def effect_of(self, state: Array) -> Array:
+        return state
+
+    def alice_measures(self, state: Array, actions: Array, draws: Array) -> tuple[Array, Array]:
         zero, one = self.branches(state, actions)
-        outcomes = draws < self._weight(one).ravel()
-        left = np.where(outcomes.reshape(-1, *[1] * (one.ndim - 1)), one, zero)
-        return outcomes, left / self._weight(left) ** (1 if self.closed_form else 0.5)
+        outcomes = draws < one[..., :1]
+        left = library_of(one).where(outcomes, one, zero)
+        return outcomes, _divided(left, left[..., :1])
 
-    def bob_fires(self, hers: Floats, his: Floats) -> Floats:
-        """The chance (...) of her effects together with his."""
-        return np.asarray(np.vecdot(hers * self.weights, his))
 
-    def fires(self, hers: Floats, his: Floats) -> Floats:
-        """The chance (F, N) of a shot, from effects (F, M, A) and (N, M, A) by sent message."""
-        together = hers.reshape(len(hers), -1) @ (his * self.weights).reshape(len(his), -1).T
-        return np.asarray(together.clip(0, 1))
+def _lengths(vectors: Array) -> Array:
+    xp = library_of(vectors)
+    return xp.sqrt(xp.einsum("...k,...k", vectors, vectors))[..., None]
 
-    def _weight(self, state: State) -> Floats:
-        if self.closed_form:
-            return state[:, :1]
-        return np.asarray((np.abs(state) ** 2).sum(axis=(1, 2), keepdims=True) / state.shape[1])
+
+def _divided(values: Array, sizes: Array) -> Array:
+    """`values / sizes`, where a size of 0 leaves its values as they are."""
+    return values / library_of(sizes).where(sizes > 0, sizes, 1)

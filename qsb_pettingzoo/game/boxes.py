@@ -104,6 +104,13 @@ def disagreement(boxes: SharedBoxes | None) -> NDArray[np.float64]:
     return (1 - table) / 2
 
 
+def box_kernel(boxes: SharedBoxes | None) -> NDArray[np.float64]:
+    """The chance of a box's two outcomes, by Alice's setting, her outcome, Bob's and his."""
+    differ = disagreement(boxes)[:, None, :, None]
+    equal = np.eye(2, dtype=bool)[None, :, None, :]
+    return np.where(equal, 1 - differ, differ) / 2
+
+
 def _matrix(name: str, values: ArrayLike) -> NDArray[np.float64]:
     try:
         matrix = np.asarray(values).astype(float, casting="same_kind")

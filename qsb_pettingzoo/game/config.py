@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,16 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
-from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
+from qsb_pettingzoo.game.moves import BitMoves, Moves, Seat
+from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.rewards import RewardModel
-from qsb_pettingzoo.game.turns import Schedule
+from qsb_pettingzoo.game.sharing import kind_of
+from qsb_pettingzoo.game.sharing.base import Sharing
+from qsb_pettingzoo.game.sharing.qubits import Qubits
+from qsb_pettingzoo.game.turns import AGENTS, Schedule
 from qsb_pettingzoo.support.checks import one_of, unknown, whole
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.refusals import BadTypeError
 
-MAX_DISCRETE_BITS = 16
 _DEFAULTS: dict[str, Any] = {
     "shared": None,
     "fields": None,
@@ -90,43 +93,49 @@ class GameConfig:
         """Where field, gun, comm, settings, outcomes, role and turn lie in a flat observation."""
         return dict(self.schedule.slices)
 
+    # The rest is for the package's own code, and is no public interface.
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        """What the players share, with its turns, its law and its tables."""
+        return kind_of(self.shared)(self.layout, self.shared)
+
     @cached_property
     def schedule(self) -> Schedule:
-        """The turns and offsets that the package's own code reads. Not a public interface."""
-        return Schedule(self.layout, self.shared)
+        """The turns, and the offsets in an observation."""
+        return Schedule(self.sharing)
 
     @cached_property
+    def moves(self) -> Moves:
+        """The checks and spaces of the actions."""
+        widths: dict[Seat, int] = dict.fromkeys([*AGENTS, None], self.schedule.width)
+        if self.spaces == "role":
+            widths.update(self.schedule.own_width.items())
+        return self.sharing.moves(self.actions, widths)
+
+    @property
     def boxes(self) -> SharedBoxes | None:
-        """`shared` if that is boxes or coins. Not a public interface."""
+        """`shared` if that is boxes or coins."""
         return self.shared if isinstance(self.shared, SharedBoxes) else None
 
-    @cached_property
+    @property
     def qubits(self) -> SharedQubits | None:
-        """`shared` if that is qubits. Not a public interface."""
+        """`shared` if that is qubits."""
         return self.shared if isinstance(self.shared, SharedQubits) else None
 
-    @cached_property
+    @property
     def born(self) -> Born:
-        """The Born rule of a game with qubits. Not a public interface."""
-        if self.qubits is None:
-            raise BadValueError(f"this needs shared=SharedQubits(...), got {self.shared!r}")
-        return Born(self.qubits, self.comms_size)
+        """The Born rule, for code that runs only in games with qubits."""
+        return cast(Qubits, self.sharing).born
 
-    def _check_qubits(self, qubits: SharedQubits) -> None:
-        if self.actions == "bits":
-            raise BadValueError(
-                "actions='bits' does not apply to qubits, whose actions are real vectors"
-            )
-        if self.comms_size > 1:
-            whole("with more than one bit, pairs", qubits.pairs, 1, MAX_MATRIX_PAIRS)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # SB3 pickles a config with each model. What another release cached in it may not fit.
+        vars(self).update(_DEFAULTS | {name: state[name] for name in _KEYWORDS if name in state})
 
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))
         one_of("actions", self.actions, ("discrete", "bits"))
-        if not isinstance(self.shared, SharedBoxes | SharedQubits | None):
-            raise BadTypeError(
-                f"shared must be SharedBoxes, SharedQubits or None, got {self.shared!r}"
-            )
+        _ = self.moves  # refuses what cannot be shared, and actions that do not suit it
         if not isinstance(self.reward_model, RewardModel | None):
             raise BadTypeError(
                 f"reward_model must be a RewardModel or None, got {self.reward_model!r}"
@@ -137,13 +146,6 @@ class GameConfig:
             raise BadTypeError(
                 f"fields must be a function fields(rng, count, shape) or None, got {self.fields!r}"
             )
-        if self.qubits:
-            self._check_qubits(self.qubits)
-        elif self.actions == "discrete" and self.schedule.width > MAX_DISCRETE_BITS:
-            raise BadValueError(
-                f"the widest turn has {self.schedule.width} bits, but actions='discrete' allows "
-                f'{MAX_DISCRETE_BITS}; pass actions="bits"'
-            )
         for part in (self.fields, self.reward_model):
             if check_shape := getattr(part, "check_shape", None):
                 check_shape(self.layout.shape)
@@ -153,16 +155,10 @@ def with_suitable_actions(game: Mapping[str, Any], widest_discrete: int) -> Game
     """The game, with actions="bits" just if a turn of it has more bits than `widest_discrete`."""
     shared = game.get("shared", getattr(game.get("config"), "shared", None))
     keywords: dict[str, Any] = {**game, "actions": "bits"}
-    if isinstance(shared, SharedQubits) or GameConfig(**keywords).schedule.width <= widest_discrete:
+    are_bits = kind_of(shared).moves is BitMoves
+    if not are_bits or GameConfig(**keywords).schedule.width <= widest_discrete:
         keywords["actions"] = "discrete"
     return GameConfig(**keywords)
-
-
-def action_width(config: GameConfig, agent: str | None) -> int:
-    """The width of an agent's action space; with None, in a space that serves both."""
-    if agent is None or config.spaces == "uniform":
-        return config.schedule.width
-    return config.schedule.own_width[agent]
 
 
 def as_observed(flat: NDArray[np.float32], config: GameConfig, agent: str | None) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qsb_pettingzoo.game.channel import transmit
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
 from qsb_pettingzoo.support.refusals import BadTypeError
 
@@ -69,8 +70,8 @@ class GameEnv:
         noise = float(self.game_layout.channel_noise)
         if noise <= 0.0:
             return bits
-        flips = True if noise >= 1.0 else self._uniforms(bits.shape) < noise
-        return np.where(flips, 1 - bits, bits)
+        draws = np.zeros(bits.shape) if noise >= 1.0 else self._uniforms(bits.shape)
+        return np.asarray(transmit(bits, noise, draws))
 
     def _uniforms(self, size: int | tuple[int, ...]) -> NDArray[np.float64]:
         return np.random.random(size) if self.rng is None else self.rng.random(size)  # noqa: NPY002

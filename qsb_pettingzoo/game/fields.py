@@ -1,10 +1,10 @@
-"""Where fields come from, when not from independent cells."""
+"""Fields and guns that a user gives, and the chances of independent cells."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.bits import Bits, are_bits
 from qsb_pettingzoo.support.checks import whole
@@ -19,6 +19,12 @@ def draw_fields(
     """Call a user's generator, and return its fields checked, as (count, N)."""
     fields = generator(rng, count, shape)
     return _field_bits("fields must return", fields, (count, *shape)).reshape(count, -1)
+
+
+def field_chances(enemies: NDArray[Any], cells: int, probability: float) -> NDArray[np.float64]:
+    """The chance of each field of independent cells, from its number of enemies."""
+    count = enemies.astype(np.int64)
+    return np.power(probability, count) * np.power(1 - probability, cells - count)
 
 
 def chosen_field(field: Any, shape: tuple[int, int]) -> Bits:

@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.actions import checked_actions
-from qsb_pettingzoo.game.bits import from_bits
-from qsb_pettingzoo.game.born import scaled
-from qsb_pettingzoo.game.config import GameConfig, action_width
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
@@ -39,19 +36,12 @@ class GamePolicy:
             raise BadValueError(
                 f"this policy takes flat observations of shape (B, {size}), got {rows.shape}"
             )
-        moves = self._moves(rows.reshape(-1, size))
-        actions: NDArray[Any]
-        if self.config.qubits:
-            actions = scaled(moves).astype(np.float32)
-        else:
-            actions = (
-                from_bits(moves) if self.config.actions == "discrete" else moves.astype(np.int64)
-            )
+        actions = self.config.moves.as_actions(self._moves(rows.reshape(-1, size)))
         return actions if rows.ndim == 2 else actions[0]
 
     def _moves(self, observations: Observations) -> NDArray[Any]:
         schedule = self.config.schedule
-        moves = np.zeros((len(observations), schedule.width), float if self.config.qubits else "u1")
+        moves = np.zeros((len(observations), schedule.width), self.config.moves.dtype)
         for played, turn in enumerate(schedule.turns):
             role, number = schedule.markers(turn.agent, played)
             moving = (observations[:, role] > 0) & (observations[:, number] > 0)
@@ -88,8 +78,7 @@ class Player:
     def __call__(self, observations: Observations, turn: Turn) -> NDArray[Any]:
         """Return the checked actions (B, turn.width) that the policy plays on `turn`."""
         actions = self._function(observations)
-        width = action_width(self._config, None)
-        return checked_actions(actions, len(observations), turn, self._config, width)
+        return self._config.moves.checked_batch(actions, len(observations), turn, None)
 
 
 def side_of(policy: Policy, agent: str) -> PolicyFunction:
@@ -105,7 +94,7 @@ def side_of(policy: Policy, agent: str) -> PolicyFunction:
 
 def _interface(config: GameConfig) -> tuple[Any, ...]:
     """All that must stay the same for a policy's observations and actions to keep their meaning."""
-    return config.schedule.slices, config.schedule.turns, config.qubits and config.qubits.operators
+    return config.schedule.slices, config.schedule.turns, config.sharing.meaning()
 
 
 def game_of(policy: Policy, game: GameKeywords) -> GameConfig:

@@ -95,6 +95,17 @@ def known_means(
     return None
 
 
+def payoffs(model: RewardModel | None, shape: tuple[int, int]) -> NDArray[np.float64] | None:
+    """The expected reward (N, 2, 2) by gun, the cell under it and the shot.
+
+    None if the reward model is random and does not give its expectation.
+    """
+    guns, cells, shots = np.indices((shape[0] * shape[1], 2, 2)).reshape(3, -1)
+    places = positions(guns, shape)
+    rewards = 1.0 * (cells == shots) if model is None else known_means(model, cells, places, shots)
+    return None if rewards is None else rewards.reshape(-1, 2, 2)
+
+
 def positions(cells: NDArray[Any], shape: tuple[int, int]) -> NDArray[np.int64]:
     """Turn cell numbers (B,) into the (B, 2) rows and columns that a model takes."""
     return np.stack(np.divmod(cells.astype(np.int64), shape[1]), axis=1)

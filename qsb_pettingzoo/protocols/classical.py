@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.policy import Observations
-from qsb_pettingzoo.game.turns import ALICE, Turn
+from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.protocols import codewords
 from qsb_pettingzoo.protocols.boxes import Formulas
-from qsb_pettingzoo.protocols.tables import MOST_ROWS, Protocol, first_rows, listing
+from qsb_pettingzoo.protocols.tables import MOST_ROWS, Protocol, Tables, first_rows, listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,6 +19,24 @@ if TYPE_CHECKING:
 
 class BitProtocol(Protocol):
     """Alice has a row for each field and run of outcomes; Bob for each message, gun and run."""
+
+    @staticmethod
+    def ask(examiner: Examiner, fields: Bits) -> Tables:
+        config, schedule = examiner.config, examiner.config.schedule
+        bits, boxes = config.comms_size, schedule.boxes
+        field, hers = np.indices((len(fields), 2**boxes)).reshape(2, -1)
+        sent, her_settings = examiner.answers(
+            schedule.turns_of(ALICE), field=fields[field], outcomes=to_bits(hers, boxes)
+        )
+        message, gun, his = np.indices((2**bits, config.layout.cells, 2**boxes)).reshape(3, -1)
+        shots, his_settings = examiner.answers(
+            schedule.turns_of(BOB),
+            gun=gun,
+            comm=to_bits(message, bits),
+            outcomes=to_bits(his, boxes),
+        )
+        settings = {"alice_settings": her_settings, "bob_settings": his_settings}
+        return {"sent": sent, "shots": shots} | settings
 
     @property
     def codebook(self) -> Bits | None:

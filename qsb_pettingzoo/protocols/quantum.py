@@ -1,17 +1,20 @@
 """Protocols whose moves are measurements."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import to_bits
+from qsb_pettingzoo.evaluation.budgets import table_chunks
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.game.bits import Bits, to_bits
 from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.game.policy import Observations
+from qsb_pettingzoo.game.sharing import Qubits
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.protocols.bloch import bloch_figure
 from qsb_pettingzoo.protocols.circuit import MAX_PAIRS, as_circuit
-from qsb_pettingzoo.protocols.tables import Protocol, first_rows, listing
+from qsb_pettingzoo.protocols.tables import Protocol, Tables, first_rows, listing
 from qsb_pettingzoo.render.operators import describe_action
 from qsb_pettingzoo.strategies.measurements import looked_up
 
@@ -21,6 +24,16 @@ if TYPE_CHECKING:
 
 class QubitProtocol(Protocol):
     """Holds "alice" and "bob", the tables of actions that `looked_up` takes."""
+
+    @staticmethod
+    def ask(examiner: Examiner, fields: Bits) -> Tables:
+        config, qubits = examiner.config, cast(Qubits, examiner.config.sharing)
+        guns, messages = np.arange(config.layout.cells), np.arange(2**config.comms_size)
+        alice = np.empty((len(fields), len(messages) - 1, config.born.size), np.float32)
+        for rows in table_chunks(len(fields), config):
+            alice[rows] = qubits.alice_actions(examiner, fields[rows])
+        bob = qubits.bob_actions(examiner, guns, messages)
+        return {"alice": alice, "bob": bob.astype(np.float32)}
 
     def plot(self) -> "Figure":
         born = self.config.born

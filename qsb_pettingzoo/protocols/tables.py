@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.strategies.scripted import Scripted
@@ -29,6 +30,11 @@ class Protocol(Scripted):
         super().__init__(config)
         self.tables = tables
         self._listed = {field.tobytes(): row for row, field in enumerate(tables.get("fields", []))}
+
+    @staticmethod
+    def ask(examiner: Examiner, fields: Bits) -> Tables:
+        """The tables of a deterministic policy, with Alice's rows for these fields (F, N)."""
+        raise NotImplementedError
 
     @property
     def codebook(self) -> Bits | None:

@@ -22,12 +22,7 @@ def describe_game(config: GameConfig) -> str:
     parts = [f"{rows} × {cols} field", f"{config.comms_size}-bit message"]
     parts.append(str(config.fields or f"enemy probability {config.enemy_probability:g}"))
     parts.append(f"noise {config.channel_noise:g}")
-    if config.boxes:
-        parts.append(f"boxes {','.join(map(str, config.boxes.rounds))}")
-    if qubits := config.qubits:
-        parts.append(f"{qubits.pairs} qubit pair{'s' * (qubits.pairs > 1)}")
-        parts += ["all observables"] * (qubits.observables == "all")
-        parts += [f"visibility {qubits.visibility:g}"] * (qubits.visibility < 1)
+    parts += config.sharing.describe()
     if config.reward_model:
         parts.append(type(config.reward_model).__name__)
     return ", ".join(parts)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.rewards import positions
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
@@ -41,40 +42,44 @@ def scene_of(match: Match) -> Scene:
     if isinstance(model, HazardModel):
         exposure = model.exposure(positions(np.arange(field.size), match.config.layout.shape))
 
-    def recorded(agent: str, part: slice) -> list[int]:
-        return [int(bit) for bit in match.history[agent][part]]
+    def seen(agent: str, name: str) -> NDArray[np.int64]:
+        place = schedule.seen(agent, match.played).get(name, slice(0))
+        return match.history[agent][place].astype(np.int64)
 
-    measurements: dict[str, list[str]] = {agent: [] for agent in AGENTS}
-    for turn, action in zip(schedule.turns, match.operators, strict=False):
-        words = describe_action(action, match.config.born, most=3)
-        transposed = turn.agent == BOB and "Y" in words
-        measurements[turn.agent].append(words + ", transposed" * transposed)
-    measured = {agent: schedule.measured(agent, match.played) for agent in AGENTS}
+    settings = {
+        agent: seen(agent, "settings").reshape(-1, schedule.setting_bits) for agent in AGENTS
+    }
+    qubits = match.config.qubits
+    pairs, measurements = (qubits.pairs, _measurements(match)) if qubits else (0, {})
     return Scene(
         field=field,
         gun=gun,
         exposure=exposure.reshape(field.shape),
         bits=match.config.comms_size,
-        sent=recorded(ALICE, schedule.message_seen(ALICE, match.played)),
-        received=recorded(BOB, schedule.message_seen(BOB, match.played)),
+        sent=seen(ALICE, "comm").tolist(),
+        received=seen(BOB, "comm").tolist(),
         boxes=schedule.boxes,
-        settings={
-            agent: match.settings(agent, range(measured[agent])).tolist() for agent in AGENTS
-        },
-        outcomes={
-            agent: recorded(agent, schedule.outcomes_of(range(measured[agent] + schedule.coins)))
-            for agent in AGENTS
-        },
-        pairs=match.config.qubits.pairs if match.config.qubits else 0,
+        settings={agent: from_bits(bits).tolist() for agent, bits in settings.items()},
+        outcomes={agent: seen(agent, "outcomes").tolist() for agent in AGENTS},
+        pairs=pairs,
         measurements=measurements,
         win=bool(match.win) if match.over else None,
         caption=_caption(match, bool(field[gun])),
     )
 
 
+def _measurements(match: Match) -> dict[str, list[str]]:
+    measurements: dict[str, list[str]] = {agent: [] for agent in AGENTS}
+    for turn, action in zip(match.schedule.turns, match.moves, strict=False):
+        words = describe_action(action, match.config.born, most=3)
+        transposed = turn.agent == BOB and "Y" in words
+        measurements[turn.agent].append(words + ", transposed" * transposed)
+    return measurements
+
+
 def _caption(match: Match, enemy: bool) -> str:
     if not match.over:
-        verb = "measure" if match.config.qubits else match.turn.kind.replace("shoot", "decide")
+        verb = "measure" if match.turn.draws else match.turn.kind.replace("shoot", "decide")
         return f"{NAMES[match.turn.agent]} to {verb}"
     verdict = "Win" if match.win else "Loss"
     shot = "fires at" if match.shot else "holds fire over"

@@ -15,7 +15,8 @@ def draw_text(scene: Scene) -> str:
     lines = [hers.ljust(width) + his for hers, his in zip(left, right, strict=True)]
     for agent in AGENTS:
         lines += box_lines(scene, agent)
-        lines += [labelled(f"{NAMES[agent]}'s move", [move]) for move in scene.measurements[agent]]
+        moves = scene.measurements.get(agent, [])
+        lines += [labelled(f"{NAMES[agent]}'s move", [move]) for move in moves]
     if scene.sent:
         lines.append(labelled("sent", scene.sent))
     if scene.received:

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 import tyro
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
-from qsb_pettingzoo.game.config import MAX_DISCRETE_BITS, GameConfig, with_suitable_actions
+from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS
+from qsb_pettingzoo.game.moves import MAX_DISCRETE_BITS
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.scenarios import hazards
 from qsb_pettingzoo.scenarios.fleet import Fleet

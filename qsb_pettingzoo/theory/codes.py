@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
-from qsb_pettingzoo.game.model import through_channel
+from qsb_pettingzoo.game.channel import through_channel
+from qsb_pettingzoo.game.fields import field_chances
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -57,12 +58,6 @@ class TableCode(Code):
     def margin(self, probability: float, strength: float) -> float:
         by_enemies = _replies(self, strength)[1]
         return float(field_chances(np.arange(self.cells + 1), self.cells, probability) @ by_enemies)
-
-
-def field_chances(enemies: NDArray[Any], cells: int, probability: float) -> Floats:
-    """The chance of each field of independent cells, from its number of enemies."""
-    count = enemies.astype(np.int64)
-    return np.power(probability, count) * np.power(1 - probability, cells - count)
 
 
 def signs(values: NDArray[Any], width: int) -> Floats:

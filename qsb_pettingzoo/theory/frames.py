@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.born import Floats
+from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.theory.blocks import equal_blocks
-from qsb_pettingzoo.theory.codes import field_chances
 
 MAX_STORED_CELLS = 16
 _STEP = 0.25  # of the trapezoid rule, whose error is then about exp(−π² / step)

@@ -8,7 +8,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from qsb_pettingzoo.theory.codes import Code, Floats, Integers, TableCode, field_chances
+from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.theory.codes import Code, Floats, Integers, TableCode
 from qsb_pettingzoo.theory.grouped import GroupedCode
 from qsb_pettingzoo.theory.linear import LinearCode
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.born import Born, Floats
+from qsb_pettingzoo.game.born import Floats, born_rule
+from qsb_pettingzoo.game.channel import through_channel
+from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.game.model import through_channel
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
 from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
-from qsb_pettingzoo.theory.codes import field_chances
 from qsb_pettingzoo.theory.frames import MAX_STORED_CELLS, mean_length, stored
 from qsb_pettingzoo.theory.majority import channel_strength, majority_gains, no_message
 
@@ -68,9 +68,9 @@ def _tabled(layout: GameLayout, qubits: SharedQubits) -> Iterator[tuple[Framed |
         if f"alice {(name := f'{layout.cells} {layout.comms_size} {pairs}')}" in stored():
             alice, bob = (stored()[f"{player} {name}"] for player in ("alice", "bob"))
             plan = Tabled(alice, bob[:, ::-1] if layout.channel_noise > 0.5 else bob, pairs)
-            born = Born(SharedQubits(pairs, "all", qubits.visibility), layout.comms_size)
+            born = born_rule(SharedQubits(pairs, "all", qubits.visibility), layout.comms_size)
             his = through_channel(born.effects(plan.bob), layout.channel_noise, axis=1)
-            fires = born.fires(born.message_effects(alice), his)
+            fires = np.einsum("fmk,gmk->fg", born.message_effects(alice) * born.weights, his)
             fields = to_bits(np.arange(len(alice)), layout.cells)
             chances = field_chances(fields.sum(axis=1), layout.cells, layout.enemy_probability)
             yield plan, float(chances @ np.where(fields, fires, 1 - fires).mean(axis=1))

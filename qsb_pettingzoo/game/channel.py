@@ -1,0 +1,31 @@
+"""The noisy channel: as a law for play, and as chances for whatever computes with the game."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qsb_pettingzoo.game.arrays import Array, Chances
+
+
+def transmit(bits: Array, noise: float, draws: Array) -> Array:
+    """The bits (...) as they arrive. Each is flipped if its uniform draw is under `noise`."""
+    return bits + (draws < noise) * (1 - 2 * bits)
+
+
+def through_channel(table: NDArray[Any], noise: float, axis: int = 0) -> Chances:
+    """Mix the 2**m entries along `axis` as the channel mixes messages.
+
+    Chances by sent message become chances by received message. The channel is symmetric, so values
+    by received message likewise become their means by sent message.
+    """
+    mixed: Chances = np.asarray(table, float)
+    messages = np.arange(mixed.shape[axis])
+    for bit in range(len(messages).bit_length() - 1 if noise else 0):
+        mixed = (1 - noise) * mixed + noise * mixed.take(messages ^ 1 << bit, axis)
+    return mixed
+
+
+def channel_matrix(bits: int, noise: float) -> Chances:
+    """The chance (2**bits, 2**bits) that one message arrives as another."""
+    return through_channel(np.eye(2**bits), noise)

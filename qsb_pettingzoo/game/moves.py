@@ -1,0 +1,184 @@
+"""A move is bits or an operator. Each kind has its check, its space, its dtype and its equality."""
+
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits, to_bits
+from qsb_pettingzoo.game.born import Floats, scaled
+from qsb_pettingzoo.game.turns import Turn
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+
+MAX_DISCRETE_BITS = 16
+_ROUNDING = 1e-4  # of an operator's largest number
+
+Seat = str | None  # an agent, or None for one policy that moves for both
+
+
+class Moves(ABC):
+    """Turns the actions of a space into moves as long as the turn, and back.
+
+    Args:
+        actions: The game keyword, "discrete" or "bits".
+        widths: The width of each seat's action space.
+    """
+
+    dtype: ClassVar[type[np.generic]]
+
+    def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
+        self.discrete, self.widths = actions == "discrete", widths
+
+    @abstractmethod
+    def space(self, spaces: ModuleType, seat: Seat) -> Any:
+        """A seat's action space, made of the classes in a module such as `gymnasium.spaces`."""
+
+    @abstractmethod
+    def checked(self, action: Any, turn: Turn, seat: Seat) -> Any:
+        """The move (turn.width,) of one action; TypeError or ValueError if it is not allowed."""
+
+    @abstractmethod
+    def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> NDArray[Any]:
+        """The moves (count, turn.width) of a batch of actions, likewise."""
+
+    @abstractmethod
+    def as_actions(self, moves: NDArray[Any]) -> NDArray[Any]:
+        """Moves (B, W) as actions of the space."""
+
+    @abstractmethod
+    def same(self, first: NDArray[Any], second: NDArray[Any]) -> bool:
+        """Whether two batches of moves are equal."""
+
+
+class BitMoves(Moves):
+    """Bits, given one by one or as an integer whose lowest bit comes first."""
+
+    dtype = np.uint8
+
+    def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
+        super().__init__(actions, widths)
+        if self.discrete and widths[None] > MAX_DISCRETE_BITS:
+            raise BadValueError(
+                f"the widest turn has {widths[None]} bits, but actions='discrete' allows "
+                f'{MAX_DISCRETE_BITS}; pass actions="bits"'
+            )
+
+    def space(self, spaces: ModuleType, seat: Seat) -> Any:
+        width = self.widths[seat]
+        return spaces.Discrete(2**width) if self.discrete else spaces.MultiDiscrete([2] * width)
+
+    def checked(self, action: Any, turn: Turn, seat: Seat) -> list[int]:
+        if self.discrete and type(action) in (int, np.int64):  # the usual case needs no array
+            number = int(action)
+        else:
+            array = _numbers(action)
+            if array is None:
+                raise BadTypeError(self._complaint(action, turn, seat))
+            if not (self.discrete and array.size == 1):
+                if array.ndim == 1 and len(array) in self.lengths(turn) and are_bits(array):
+                    return [int(bit) for bit in array[: turn.width].tolist()]
+                raise BadValueError(self._complaint(action, turn, seat))
+            number = array.item()
+        if not 0 <= number < 1 << self.widths[seat] or number % 1:
+            raise BadValueError(self._complaint(action, turn, seat))
+        if turn.width == 1:
+            return [int(number) & 1]
+        return [int(number) >> place & 1 for place in range(turn.width)]
+
+    def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Bits:
+        lengths, array = self.lengths(turn), _numbers(actions)
+        if array is None:
+            raise BadTypeError(
+                f"{turn.agent}: actions must be numbers, got {reprlib.repr(actions)}"
+            )
+        if array.shape == (count, 1) and self.discrete:
+            array = array[:, 0]
+        if array.shape == (count,) and turn.width <= MAX_INTEGER_BITS:
+            limit = 1 << min(self.widths[seat], MAX_INTEGER_BITS)
+            values = array if array.dtype.kind in "iu" else array.astype(float)
+            valid = (values >= 0) & (values < limit) & (np.floor(values) == values)
+            _refuse_invalid(array, valid, turn, f"an integer from 0 to {limit - 1}")
+            return to_bits(array, turn.width)
+        if array.ndim == 2 and len(array) == count and array.shape[1] in lengths:
+            if not are_bits(array):
+                _refuse_invalid(array, np.isin(array, (0, 1)).all(axis=1), turn, "bits of 0 or 1")
+            return array[:, : turn.width].astype(np.uint8)
+        shapes = " or ".join(f"({count}, {length})" for length in lengths)
+        integers = f"({count},) integers or " if turn.width <= MAX_INTEGER_BITS else ""
+        raise BadValueError(
+            f"{turn.agent}: actions must be {integers}{shapes} bits, got shape {array.shape}"
+        )
+
+    def as_actions(self, moves: Bits) -> NDArray[np.int64]:
+        return from_bits(moves) if self.discrete else moves.astype(np.int64)
+
+    def same(self, first: Bits, second: Bits) -> bool:
+        return np.array_equal(first, second)
+
+    def lengths(self, turn: Turn) -> list[int]:
+        """How long a sequence of bits may be on this turn."""
+        return sorted({turn.width, self.widths[turn.agent], self.widths[None]})
+
+    def _complaint(self, action: Any, turn: Turn, seat: Seat) -> str:
+        allowed = f"a sequence of {' or '.join(map(str, self.lengths(turn)))} bits"
+        if self.discrete:
+            allowed = f"an integer from 0 to {2 ** self.widths[seat] - 1}, or {allowed}"
+        return f"{turn.agent}: the action must be {allowed}, got {reprlib.repr(action)}"
+
+
+class OperatorMoves(Moves):
+    """The real coefficients of an operator to measure. Only their direction matters."""
+
+    dtype = np.float64
+
+    def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
+        super().__init__(actions, widths)
+        if actions == "bits":
+            raise BadValueError(
+                "actions='bits' does not apply to qubits, whose actions are real vectors"
+            )
+
+    def space(self, spaces: ModuleType, seat: Seat) -> Any:
+        return spaces.Box(-1, 1, (self.widths[seat],), np.float32)
+
+    def checked(self, action: Any, turn: Turn, seat: Seat) -> Floats:
+        return self._checked(action, (turn.width,), turn)
+
+    def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Floats:
+        return self._checked(actions, (count, turn.width), turn)
+
+    def as_actions(self, moves: Floats) -> NDArray[np.float32]:
+        return np.asarray(scaled(moves), np.float32)
+
+    def same(self, first: Floats, second: Floats) -> bool:
+        # A network's rounding depends on the size of its batch.
+        return bool(np.allclose(first, second, rtol=0, atol=_ROUNDING))
+
+    def _checked(self, actions: Any, shape: tuple[int, ...], turn: Turn) -> Floats:
+        wanted = f"{turn.agent}: with qubits, actions must be finite numbers of shape {shape}"
+        if (array := _numbers(actions)) is None:
+            raise BadTypeError(f"{wanted}, got {reprlib.repr(actions)}")
+        if array.shape != shape:
+            raise BadValueError(f"{wanted}, got shape {array.shape}")
+        rows = array.reshape(-1, turn.width)
+        _refuse_invalid(rows, np.isfinite(rows).all(axis=1), turn, "finite numbers")
+        return np.asarray(scaled(np.asarray(array, float)))
+
+
+def _numbers(values: Any) -> NDArray[Any] | None:
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError):
+        return None
+    return array if array.dtype.kind in "biuf" else None
+
+
+def _refuse_invalid(actions: NDArray[Any], valid: Any, turn: Turn, allowed: str) -> None:
+    if not valid.all():
+        row = int(valid.argmin())
+        got = reprlib.repr(actions[row].tolist())
+        raise BadValueError(f"{turn.agent}: each action must be {allowed}, got {got} in row {row}")
