@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.config import GameConfig, as_observed
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.stream import stream_from
-from qsb_pettingzoo.game.turns import ALICE
 
 
 class BatchEnv:
@@ -39,13 +38,13 @@ class BatchEnv:
         return self._games.engine.outcomes
 
     def reset(self, seed: int | None = None) -> Any:
-        """Deal new games, and return Alice's (B, D) float32 observations.
+        """Deal new games, and return the first mover's (B, D) float32 observations.
 
         With spaces="role", observations are a dict of the mover's parts, each (B, length).
         """
         self._games.deal(stream_from(seed))
         self._games.engine.outcomes = None
-        return as_observed(self._games.observe(ALICE), self.config, ALICE)
+        return self._observe()
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], bool]:
         """Play a turn of every game from (B,) integers, (B, W) bits or, with qubits, (B, A) floats.
@@ -65,8 +64,11 @@ class BatchEnv:
         rewards = games.play(actions, turn.agent)
         if done := turn.kind == "shoot":
             games.deal()
-        agent = games.schedule.turns[games.played].agent
-        return as_observed(games.observe(agent), self.config, agent), rewards, done
+        return self._observe(), rewards, done
+
+    def _observe(self) -> Any:
+        agent = self.agent
+        return as_observed(self._games.observe(agent), self.config, agent)
 
 
 def batch_env(num_envs: int, **game: Unpack[GameKeywords]) -> BatchEnv:

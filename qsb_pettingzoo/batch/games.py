@@ -13,17 +13,19 @@ from qsb_pettingzoo.batch.qubits import qubit_engine
 from qsb_pettingzoo.batch.view import View
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
 from qsb_pettingzoo.game.moves import Seat
 from qsb_pettingzoo.game.rewards import positions, rewards_of
-from qsb_pettingzoo.game.sharing import Boxes, Nothing, Qubits
+from qsb_pettingzoo.game.sharing import Boxes, Dialogue, Nothing, Qubits
 from qsb_pettingzoo.game.sharing.base import Results
-from qsb_pettingzoo.game.turns import AGENTS, Turn
+from qsb_pettingzoo.game.turns import AGENTS, Turn, other
 from qsb_pettingzoo.support.checks import fits_memory, whole
 
 _ENGINES: dict[type, Callable[[Any, int], ByLaw]] = {
     Nothing: CompiledBits,
+    Dialogue: CompiledBits,
     Boxes: CompiledBoxes,
     Qubits: qubit_engine,
 }
@@ -127,13 +129,20 @@ class Games(InPlay):
         for turn in self.schedule.turns[self.played :]:
             rng.random(out=self._draws(turn))
 
+    def delivery(self, turn: Turn) -> tuple[Bits, Bits, Bits]:
+        """What a turn delivers: the sender's rows (bits, B), the receiver's, and the flips."""
+        part = self.schedule.slices[str(turn.delivers)]
+        sent, received = (self.views[agent].rows(part) for agent in (turn.agent, other(turn.agent)))
+        return sent, received, self.flips if turn.delivers == "comm" else np.zeros_like(sent)
+
     def _draws(self, turn: Turn) -> NDArray[np.float64]:
         return self.uniforms[turn.draws.start : turn.draws.stop]
 
     def _record(self, turn: Turn, results: Results) -> None:
         self.views[turn.agent].record(turn.shows, results)
         if turn.delivers:
-            np.bitwise_xor(self._alice.message, self.flips[:, : self.count], out=self._bob.message)
+            sent, received, flips = self.delivery(turn)
+            np.bitwise_xor(sent, flips[:, : self.count], out=received)
         if turn.kind == "shoot":
             self.shots[:] = results["shot"]
 
@@ -144,6 +153,7 @@ class Games(InPlay):
         return rewards
 
     def _rewards(self) -> NDArray[np.float64]:
+        count_games(self.count)
         wins = np.empty(self.count)
         moves.shoot(self.shots, self._alice.packed, self.guns, self.targets, wins)
         if (model := self.config.reward_model) is None:

@@ -23,10 +23,10 @@ def unpack(actions: Array, limit: int, bits: Array, width: int) -> bool:
 
 
 @kernel
-def send(bits: Array, flips: Array, alice: Array, bob: Array) -> None:
-    """Record the message in the first rows of both histories, Bob's through the channel."""
-    for place in range(len(flips)):
-        message, flip, sent, received = bits[place], flips[place], alice[place], bob[place]
+def send(bits: Array, own: Array, other: Array, flips: Array) -> None:
+    """Record bits in the sender's rows, and with the flips in the receiver's."""
+    for place in range(len(own)):
+        message, flip, sent, received = bits[place], flips[place], own[place], other[place]
         for game in range(len(message)):
             sent[game] = message[game]
             received[game] = message[game] ^ flip[game]

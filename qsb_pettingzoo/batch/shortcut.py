@@ -14,7 +14,8 @@ from qsb_pettingzoo.batch.engines import are_int64s
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.batch.observe import write_narrow, writer
 from qsb_pettingzoo.batch.view import plan_of
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.game.counting import count_games
+from qsb_pettingzoo.game.turns import ALICE
 from qsb_pettingzoo.support.jit import kernel
 
 Array = NDArray[Any]
@@ -25,17 +26,23 @@ class Shortcut:
 
     def __init__(self, games: Games) -> None:
         self._games, self._rewards = games, Buffers((games.count,), np.float64)
-        alice, bob, schedule = games.views[ALICE], games.views[BOB], games.schedule
+        schedule, fields = games.schedule, games.views[ALICE].packed
         bits = np.zeros((schedule.width, games.count), np.uint8)
-        turn = 1 << schedule.width, bits, alice.packed, bob.guns
-        self._sending = *turn, games.flips, alice.history, bob.history, plan_of(schedule, BOB, 1)
-        self._shooting = *turn, games.targets
-        dealt = games.odds, alice.packed, bob.guns, games.flips, games.uniforms
-        self._dealing = *dealt, alice.history, plan_of(schedule, ALICE, 0)
+        moving = 1 << schedule.width, bits, fields, games.guns
+        shown = [
+            (games.views[turn.agent].history, plan_of(schedule, turn.agent, played))
+            for played, turn in enumerate(schedule.turns)
+        ]
+        self._sending = [
+            (*moving, *games.delivery(turn), *shown[played + 1])
+            for played, turn in enumerate(schedule.turns[:-1])
+        ]
+        self._shooting = *moving, games.targets
+        self._dealing = games.odds, fields, games.guns, games.flips, games.uniforms, *shown[0]
 
     @staticmethod
     def suits(games: Games) -> bool:
-        """Whether the rows are narrow and flat, with no boxes and none of a user's code to call."""
+        """Whether the rows are narrow and flat, with nothing shared and no user's code to call."""
         config = games.config
         return (
             all(part is None for part in (config.shared, config.fields, config.reward_model))
@@ -49,13 +56,14 @@ class Shortcut:
         if not (are_int64s(actions, games.count) and games.dealt):
             return None
         out, rewards = games.buffers.take(), self._rewards.take()
-        if games.played == 0:
-            if not _send_and_show(out, rewards, actions, *self._sending):
+        if games.played < len(self._sending):
+            if not _send_and_show(out, rewards, actions, *self._sending[games.played]):
                 return None
-            games.played = 1
+            games.played += 1
             return out, rewards, False
         if not _shoot(rewards, actions, *self._shooting):
             return None
+        count_games(games.count)
         _deal_and_show(out, draws.key(games.stream.rng), *self._dealing)
         games.played = 0
         return out, rewards, True
@@ -70,15 +78,16 @@ def _send_and_show(
     bits: Array,
     fields: Array,
     guns: Array,
+    own: Array,
+    other: Array,
     flips: Array,
-    alice: Array,
-    bob: Array,
+    history: Array,
     plan: Array,
 ) -> bool:
-    if not moves.unpack(actions, limit, bits, len(bits)):
+    if not moves.unpack(actions, limit, bits, len(own)):
         return False
-    moves.send(bits, flips, alice, bob)
-    write_narrow(out, 0, len(out), fields, guns, bob, plan)
+    moves.send(bits, own, other, flips)
+    write_narrow(out, 0, len(out), fields, guns, history, plan)
     rewards[:] = 0
     return True
 
@@ -102,8 +111,8 @@ def _deal_and_show(
     guns: Array,
     flips: Array,
     uniforms: Array,
-    alice: Array,
+    history: Array,
     plan: Array,
 ) -> None:
     draws.deal(key, odds, fields, guns, flips, uniforms)
-    write_narrow(out, 0, len(out), fields, guns, alice, plan)
+    write_narrow(out, 0, len(out), fields, guns, history, plan)

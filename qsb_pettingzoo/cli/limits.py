@@ -58,6 +58,8 @@ class LimitsCommand(GameCommand):
         rows += [
             (name, rate, f"exact score with its own {boxes}") for name, rate in assisted.items()
         ]
+        if self.question_size:  # the others are about entanglement, which it cannot have
+            rows = rows[:4]
         shown = [
             (name, rate, "no formula here" if rate is None else how) for name, rate, how in rows
         ]
@@ -73,7 +75,7 @@ class LimitsCommand(GameCommand):
         p_high = TSIRELSON_P_HIGH if self.p_high is None else real("p_high", self.p_high, 0, 1)
         formulas = {"hybrid": hybrid_win_rate, "pyramid": pyramid_win_rate}
         return limits(config=config), {
-            name: None if config.fields else formula(config.layout, p_high)
+            name: None if config.fields or config.question_size else formula(config.layout, p_high)
             for name, formula in formulas.items()
         }
 
@@ -84,7 +86,8 @@ class LimitsCommand(GameCommand):
             )
         setting, points = _AXES[against]
         if against == "field-size":
-            points = [n for n in points if n * (self.field_width or n) >= self.comms_size]
+            fewest = max(self.comms_size, 2**self.question_size // 2 + 1)
+            points = [n for n in points if n * (self.field_width or n) >= fewest]
         values = [replace(self, **{setting: point})._values() for point in points]
         axes = (figure := new_figure(8)).subplots()
         proven = all(known.proven for known, _ in values)

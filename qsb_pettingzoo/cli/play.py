@@ -17,7 +17,8 @@ from qsb_pettingzoo.strategies.catalog import STRATEGIES
 from qsb_pettingzoo.support.checks import checked_seed, whole
 from qsb_pettingzoo.support.refusals import BadValueError
 
-_QUESTIONS = {
+_PROMPTS = {
+    "ask": "Your question",
     "measure": "Box settings",
     "send": "Your message",
     "shoot": "Fire (1) or hold (0)",
@@ -48,6 +49,10 @@ class PlayCommand(GameCommand):
         idea = (STRATEGIES[self.partner].__doc__ or "").splitlines()[0]
         print(f"{describe_game(config)}\nYou are {self.role.title()}. # is an enemy, + the gun.")
         print(f"Your partner plays {self.partner}. {idea}")
+        if config.question_size and self.partner != "random":
+            print(
+                "A question is the number of a run of cells, lowest bit first; that run is played."
+            )
         wins = played = 0
         while played < count:
             print(f"\nGame {played + 1} of {count}")
@@ -65,7 +70,7 @@ def _play_game(match: Match, seats: Seats) -> bool:
     seats.play_partner(match)
     while not match.over:
         print("\n".join(_own_view(match)))
-        bits = _read_bits(_QUESTIONS[match.turn.kind], match.turn.width)
+        bits = _read_bits(_PROMPTS[match.turn.kind], match.turn.width)
         if bits is None:
             return False
         match.play_checked(bits)
@@ -76,14 +81,14 @@ def _play_game(match: Match, seats: Seats) -> bool:
 def _own_view(match: Match) -> list[str]:
     scene, agent = scene_of(match), match.turn.agent
     lines = text.field_lines(scene) if agent == ALICE else text.gun_lines(scene)
-    heard = [text.labelled("received", scene.received)] if agent == BOB else []
-    return [*lines, *heard, *text.box_lines(scene, agent)]
+    heard = [text.labelled("received", scene.received)] if agent == BOB and scene.received else []
+    return [*lines, *text.question_lines(scene), *heard, *text.box_lines(scene, agent)]
 
 
-def _read_bits(question: str, width: int) -> list[int] | None:
+def _read_bits(prompt: str, width: int) -> list[int] | None:
     while True:
         try:
-            answer = input(f"{question}, {width} bit{'s' * (width > 1)}: ")
+            answer = input(f"{prompt}, {width} bit{'s' * (width > 1)}: ")
         except EOFError:
             return None
         digits = re.sub(r"[\s,]", "", answer).lower()

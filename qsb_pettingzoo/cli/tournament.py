@@ -1,7 +1,7 @@
 """`qsb tournament`."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -23,7 +23,7 @@ from qsb_pettingzoo.support.terminal import print_json, print_table, progress_ba
 if TYPE_CHECKING:
     from qsb_pettingzoo.batch.games import Games
 
-_HEADER = b"strategy,game,field,gun,sent,received,shot,reward\n"
+_HEADER = b"strategy,game,field,gun,sent,received,shot,reward"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class TournamentCommand(GameCommand):
         with contextlib.ExitStack() as stack:
             log = stack.enter_context(replacing(self.csv)) if self.csv else None
             if log:
-                log.write(_HEADER)
+                log.write(_HEADER + b",question" * (config.question_size > 0) + b"\n")
             bar = stack.enter_context(progress_bar("playing", count * len(entrants)))
             for name, policy in entrants.items():
                 ranking.append(play(name, policy, count, seed, log, bar.update))
@@ -109,18 +109,14 @@ def play(
 
 def _csv_lines(name: str, first: int, games: "Games", rewards: NDArray[np.float64]) -> bytes:
     """One line for each reward. The b keeps spreadsheets from reading bits as a number."""
-    rows = zip(
-        range(first, first + len(rewards)),
-        _digits(games.fields),
-        games.guns.tolist(),
-        _digits(games.message(ALICE)),
-        _digits(games.message(BOB)),
-        games.shots.tolist(),
-        rewards.tolist(),
-        strict=False,
-    )
-    line = name.encode() + b",%d,b%b,%d,b%b,b%b,%d,%a\n"
-    return b"".join(line % row for row in rows)
+    line, columns = name.encode() + b",%d,b%b,%d,b%b,b%b,%d,%a", list[Iterable[Any]]()
+    columns += range(first, first + len(rewards)), _digits(games.fields), games.guns.tolist()
+    columns += _digits(games.message(ALICE)), _digits(games.message(BOB))
+    columns += games.shots.tolist(), rewards.tolist()
+    if games.config.question_size:
+        line += b",b%b"
+        columns.append(_digits(games.views[BOB].rows(games.schedule.slices["question"]).T))
+    return b"".join(line % row + b"\n" for row in zip(*columns, strict=False))
 
 
 def _digits(bits: Bits) -> list[bytes]:

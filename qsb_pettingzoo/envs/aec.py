@@ -27,7 +27,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
         self._deal(seed, options)
         self._moves += 1
         self.agents = [ALICE, BOB]
-        self.agent_selection = ALICE
+        self.agent_selection = self._match.turn.agent
         self.rewards = {ALICE: 0.0, BOB: 0.0}
         self._cumulative_rewards = {ALICE: 0.0, BOB: 0.0}
         self.terminations = {ALICE: False, BOB: False}

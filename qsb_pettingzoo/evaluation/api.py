@@ -20,8 +20,9 @@ def evaluate(
     """Score a policy: exactly if it is deterministic and the game is small, else from samples.
 
     Small means N + K ≤ 20 and N · 2**m · (2 S)**K ≤ 2**22 with N · 2**(m + K) ≤ 2**20, for K boxes
-    of S settings. A policy counts as deterministic once 10,000 repeated, shuffled rows per role
-    agree. No call mixes roles, and Bob's rows never line up with Alice's.
+    of S settings. With a question of k bits, k takes the place of K. A policy counts as
+    deterministic once 10,000 repeated, shuffled rows per role agree. No call mixes roles, and Bob's
+    rows never line up with Alice's.
 
     Args:
         policy: A function from flat observations (B, D) to (B,) integers or (B, W) bits, or a dict
@@ -54,8 +55,8 @@ def communication(
     The arguments are those of `evaluate`.
 
     Raises:
-        ValueError: The metrics would have to be sampled with over 1,024 cells, over 8 bits, or
-            under 5,000 games.
+        ValueError: The game has a question, or the metrics would have to be sampled with over
+            1,024 cells, over 8 bits, or under 5,000 games.
     """
     from qsb_pettingzoo.evaluation.information import measure
 

@@ -21,6 +21,11 @@ from qsb_pettingzoo.support.refusals import BadValueError
 def measure(examiner: Examiner, games: int | None) -> Communication:
     """Work out the metrics, exactly where that is possible; see `communication`."""
     config = examiner.config
+    if config.question_size:
+        raise BadValueError(
+            "communication measures a message that depends on the field alone, so it needs "
+            f"question_size=0, got {config.question_size}; use protocol to read a dialogue"
+        )
     if config.layout.cells <= budgets.MOST_CELLS_FOR_EVERY_GUN:
         deterministic = examiner.is_deterministic()
         listable = games is None and deterministic and influence_on(examiner).affords_exact()

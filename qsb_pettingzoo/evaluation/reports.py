@@ -91,7 +91,8 @@ class CrossPlay:
     Attributes:
         win_rates: (P, P), for the row's Alice with the column's Bob.
         aligned: The same after the best one-to-one relabelling of the messages that she sends,
-            chosen for each pair. None above 10 bits, or with too many boxes or cells to list.
+            chosen for each pair. None with a question, above 10 bits, or with too many boxes or
+            cells to list.
         exact: Whether these come from enumeration, and not from samples.
         names: The policies' names, or their places in the list.
     """

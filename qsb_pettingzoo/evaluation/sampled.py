@@ -12,6 +12,7 @@ from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation import budgets
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.turns import BOB
 
 
@@ -78,6 +79,7 @@ def every_gun(
     shots = _RememberedBob(examiner).shots if remembered else partial(_replays, examiner)
     for games, rows in examiner.deals(count):
         examiner.play(games, until=games.schedule.before_bob)
+        count_games(games.count * games.config.layout.cells)
         yield games, rows, shots(games)
 
 

@@ -16,6 +16,7 @@ from qsb_pettingzoo.game.arrays import Chances
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.counting import count_games
 
 Chunk = tuple[Bits, Chances, Any]  # fields (F, N), their chances (F,), her table (F, 2**m · H)
 
@@ -38,6 +39,7 @@ class AliceSums:
         table = cells = np.zeros(())
         for fields, chances, hers in chunks:
             weights = np.stack([1 - fields, fields], axis=2) * chances[:, None, None]
+            count_games(fields.size)
             table = table + hers.T @ weights.reshape(len(fields), -1)
             cells = cells + weights.sum(axis=0)
         return cls(table.reshape(2**config.comms_size, -1, *cells.shape), cells)

@@ -16,12 +16,12 @@ from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
 from qsb_pettingzoo.game.moves import BitMoves, Moves, Seat
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.rewards import RewardModel
-from qsb_pettingzoo.game.sharing import kind_of
+from qsb_pettingzoo.game.sharing import Dialogue, kind_of
 from qsb_pettingzoo.game.sharing.base import Sharing
 from qsb_pettingzoo.game.sharing.qubits import Qubits
 from qsb_pettingzoo.game.turns import AGENTS, Schedule
 from qsb_pettingzoo.support.checks import one_of, unknown, whole
-from qsb_pettingzoo.support.refusals import BadTypeError
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 _DEFAULTS: dict[str, Any] = {
     "shared": None,
@@ -29,6 +29,7 @@ _DEFAULTS: dict[str, Any] = {
     "reward_model": None,
     "spaces": "uniform",
     "actions": "discrete",
+    "question_size": 0,
 }
 _KEYWORDS = (*LAYOUT_KEYWORDS, *_DEFAULTS)
 
@@ -40,6 +41,8 @@ class GameConfig:
     Keyword Args:
         field_size, field_width, comms_size, enemy_probability, channel_noise: See `GameLayout`.
         layout: A `GameLayout` in place of those five.
+        question_size: k, from 0 to ⌈log₂ N⌉. Bob first asks a question of k bits, which Alice
+            sees as it was sent. It cannot be combined with `shared`.
         shared: `SharedBoxes` or `SharedQubits` that both players may measure.
         fields: `fields(rng, count, shape)`, returning (count, *shape) 0s and 1s, in place of
             independent cells.
@@ -66,6 +69,7 @@ class GameConfig:
     reward_model: RewardModel | None
     spaces: Literal["uniform", "role"]
     actions: Literal["discrete", "bits"]
+    question_size: int
 
     def __init__(self, **game: Unpack[GameKeywords]) -> None:
         config, layout = game.pop("config", None), game.pop("layout", None)
@@ -90,7 +94,10 @@ class GameConfig:
 
     @property
     def observation_slices(self) -> dict[str, slice]:
-        """Where field, gun, comm, settings, outcomes, role and turn lie in a flat observation."""
+        """Where each part lies in a flat observation.
+
+        The parts are field, gun, comm, question, settings, outcomes, role and turn.
+        """
         return dict(self.schedule.slices)
 
     # The rest is for the package's own code, and is no public interface.
@@ -98,6 +105,8 @@ class GameConfig:
     @cached_property
     def sharing(self) -> Sharing:
         """What the players share, with its turns, its law and its tables."""
+        if self.question_size:
+            return Dialogue(self.layout, self.question_size)
         return kind_of(self.shared)(self.layout, self.shared)
 
     @cached_property
@@ -135,6 +144,17 @@ class GameConfig:
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))
         one_of("actions", self.actions, ("discrete", "bits"))
+        cells = self.layout.cells
+        name, longest = (
+            f"on {cells} cell{'s' * (cells > 1)}, question_size",
+            (cells - 1).bit_length(),
+        )
+        vars(self)["question_size"] = whole(name, self.question_size, 0, longest)
+        if self.question_size and self.shared is not None:
+            raise BadValueError(
+                f"question_size={self.question_size} cannot be combined with boxes, coins or "
+                f"qubits, so shared must be None; got {self.shared!r}"
+            )
         _ = self.moves  # refuses what cannot be shared, and actions that do not suit it
         if not isinstance(self.reward_model, RewardModel | None):
             raise BadTypeError(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.channel import transmit
+from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
 from qsb_pettingzoo.support.refusals import BadTypeError
 
@@ -59,6 +60,7 @@ class GameEnv:
         targets = field.ravel()[gun.ravel() == 1]
         if targets.size != 1:
             raise RuntimeError(f"gun must hold exactly one 1, but holds {targets.size}")
+        count_games(1)
         return float(int(shoot) == targets.item())
 
     def apply_channel_noise(self, comm: ArrayLike) -> NDArray[np.int_]:

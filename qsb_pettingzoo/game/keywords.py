@@ -20,6 +20,7 @@ class GameKeywords(TypedDict, total=False):
     comms_size: int
     enemy_probability: float
     channel_noise: float
+    question_size: int
     layout: GameLayout | None
     shared: SharedBoxes | SharedQubits | None
     fields: FieldGenerator | None

@@ -12,7 +12,7 @@ from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
 from qsb_pettingzoo.game.rewards import reward_of
 from qsb_pettingzoo.game.sharing.base import State
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, other
 
 _NO_DRAWS = np.zeros(0)
 
@@ -92,7 +92,7 @@ class Match(InPlay):
         for name, places in turn.shows:
             self.history[turn.agent][schedule.place(name, places)] = results[name]
         if turn.delivers:
-            self._deliver()
+            self._deliver(turn.delivers, turn.agent)
         if turn.kind == "shoot":
             self._shoot(int(results["shot"][0]))
         self.moves.append(move)
@@ -108,10 +108,13 @@ class Match(InPlay):
     def _draw(self, count: int) -> NDArray[np.float64]:
         return self.rng.random(count) if count else _NO_DRAWS
 
-    def _deliver(self) -> None:
-        place = self.schedule.slices["comm"]
-        self.core.rng = self.rng  # it may have changed since the deal
-        self.history[BOB][place] = self.core.apply_channel_noise(self.history[ALICE][place])
+    def _deliver(self, part: str, sender: str) -> None:
+        place = self.schedule.slices[part]
+        bits: NDArray[Any] = self.history[sender][place]
+        if part == "comm":
+            self.core.rng = self.rng  # it may have changed since the deal
+            bits = self.core.apply_channel_noise(bits)
+        self.history[other(sender)][place] = bits
 
     def _shoot(self, shot: int) -> None:
         reward = win = self.core.evaluate(shot)

@@ -22,13 +22,14 @@ class Turn:
         width: The bits in the move, or the numbers in an operator.
         number: Its place among this player's own turns.
         shows: Where the mover's observation records the results.
-        delivers: The part that the other player gets when this turn is over, if any.
+        delivers: The part that the other player gets when this turn is over, if any. Only the
+            message, "comm", passes through the noisy channel.
         draws: Which of the game's uniform draws it takes.
         boxes: The boxes that it measures.
     """
 
     agent: str
-    kind: Literal["measure", "send", "shoot"]
+    kind: Literal["ask", "measure", "send", "shoot"]
     width: int
     number: int
     shows: Shown = ()
@@ -60,6 +61,7 @@ class Schedule:
             "field": sharing.layout.cells,
             "gun": sharing.layout.cells,
             "comm": sharing.layout.comms_size,
+            "question": sharing.question_bits,
             "settings": self.boxes * self.setting_bits,
             "outcomes": self.boxes,
             "role": len(AGENTS),

@@ -37,6 +37,11 @@ class Protocol(Scripted):
         raise NotImplementedError
 
     @property
+    def questions(self) -> NDArray[np.int64] | None:
+        """Bob's question (rows, cols) by gun, as a number; None in a game without a question."""
+        return None
+
+    @property
     def codebook(self) -> Bits | None:
         """Bob's shots (2**m, rows, cols) by message; None if the players share anything."""
         return None
@@ -45,6 +50,7 @@ class Protocol(Scripted):
     def messages(self) -> NDArray[np.int64] | None:
         """Alice's message (2**N,) for each field, in whose number bit i is cell i.
 
+        With a question it is (2**k, 2**N), by question and field.
         None if the players share anything, or if only the fields of a fleet could be listed.
         """
         return None
@@ -74,6 +80,10 @@ class Protocol(Scripted):
         """
         raise BadValueError("a circuit needs a game with one bit and 1 to 3 qubit pairs")
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Show the tables in IPython and in notebooks."""
+        printer.text(str(self))
+
     def _rows(self, fields: Bits) -> NDArray[np.int64]:
         """The place of each field (B, N) in Alice's tables."""
         if not self._listed:
@@ -81,7 +91,9 @@ class Protocol(Scripted):
         try:
             return np.array([self._listed[field.tobytes()] for field in fields], np.int64)
         except KeyError:
-            raise BadValueError("this protocol knows only the fields of its own fleet") from None
+            raise BadValueError(
+                "this protocol knows only the fields that its own game deals"
+            ) from None
 
     def _fields(self, rows: NDArray[Any]) -> Bits:
         """The fields (B, N) at some places in Alice's tables."""

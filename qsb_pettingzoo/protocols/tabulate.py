@@ -9,14 +9,16 @@ from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy
-from qsb_pettingzoo.game.sharing import Boxes, Nothing, Qubits
+from qsb_pettingzoo.game.sharing import Boxes, Dialogue, Nothing, Qubits
 from qsb_pettingzoo.protocols.classical import BitProtocol
+from qsb_pettingzoo.protocols.dialogue import DialogueProtocol
 from qsb_pettingzoo.protocols.quantum import QubitProtocol
 from qsb_pettingzoo.protocols.tables import Protocol, Tables
 from qsb_pettingzoo.scenarios.listing import listed_fields
 
 _PROTOCOLS: dict[type, type[Protocol]] = {
     Nothing: BitProtocol,
+    Dialogue: DialogueProtocol,
     Boxes: BitProtocol,
     Qubits: QubitProtocol,
 }

@@ -1,11 +1,12 @@
 """A heat map of what a message says about each cell."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.support.figures import new_figure
+from qsb_pettingzoo.support.figures import as_png, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +16,9 @@ _MOST_LABELLED = 6
 
 def draw_heat_map(information: NDArray[np.float64], axes: "Axes | None") -> "Axes":
     """Draw bits per cell (rows, cols) on `axes`, or on a new figure."""
-    axes = axes or new_figure(5).subplots()
+    if axes is None:
+        axes = (figure := new_figure(5)).subplots()
+        vars(axes)["_repr_png_"] = partial(as_png, figure)  # so that a notebook shows it
     top = max(float(information.max()), 1e-3)  # so that rounding noise stays dark
     image = axes.imshow(information, cmap="viridis", vmin=0, vmax=top)
     axes.figure.colorbar(image, ax=axes, label="bits", shrink=0.8)

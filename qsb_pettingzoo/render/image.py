@@ -10,6 +10,7 @@ from qsb_pettingzoo.render.scene import Scene
 NIGHT, PANEL, SEA = (13, 23, 40), (30, 45, 70), (33, 78, 125)
 INK, FAINT, ENEMY = (238, 243, 250), (146, 163, 189), (244, 190, 84)
 SIGNAL, DANGER, WIN, QUANTUM = (102, 208, 240), (240, 92, 92), (88, 208, 140), (190, 156, 250)
+QUESTION = (250, 160, 200)
 
 WIDTH, MARGIN, GRID, GRID_TOP = 880, 32, 256, 76
 _LEFT = {ALICE: MARGIN, BOB: WIDTH - MARGIN - GRID}
@@ -19,7 +20,7 @@ _SMALLEST_TILE = 12
 
 def draw_image(scene: Scene) -> NDArray[np.uint8]:
     """Return Alice's field, the channel, Bob's gun and the verdict as (height, width, 3)."""
-    height = 496 if scene.boxes or scene.pairs else 416
+    height = 496 if scene.boxes or scene.pairs or scene.question_bits else 416
     canvas = Canvas(WIDTH, height, NIGHT)
     zones = "; hazards are red" if scene.exposure.any() else ""
     titles = {ALICE: ("Alice", "sees the field"), BOB: ("Bob", f"sees the gun{zones}")}
@@ -29,6 +30,8 @@ def draw_image(scene: Scene) -> NDArray[np.uint8]:
     _grid(canvas, _LEFT[ALICE], scene.field, np.broadcast_to(SEA, (*scene.field.shape, 3)))
     _bobs_grid(canvas, scene)
     _channel(canvas, scene)
+    if scene.question_bits:
+        _question(canvas, scene)
     if scene.boxes:
         _boxes(canvas, scene)
     if scene.pairs:
@@ -111,6 +114,18 @@ def _channel(canvas: Canvas, scene: Scene) -> None:
 def _arrow(canvas: Canvas, start: float, end: float, y: float) -> None:
     canvas.line(FAINT, 2, start, y, end - 6, y)
     canvas.polygon(FAINT, end - 9, y - 5, end - 9, y + 5, end, y)
+
+
+def _question(canvas: Canvas, scene: Scene) -> None:
+    """The question, on a line that runs from beneath Bob's grid to beneath Alice's."""
+    top, y, bits = GRID_TOP + GRID + 10, GRID_TOP + GRID + 52, scene.question_bits
+    canvas.text(WIDTH / 2, y - 32, f"Bob's question{_cut(bits)}", 15, QUESTION)
+    places, size = _chips(canvas, WIDTH / 2, y, bits, scene.question, [QUESTION] * bits, 34)
+    hers, his = (left + GRID / 2 for left in _LEFT.values())
+    colour = QUESTION if scene.question else PANEL
+    canvas.line(colour, 2, his, top, his, y, places[-1] + size / 2 + 8, y)
+    canvas.line(colour, 2, places[0] - size / 2 - 8, y, hers, y, hers, top + 6)
+    canvas.polygon(colour, hers - 5, top + 9, hers + 5, top + 9, hers, top)
 
 
 def _boxes(canvas: Canvas, scene: Scene) -> None:

@@ -22,6 +22,8 @@ class Scene:
     field: NDArray[np.int_]
     gun: tuple[int, int]
     exposure: NDArray[np.float64]  # for each cell, the chance that a hazard acts on a shot there
+    question_bits: int
+    question: list[int]  # empty until it has been asked
     bits: int
     sent: list[int]  # so far
     received: list[int]  # empty until all have arrived
@@ -55,6 +57,8 @@ def scene_of(match: Match) -> Scene:
         field=field,
         gun=gun,
         exposure=exposure.reshape(field.shape),
+        question_bits=match.config.question_size,
+        question=seen(BOB, "question").tolist(),
         bits=match.config.comms_size,
         sent=seen(ALICE, "comm").tolist(),
         received=seen(BOB, "comm").tolist(),

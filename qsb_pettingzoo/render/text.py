@@ -17,6 +17,7 @@ def draw_text(scene: Scene) -> str:
         lines += box_lines(scene, agent)
         moves = scene.measurements.get(agent, [])
         lines += [labelled(f"{NAMES[agent]}'s move", [move]) for move in moves]
+    lines += question_lines(scene)
     if scene.sent:
         lines.append(labelled("sent", scene.sent))
     if scene.received:
@@ -37,6 +38,11 @@ def gun_lines(scene: Scene) -> list[str]:
     marks = np.select([scene.exposure >= 0.5, scene.exposure >= 0.1], ["!", ":"], ".")
     marks[scene.gun] = "*" if marks[scene.gun] == "!" else "+"  # * is a gun in a zone
     return ["Bob's gun", *map(" ".join, marks)]
+
+
+def question_lines(scene: Scene) -> list[str]:
+    """Bob's question, once he has asked it."""
+    return [labelled("Bob's question", scene.question)] if scene.question else []
 
 
 def box_lines(scene: Scene, agent: str) -> list[str]:

@@ -17,7 +17,7 @@ from qsb_pettingzoo.scenarios.fleet import Fleet
 from qsb_pettingzoo.settings.values import plain_keys
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.refusals import BadValueError
-from qsb_pettingzoo.theory.tasks import tasks
+from qsb_pettingzoo.theory.tasks import every_task
 
 _QUBIT_KEYS = "pairs", "observables", "visibility"
 _HAZARDS = {
@@ -83,6 +83,8 @@ class GameFlags:
     """Columns of the field."""
     comms_size: int = 1
     """Bits in Alice's message."""
+    question_size: int = 0
+    """Bits in a question that Bob asks first; 0 for none."""
     enemy_probability: float = 0.5
     """Chance that a cell holds an enemy."""
     channel_noise: float = 0.0
@@ -109,7 +111,7 @@ class GameFlags:
         """Check the settings, and return the game that they describe."""
         if self.fleet and self.enemy_probability != 0.5:
             warnings.warn("enemy_probability plays no part with a fleet", stacklevel=1)
-        game = {name: getattr(self, name) for name in (*LAYOUT_KEYWORDS, "spaces")}
+        game = {name: getattr(self, name) for name in (*LAYOUT_KEYWORDS, "question_size", "spaces")}
         game["shared"] = self._shared()
         game["fields"] = Fleet(self.fleet) if self.fleet else None
         game["reward_model"] = self.hazard.model() if self.hazard else None
@@ -140,7 +142,7 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
         ValueError: A part of the game is an object that no config file can hold.
     """
     flags = config.layout.to_dict()
-    flags.update(spaces=config.spaces, actions=config.actions)
+    flags.update(question_size=config.question_size, spaces=config.spaces, actions=config.actions)
     if config.qubits:
         flags |= asdict(config.qubits)
     if boxes := config.boxes:
@@ -164,14 +166,17 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
 
 def task_name(typed: Any) -> str:
     """The name of a task of the benchmark, however it was typed."""
-    if (name := str(typed).strip().lower().replace("×", "x").replace("_", "-")) not in tasks():
-        raise BadValueError(unknown("task", typed, tasks()))
+    if (name := str(typed).strip().lower().replace("×", "x").replace("_", "-")) not in every_task():
+        raise BadValueError(unknown("task", typed, every_task()))
     return name
 
 
 def task_flags(name: Any) -> dict[str, Any]:
     """The values of `GameFlags` for a task, where they are not the defaults."""
-    flags, default = game_flags(tasks()[task_name(name)].config) | {"actions": None}, GameFlags()
+    flags, default = (
+        game_flags(every_task()[task_name(name)].config) | {"actions": None},
+        GameFlags(),
+    )
     return {key: value for key, value in flags.items() if value != getattr(default, key)}
 
 

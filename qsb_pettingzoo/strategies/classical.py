@@ -1,18 +1,19 @@
 """Strategies that need no boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.theory import dialogue
 from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
 from qsb_pettingzoo.theory.majority import channel_strength
 from qsb_pettingzoo.theory.planner import best_plan
@@ -21,7 +22,10 @@ from qsb_pettingzoo.theory.planner import best_plan
 class BlockCode:
     """Encodes fields by a plan of blocks, and decodes the cell under a gun."""
 
-    def __init__(self, plan: Sequence[Blocks], config: GameConfig) -> None:
+    def __init__(
+        self, plan: Sequence[Blocks], config: GameConfig, cells: int | None = None
+    ) -> None:
+        """The plan is for the whole field, or for any run of so many `cells`."""
         self._strength = channel_strength(config.channel_noise)
         self._swap = np.uint8(config.enemy_probability > 0.5)  # codes take 1 as the rarer value
         self._parts = []  # each with its first cell and its first bit
@@ -30,8 +34,10 @@ class BlockCode:
             if part.cells:
                 self._parts.append((part, cell, bit))
             cell, bit = cell + part.count * part.cells, bit + part.count * part.bits
-        covered = cell == config.layout.cells
-        self._guesses = np.zeros(cell, np.uint8) if covered else _likelier_values(config)
+        covered = cell == (cells or config.layout.cells)
+        self._guesses = (
+            np.zeros(config.layout.cells, np.uint8) if covered else _likelier_values(config)
+        )
 
     def encode(self, fields: Bits, width: int) -> Bits:
         """Turn fields (B, N) into messages (B, width)."""
@@ -47,9 +53,9 @@ class BlockCode:
             messages[:, bit : bit + used] = bits.reshape(len(fields), used)
         return messages
 
-    def decode(self, messages: Bits, guns: NDArray[np.intp]) -> Bits:
-        """Turn messages (B, width) and cell numbers (B,) into shots (B,)."""
-        shots = self._guesses[guns]
+    def decode(self, messages: Bits, guns: NDArray[np.intp], first: Any = 0) -> Bits:
+        """Turn messages (B, width) and guns (B,) into shots (B,). Each run begins at `first`."""
+        shots, guns = self._guesses[guns], guns - first
         for part, cell, bit in self._parts:
             (rows,) = np.nonzero((guns >= cell) & (guns < cell + part.count * part.cells))
             block, place = np.divmod(guns[rows] - cell, part.cells)
@@ -74,21 +80,69 @@ class Classical(Scripted):
         return np.zeros((len(observations), turn.width), np.uint8)
 
 
-def simple(config: GameConfig) -> Classical:
+class Asking(Scripted):
+    """Bob's question names a run of cells, and the players play that run's plan on it."""
+
+    def __init__(self, config: GameConfig, split: Sequence[dialogue.Sets]) -> None:
+        super().__init__(config)
+        self._split = [(sets.cells, BlockCode(sets.plan, config, sets.cells)) for sets in split]
+        counts = [sets.count for sets in split]
+        sizes = np.repeat([sets.cells for sets in split], counts)
+        self._question_of = np.arange(len(sizes)).repeat(sizes)  # by gun
+        self._first_cell = sizes.cumsum() - sizes  # by question
+        # By question, its place in the split. Alice answers any other question with zeros.
+        self._kind = np.full(2**config.question_size, -1)
+        self._kind[: len(sizes)] = np.arange(len(split)).repeat(counts)
+
+    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+        if turn.kind == "ask":
+            return to_bits(self._question_of[self._gun(observations)], turn.width)
+        if turn.kind == "send":
+            return self._answer(observations)
+        guns, messages = self._gun(observations), self._message(observations)
+        questions, shots = self._question_of[guns], np.zeros((len(guns), 1), np.uint8)
+        for kind, (_, code) in enumerate(self._split):
+            rows = self._kind[questions] == kind
+            shots[rows, 0] = code.decode(
+                messages[rows], guns[rows], self._first_cell[questions[rows]]
+            )
+        return shots
+
+    def _answer(self, observations: Observations) -> Bits:
+        fields, bits = self._part(observations, "field"), self.config.comms_size
+        questions = from_bits(self._part(observations, "question"))
+        messages = np.zeros((len(fields), bits), np.uint8)
+        for kind, (cells, code) in enumerate(self._split):
+            (rows,) = np.nonzero(self._kind[questions] == kind)
+            run = self._first_cell[questions[rows], None] + np.arange(cells)
+            messages[rows] = code.encode(fields[rows[:, None], run], bits)
+        return messages
+
+
+def simple(config: GameConfig) -> Scripted:
     """Send the first m cells; elsewhere guess the likelier value."""
-    return Classical(config, [Blocks(config.comms_size, 1)])
+    return _on_equal_runs(config, lambda cells, bits: [Blocks(bits, 1)])
 
 
-def majority(config: GameConfig) -> Classical:
+def majority(config: GameConfig) -> Scripted:
     """Send the majority of each of m near-equal contiguous blocks, ties to 1."""
-    return Classical(config, equal_blocks(config.layout.cells, config.comms_size))
+    return _on_equal_runs(config, equal_blocks)
 
 
-def best_classical(config: GameConfig) -> Classical:
+def best_classical(config: GameConfig) -> Scripted:
     """The best known mix of codes and majorities, whose score is `limits().classical_best`."""
     if config.fields is not None:
         raise BadValueError("best_classical needs independent cells, so a game without fields=")
+    if config.question_size:
+        return Asking(config, dialogue.best_split(config.layout, config.question_size))
     return Classical(config, best_plan(config.layout)[0])
+
+
+def _on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Blocks]]) -> Scripted:
+    """Play `plan(cells, bits)` on the field, or on the run of cells that the question names."""
+    if config.question_size:
+        return Asking(config, dialogue.equal_sets(config.layout, config.question_size, plan))
+    return Classical(config, plan(config.layout.cells, config.comms_size))
 
 
 def _likelier_values(config: GameConfig) -> Bits:

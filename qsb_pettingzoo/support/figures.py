@@ -21,7 +21,7 @@ def new_figure(width: float = 7.0, height: float = 4.2) -> "Figure":
     from matplotlib.figure import Figure
 
     figure = Figure((width, height), dpi=130, layout="constrained")
-    vars(figure)["_repr_png_"] = partial(_as_png, figure)  # a notebook shows it without pyplot
+    vars(figure)["_repr_png_"] = partial(as_png, figure)  # a notebook shows it without pyplot
     return figure
 
 
@@ -45,6 +45,7 @@ def save_for_print(figure: "Figure", folder: Path, stem: str) -> None:
         figure.set_layout_engine("none")  # the first has laid it out, which is the slow part
 
 
-def _as_png(figure: "Figure") -> bytes:
+def as_png(figure: "Figure") -> bytes:
+    """The picture, as a notebook asks for it."""
     figure.savefig(stream := io.BytesIO(), format="png")
     return stream.getvalue()

@@ -31,15 +31,24 @@ class Blocks:
         return self.code.bits if self.code else 1
 
 
-def win_rate(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
-    """The exact win rate of a plan, when each bit arrives right with chance (1 + strength) / 2."""
+def gain(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
+    """How many more cells a plan gets right than a guess, exactly.
+
+    Each bit arrives right with chance (1 + strength) / 2.
+    """
     rarer = rarer_chance(layout.enemy_probability)
     gains = majority_gains(layout.cells, rarer, strength)
-    gain = sum(
-        part.count * (_code_gain(part.code, rarer, strength) if part.code else gains[part.cells])
-        for part in plan
+    each = (
+        _code_gain(part.code, rarer, strength) if part.code else gains[part.cells] for part in plan
     )
-    return min(1.0, no_message(layout.enemy_probability) + float(gain) / layout.cells)
+    return float(sum(part.count * own for part, own in zip(plan, each, strict=True)))
+
+
+def win_rate(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
+    """The exact win rate of a plan, likewise."""
+    return min(
+        1.0, no_message(layout.enemy_probability) + gain(plan, layout, strength) / layout.cells
+    )
 
 
 def equal_blocks(cells: int, bits: int) -> list[Blocks]:
@@ -60,14 +69,14 @@ class Majorities:
 
     def plan(self, cells: int, bits: int) -> list[Blocks]:
         """The better of equal and of odd blocks. For one bit this is the true optimum."""
-        split = max(_splits(cells, bits), key=self._split_gain)
+        split = max(near_equal_splits(cells, bits), key=self._split_gain)
         return [Blocks(count, int(self._size[room])) for count, room in split if count]
 
     def _split_gain(self, split: list[tuple[int, int]]) -> float:
         return float(sum(count * self._gain[room] for count, room in split if count))
 
 
-def _splits(cells: int, bits: int) -> list[list[tuple[int, int]]]:
+def near_equal_splits(cells: int, bits: int) -> list[list[tuple[int, int]]]:
     """Two ways to share cells among bits, as (count, room) pairs; odd blocks have no ties."""
     splits = []
     for step in (1, 2):

@@ -6,9 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.layout import GameLayout
+from qsb_pettingzoo.theory.biased_bound import biased_bound
 from qsb_pettingzoo.theory.majority import channel_strength, rarer_chance
 
 _ROUNDING = 2e-15  # for each cell; a ceiling is rounded up
+
+
+def classical_bound(layout: GameLayout) -> float:
+    """The tightest of our general ceilings for classical players."""
+    return min(information_causality(layout), matching_bound(layout) or biased_bound(layout) or 1.0)
 
 
 def matching_bound(layout: GameLayout) -> float | None:

@@ -6,8 +6,7 @@ from typing import Unpack
 from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.theory import blocks, bounds
-from qsb_pettingzoo.theory.biased_bound import biased_bound
+from qsb_pettingzoo.theory import blocks, bounds, dialogue
 from qsb_pettingzoo.theory.majority import channel_strength, no_message
 from qsb_pettingzoo.theory.planner import best_plan
 from qsb_pettingzoo.theory.proofs import is_optimal
@@ -50,7 +49,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     Only `quantum_best` depends on `shared`, and none on the reward model. All assume
     independent cells, so with `fields=` all are None. Otherwise, with no tolerance, `no_message`
     and `majority` ≤ `classical_best` ≤ `classical_bound` ≤ `information_causality`, and any
-    `quantum_bound` lies between `classical_best` and `information_causality`.
+    `quantum_bound` lies between `classical_best` and `information_causality`. With a question,
+    `information_causality` and the quantum limits are None.
 
     Raises:
         TypeError, ValueError: A keyword is not allowed.
@@ -60,6 +60,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     if config.fields is not None:
         return Limits()
     layout = config.layout
+    if config.question_size:
+        return _with_a_question(layout, config.question_size)
     strength = channel_strength(layout.channel_noise)
     equal = blocks.equal_blocks(layout.cells, layout.comms_size)
     plan, best = best_plan(layout)
@@ -72,7 +74,7 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
         no_message=no_message(layout.enemy_probability),
         majority=blocks.win_rate(equal, layout, strength),
         classical_best=best,
-        classical_bound=best if proven else _at_least(_classical_ceiling(layout, causality), best),
+        classical_bound=best if proven else _at_least(bounds.classical_bound(layout), best),
         quantum_bound=quantum,
         information_causality=causality,
         proven=proven,
@@ -88,8 +90,15 @@ def _quantum_best(config: GameConfig, classical: float, ceiling: float) -> float
     return min(win_rate, ceiling)  # a strategy that meets the ceiling may round to above it
 
 
-def _classical_ceiling(layout: GameLayout, causality: float) -> float:
-    return min(causality, bounds.matching_bound(layout) or biased_bound(layout) or 1.0)
+def _with_a_question(layout: GameLayout, question_size: int) -> Limits:
+    floor = no_message(layout.enemy_probability)
+    majority = dialogue.win_rate(
+        dialogue.equal_sets(layout, question_size, blocks.equal_blocks), layout
+    )
+    best = dialogue.win_rate(dialogue.best_split(layout, question_size), layout)
+    best, ceiling = _at_least(best, majority), dialogue.ceiling(layout, question_size)
+    bound = best if ceiling is None else _at_least(min(ceiling, 1.0), best)
+    return Limits(floor, majority, best, bound, proven=ceiling is None)
 
 
 def _at_least(ceiling: float, below: float) -> float:

@@ -7,7 +7,9 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.qubits import SharedQubits
+from qsb_pettingzoo.support.checks import one_of
 
+TRACKS = "classical", "boxes", "qubits", "dialogue"
 BUDGET = 2**22  # games in a run, with all restarts and the choice among them
 
 
@@ -17,7 +19,7 @@ class Task:
 
     Attributes:
         config: The game.
-        floor: The optimum without a message.
+        floor: The optimum without a message; in the dialogue track, without the question.
         reference: The best that was known for these players when the task was fixed.
         ceiling: The tightest bound that was proven for them then.
     """
@@ -32,8 +34,25 @@ class Task:
         return (win_rate - self.floor) / (self.reference - self.floor)
 
 
-def tasks() -> dict[str, Task]:
-    """Return the twelve tasks of the benchmark by name."""
+def tasks(track: str | None = None) -> dict[str, Task]:
+    """Return tasks of the benchmark by name.
+
+    Args:
+        track: "classical", "boxes", "qubits" or "dialogue". By default, the twelve tasks of the
+            first three.
+
+    Raises:
+        ValueError: There is no such track.
+    """
+    one_of("track", track, (None, *TRACKS))
+    chosen = TRACKS[:3] if track is None else [track]
+    return {
+        name: task for name, task in every_task().items() if task.config.sharing.track in chosen
+    }
+
+
+def every_task() -> dict[str, Task]:
+    """The tasks of all tracks."""
     majority, two_bits, eight_bits = 0.5981903076171875, 0.6502838134765625, 0.850341796875
     return {
         "4x4-1bit": _task(majority, majority),
@@ -56,6 +75,11 @@ def tasks() -> dict[str, Task]:
             comms_size=2,
             shared=SharedQubits(2, "all"),
         ),
+        "4x4-ask1": _task(0.645263671875, 0.645263671875, majority, question_size=1),
+        "4x4-ask2": _task(0.7109375, 0.7109375, majority, question_size=2),
+        "4x4-ask4": _task(1.0, 1.0, majority, question_size=4),
+        "4x4-ask2-2bit": _task(0.8125, 0.8125, two_bits, question_size=2, comms_size=2),
+        "8x8-ask6": _task(1.0, 1.0, 0.5496733768739834, field_size=8, question_size=6),
     }
 
 

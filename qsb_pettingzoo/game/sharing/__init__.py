@@ -6,11 +6,12 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.sharing.base import Sharing
 from qsb_pettingzoo.game.sharing.boxes import Boxes
+from qsb_pettingzoo.game.sharing.dialogue import Dialogue
 from qsb_pettingzoo.game.sharing.nothing import Nothing
 from qsb_pettingzoo.game.sharing.qubits import Qubits
 from qsb_pettingzoo.support.refusals import BadTypeError
 
-__all__ = ["Boxes", "Nothing", "Qubits", "Sharing", "kind_of"]
+__all__ = ["Boxes", "Dialogue", "Nothing", "Qubits", "Sharing", "kind_of"]
 
 KINDS: dict[type, type[Sharing]] = {SharedBoxes: Boxes, SharedQubits: Qubits, NoneType: Nothing}
 

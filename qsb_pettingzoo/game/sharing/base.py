@@ -42,6 +42,7 @@ class Sharing(ABC):
         turns: All turns, in order.
         shown_at_deal: Where both observations record the results of `deal`.
         draws: The uniform draws that a game takes. `deal` takes the first `coins` of them.
+        question_bits: k, the length of a question from Bob.
         boxes, coins, setting_bits: The outcomes that each player sees, how many of those come with
             the deal, and the bits in a setting.
         hidden: H.
@@ -58,7 +59,7 @@ class Sharing(ABC):
 
     turns: tuple[Turn, ...]
     shown_at_deal: Shown = ()
-    draws = boxes = coins = floats = working_floats = 0
+    draws = question_bits = boxes = coins = floats = working_floats = 0
     setting_bits = hidden = alice_runs = bob_runs = slowdown = 1
 
     def __init__(self, layout: GameLayout, shared: Any) -> None:
