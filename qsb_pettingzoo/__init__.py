@@ -15,6 +15,7 @@ from qsb_pettingzoo.qsb_v0 import env, parallel_env, raw_env
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.theory.limits import limits
 from qsb_pettingzoo.theory.tasks import tasks
+from qsb_pettingzoo.traced.api import jax_env, jaxmarl_env
 
 __version__ = "0.2.0"
 __all__ = [
@@ -30,6 +31,8 @@ __all__ = [
     "cross_play",
     "env",
     "evaluate",
+    "jax_env",
+    "jaxmarl_env",
     "limits",
     "parallel_env",
     "protocol",

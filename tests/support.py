@@ -7,7 +7,12 @@ import numpy as np
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import SharedBoxes
-from qsb_pettingzoo.scenarios import DistanceDecayedHazard, Fleet, ZeroMeanHazardShock
+from qsb_pettingzoo.scenarios import (
+    ConstantHazard,
+    DistanceDecayedHazard,
+    Fleet,
+    ZeroMeanHazardShock,
+)
 
 CUBE = [(1, 1, 1), (1, -1, 1), (1, 1, -1), (1, -1, -1)]
 THREE_CELLS = {"field_size": 1, "field_width": 3}
@@ -33,6 +38,11 @@ GAMES = {
     | {"shared": qsb.SharedQubits(2, "all"), "comms_size": 3, "channel_noise": 0.2},
     "role qubits": {"shared": qsb.SharedQubits(), "comms_size": 2, "spaces": "role"}
     | {"fields": Fleet((2,)), "reward_model": ZeroMeanHazardShock([(0, 0)])},
+    "question": {"question_size": 2},
+    "noisy question": {"field_size": 3, "question_size": 4, "comms_size": 2}
+    | {"channel_noise": 0.2, "enemy_probability": 0.3},
+    "role question": {"question_size": 1, "comms_size": 3, "spaces": "role", "actions": "bits"}
+    | {"fields": Fleet((3, 2)), "reward_model": ConstantHazard([(1, 1)])},
     "coins": {"shared": SharedBoxes.coins(3), "comms_size": 2},
     "fleet": {"fields": Fleet((3, 2)), "reward_model": DistanceDecayedHazard([(1, 2)], 1.5, 0.3)},
     "shock": {"field_width": 3, "reward_model": ZeroMeanHazardShock([(0, 0), (3, 1)])},
@@ -43,6 +53,31 @@ def random_move(config, turn, rng, *batch):
     """Bits, or with qubits a vector, which any game of this kind takes."""
     size = (*batch, turn.width)
     return rng.normal(size=size) if config.qubits else rng.integers(2, size=size)
+
+
+def arbitrary_policy(config, seed):
+    """A deterministic policy with no structure, which NumPy and JAX can both run."""
+    rng, size = np.random.default_rng(seed), (config.schedule.size, config.schedule.width)
+    weights, table = rng.integers(1, 1009, size), rng.normal(size=1009).astype(np.float32)
+    table = table if config.qubits else (table > 0).astype(np.int32)
+    return lambda rows: rows.__array_namespace__().take(table, rows.astype(int) @ weights % 1009)
+
+
+class Replay:
+    """A generator that hands out given uniforms."""
+
+    def __init__(self, uniforms):
+        self.left = list(uniforms)
+
+    def random(self, size):
+        count = int(np.prod(size))
+        drawn, self.left = self.left[:count], self.left[count:]
+        return np.reshape(drawn, size)
+
+
+def uniforms_for(field, gun):
+    """The uniforms from which `GameEnv` deals this field (N,) and this gun."""
+    return [*np.where(field, 0, 1 - 2**-53), (gun + 0.5) / len(field)]
 
 
 def flat(env, agent):

@@ -14,7 +14,7 @@ PROBES = "bandit multiagent spaces password memory stochastic squared"
 PUBLIC = {
     qsb_pettingzoo: "ALICE BOB GameConfig GameEnv GameLayout SharedBoxes SharedQubits"
     " batch_env communication cross_play "
-    "env evaluate limits parallel_env protocol qsb_v0 raw_env strategy tasks",
+    "env evaluate jax_env jaxmarl_env limits parallel_env protocol qsb_v0 raw_env strategy tasks",
     qsb_v0: "env parallel_env raw_env",
     scenarios: "ConstantHazard DistanceDecayedHazard Entity Fleet Gridworld Gun Hazard RewardModel "
     "Ship Water ZeroMeanHazardShock",
@@ -38,7 +38,8 @@ def test_importing_and_playing_load_nothing_heavy():
         import sys, qsb_pettingzoo, qsb_pettingzoo.scenarios, qsb_baselines.commands.main
         env = qsb_pettingzoo.env("ansi")
         env.reset(), env.step(0), env.render()
-        print(*{"numba", "torch", "matplotlib", "pygame", "PIL", "scipy"} & set(sys.modules))"""
+        heavy = {"jax", "numba", "torch", "matplotlib", "pygame", "PIL", "scipy"}
+        print(*heavy & set(sys.modules))"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert done.stdout.split() == []
 

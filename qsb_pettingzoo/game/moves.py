@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Array, library_of
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits, to_bits
 from qsb_pettingzoo.game.born import Floats, scaled
 from qsb_pettingzoo.game.turns import Turn
@@ -44,6 +45,10 @@ class Moves(ABC):
     @abstractmethod
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> NDArray[Any]:
         """The moves (count, turn.width) of a batch of actions, likewise."""
+
+    @abstractmethod
+    def traced(self, action: Array) -> Array:
+        """The move (W,) of one action in JAX, where only its shape and type can be checked."""
 
     @abstractmethod
     def as_actions(self, moves: NDArray[Any]) -> NDArray[Any]:
@@ -113,6 +118,18 @@ class BitMoves(Moves):
             f"{turn.agent}: actions must be {integers}{shapes} bits, got shape {array.shape}"
         )
 
+    def traced(self, action: Array) -> Array:
+        width = self.widths[None]
+        if action.shape == () or (action.shape == (1,) and self.discrete):
+            if width < 32:
+                return (action.astype(np.int32).reshape(1) >> np.arange(width, dtype="i4") & 1) != 0
+        elif action.shape == (width,):
+            return action != 0
+        allowed = "an integer, or " * (width < 32)
+        raise BadValueError(
+            f"the action must be {allowed}bits of shape {(width,)}, got shape {action.shape}"
+        )
+
     def as_actions(self, moves: Bits) -> NDArray[np.int64]:
         return from_bits(moves) if self.discrete else moves.astype(np.int64)
 
@@ -150,6 +167,14 @@ class OperatorMoves(Moves):
 
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Floats:
         return self._checked(actions, (count, turn.width), turn)
+
+    def traced(self, action: Array) -> Array:
+        if action.shape != (shape := (self.widths[None],)):
+            raise BadValueError(
+                f"with qubits, the action must have shape {shape}, got {action.shape}"
+            )
+        xp = library_of(action)
+        return scaled(xp.where(xp.isfinite(action).all(), action, 0).astype(float))
 
     def as_actions(self, moves: Floats) -> NDArray[np.float32]:
         return np.asarray(scaled(moves), np.float32)

@@ -10,6 +10,17 @@ from qsb_pettingzoo.support.jit import kernel
 Array = NDArray[Any]
 
 
+def hazard_law(
+    cell: Any, shot: Any, chance: Any, draw: Any, penalty: float, zero_mean: bool
+) -> Any:
+    """The whole reward of one game, if the hazard acts with this chance. JAX runs this too."""
+    cost = chance * (2 * (draw < 0.5) - 1) if zero_mean else 1.0 * (draw < chance)
+    return (cell == shot) - penalty * cost * shot
+
+
+_compiled_law = kernel(hazard_law)
+
+
 @kernel
 def exposure(row: int, col: int, centres: Array, reach: float, decays: bool) -> float:
     """The chance that the hazard acts on a shot at (row, col)."""
@@ -36,8 +47,7 @@ def reward(
 ) -> float:
     """The whole reward of one game."""
     chance = exposure(row, col, centres, reach, decays)
-    cost = chance * (2 * (draw < 0.5) - 1) if zero_mean else 1.0 * (draw < chance)
-    return (cell == shot) - penalty * cost * shot
+    return float(_compiled_law(cell, shot, chance, draw, penalty, zero_mean))
 
 
 @kernel

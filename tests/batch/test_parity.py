@@ -7,7 +7,7 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.config import as_observed
 from qsb_pettingzoo.game.match import Match
-from support import GAMES, random_move
+from support import GAMES, Replay, random_move, uniforms_for
 
 COUNT = 21
 _rng = np.random.default_rng(0)
@@ -23,29 +23,14 @@ LAYOUTS = {
 } | {"long rows": {"field_size": 131}}
 
 
-class Replay:
-    """A generator that hands out given uniforms."""
-
-    def __init__(self, uniforms):
-        self.left = list(uniforms)
-
-    def random(self, size):
-        count = int(np.prod(size))
-        drawn, self.left = self.left[:count], self.left[count:]
-        return np.reshape(drawn, size)
-
-
 def same_draws(games, row):
     """Uniforms that lead `GameEnv` to the engine's draws for one game, in its own order."""
-    config, boxes, almost_one = games.config, games.schedule.boxes, 1 - 2**-53
-    hers, his, reward = np.split(games.uniforms[:, row], [boxes, 2 * boxes])
-    cells = np.where(games.fields[row], 0, almost_one)
-    gun = (games.guns[row] + 0.5) / len(cells)
-    flips = np.where(games.flips[:, row], 0, almost_one) if 0 < config.channel_noise < 1 else []
-    if config.qubits:
-        hers, his = np.split(games.uniforms[:, row], [config.comms_size])
-        return Replay([*cells, gun, *hers, *flips, *his])
-    return Replay([*cells, gun, *hers, *flips, *([] if games.schedule.coins else his), *reward])
+    config, own = games.config, games.uniforms[:, row]
+    flips = np.where(games.flips[:, row], 0, 1 - 2**-53) if 0 < config.channel_noise < 1 else []
+    uniforms = [*uniforms_for(games.fields[row], games.guns[row]), *own[: config.sharing.coins]]
+    for turn in config.schedule.turns:
+        uniforms += [*own[turn.draws], *(flips if turn.delivers == "comm" else [])]
+    return Replay([*uniforms, *own[config.sharing.draws :]])
 
 
 @pytest.mark.parametrize(

@@ -11,17 +11,10 @@ from qsb_pettingzoo import ALICE, BOB, SharedBoxes
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.score import score_single_games
 from qsb_pettingzoo.scenarios import Fleet
-from support import GAMES
+from support import GAMES, arbitrary_policy
 
 OPTIMUM = 0.5 + 6435 / 2**16
 majority = qsb.strategy("majority")
-
-
-def arbitrary_policy(config, seed):
-    """A deterministic policy with no structure: the bits of a hash of the observation."""
-    rng, size = np.random.default_rng(seed), config.observation_slices["turn"].stop
-    weights = rng.integers(1, 1009, (size, config.schedule.width))
-    return lambda rows: (rows.astype(int) @ weights) ** 2 % 1009 % 3 % 2
 
 
 def wins_by_hand(policy, config, fields):
@@ -96,6 +89,26 @@ def test_cells_and_worst_case_over_the_fields_that_can_occur(game, fields, share
     assert_scores(arbitrary_policy(config, seed), config, np.array(fields), chances)
 
 
+@pytest.mark.parametrize(
+    ("game", "fields"),
+    [
+        ({"fields": Fleet((2,))}, DOMINOES),
+        ({"enemy_probability": 1}, [[1] * 6]),
+    ],
+)
+def test_a_policy_need_know_only_the_fields_that_are_dealt(game, fields):
+    """Alice sends cell 1, and Bob fires only there."""
+    known = {tuple(field): field[1] for field in fields}
+    players = {
+        ALICE: lambda rows: [known[tuple(row[:6])] for row in rows],
+        BOB: lambda rows: rows[:, 7] * rows[:, 12],
+    }
+    config = qsb.GameConfig(field_size=2, field_width=3, **game)
+    rate = np.mean([1 - np.array(field) * (np.arange(6) != 1) for field in fields])
+    assert qsb.evaluate(players, config=config).win_rate == pytest.approx(rate)
+    assert qsb.evaluate(qsb.protocol(players, config=config)).win_rate == pytest.approx(rate)
+
+
 @pytest.mark.parametrize(("p", "worst"), [(0, 1), (1e-300, 0)])
 def test_a_field_counts_for_the_worst_case_however_rare_it_is(p, worst):
     # These players lose only if both cells are enemies, a chance that rounds to 0.
@@ -146,7 +159,9 @@ def test_the_default_budget_counts_what_the_policy_must_read(name, game):
     assert score.high - score.low < 0.01
 
 
-@pytest.mark.parametrize("name", ["non-square", "role", "many settings", "coins", "fleet", "shock"])
+@pytest.mark.parametrize(
+    "name", ["non-square", "role", "many settings", "coins", "fleet", "shock", "noisy question"]
+)
 @pytest.mark.slow
 def test_all_three_methods_agree(name):
     config = qsb.GameConfig(**GAMES[name])
@@ -211,6 +226,16 @@ def test_a_policy_that_is_random_once_in_a_hundred_is_sampled(agent):
     score = qsb.evaluate({ALICE: majority, BOB: majority, agent: shaky}, seed=0)
     assert not score.exact
     assert score.low < 0.5 + 0.99 * (OPTIMUM - 0.5) < score.high
+
+
+def test_a_policy_that_is_random_only_on_a_rare_field_is_sampled():
+    rng = np.random.default_rng(0)
+
+    def alice(rows):
+        return rows[:, :4].all(axis=1) * rng.integers(2, size=len(rows))
+
+    players = {ALICE: alice, BOB: lambda rows: rows[:, 8]}
+    assert not qsb.evaluate(players, seed=0, field_size=2, enemy_probability=0.001).exact
 
 
 @pytest.mark.slow

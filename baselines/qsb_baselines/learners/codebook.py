@@ -15,6 +15,7 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 from pydantic import Field
+from qsb_pettingzoo.game.model import channel_matrix
 from torch import Tensor, nn
 
 from qsb_baselines.learners.base import StagedLearner, load_training_state, training_state
@@ -25,7 +26,6 @@ from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.model import channel_matrix
 from qsb_pettingzoo.support.checks import fits_memory
 from qsb_pettingzoo.support.refusals import BadValueError
 

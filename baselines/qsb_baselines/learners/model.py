@@ -1,10 +1,10 @@
 """The model of the game as tensors, for the learners that are given it."""
 
 import torch
+from qsb_pettingzoo.game.model import payoffs
 from torch import Tensor
 
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.model import payoffs
 from qsb_pettingzoo.support.refusals import BadValueError
 
 

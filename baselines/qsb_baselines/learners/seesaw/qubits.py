@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from qsb_pettingzoo.evaluation.qubits import alice_actions, bob_effects
+from qsb_pettingzoo.game.model import through_channel
 from torch import Tensor
 
 from qsb_baselines.learners.seesaw.stakes import stakes
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.qubits import alice_actions, bob_effects
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.born import Floats, directions
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.model import through_channel
 from qsb_pettingzoo.game.qubits import anticommute
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.strategies.measurements import looked_up

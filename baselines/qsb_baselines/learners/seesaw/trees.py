@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from qsb_pettingzoo.game.model import box_kernel, channel_matrix
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -29,7 +30,6 @@ from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.model import box_kernel, channel_matrix
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
 from qsb_pettingzoo.strategies.catalog import STRATEGIES

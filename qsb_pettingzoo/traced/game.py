@@ -1,0 +1,195 @@
+"""One game as pure functions. The counterpart of `Match`, in which the turn is a traced number."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from qsb_pettingzoo.game.channel import transmit
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.sharing.base import Results
+from qsb_pettingzoo.game.turns import AGENTS, BOB, Shown, Turn
+from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.traced import dealer
+from qsb_pettingzoo.traced.rewards import reward_law
+
+
+class Position(NamedTuple):
+    """All of a game, with what the players may not see. It is no public interface."""
+
+    field: Array  # packed, as `Deal` has it
+    gun: Array
+    shared: Any  # the state of `Sharing.play`
+    histories: tuple[Array, ...]  # what the turns have shown each player
+    played: Array
+
+
+class State(NamedTuple):
+    """A game in progress, as a pytree.
+
+    Attributes:
+        observation: The mover's (D,) float32 observation. Once the game is over, it is Bob's.
+        current_player: Who moves: 0 for Alice and 1 for Bob, as int32.
+        reward: Both players' float32 reward. It is 0 except on the step that ends the game.
+        terminated: Whether Bob has shot.
+        position: The rest of the game. It is no public interface, and a player must not read it.
+    """
+
+    observation: Array
+    current_player: Array
+    reward: Array
+    terminated: Array
+    position: Position
+
+
+class JaxGame:
+    """Pure functions of one game; see `jax_env`. Keys may be typed or raw.
+
+    Attributes:
+        config: The game.
+        turns: How many steps every game takes.
+    """
+
+    def __init__(self, config: GameConfig) -> None:
+        if config.spaces != "uniform":
+            raise BadValueError(
+                "JAX needs one shape for both players, so spaces must be 'uniform', got 'role'"
+            )
+        self.config, self._schedule = config, config.schedule
+        turns = self._schedule.turns
+        self.turns = len(turns)
+        self._dealer, self._reward = dealer.Dealer(config), reward_law(config)
+        self._draws = max(map(self._draws_on, turns))
+        # By the number of turns played, with an entry for a game that is over.
+        self._movers = np.array(
+            [AGENTS.index(agent) for agent in (*(t.agent for t in turns), BOB)], "i4"
+        )
+        self._numbers = np.array([*(turn.number for turn in turns), -1], "i4")
+
+    def init(self, key: Array) -> State:
+        """Deal a game."""
+        return self._state(self.deal(key), jnp.zeros((), jnp.float32))
+
+    def step(self, state: State, action: ArrayLike, key: Array) -> State:
+        """Play the move of whoever's turn it is. After the end, it changes and pays nothing.
+
+        Args:
+            state: Of one game; use `jax.vmap` for a batch.
+            action: An integer, or (W,) bits, or with qubits (A,) floats. Values cannot be checked
+                while tracing: only an integer's lowest bits count, any bit but 0 counts as 1, and
+                floats that are not all finite make the move 0.
+            key: A new one for each step.
+
+        Raises:
+            TypeError, ValueError: The action or the state has the wrong shape or type.
+        """
+        move = self.config.moves.traced(jnp.asarray(action))
+        return self._state(*self.play(_of_one_game(state.position), move, key))
+
+    def observe(self, state: State, player: ArrayLike) -> Array:
+        """The (D,) float32 observation of a player: 0 for Alice, or 1 for Bob. It may be traced.
+
+        Raises:
+            TypeError, ValueError: `player` is not 0 or 1. If traced, any but 0 counts as Bob.
+        """
+        if not isinstance(player, Array):
+            whole("player", player, 0, 1)
+        return self.view(_of_one_game(state.position), jnp.asarray(player))
+
+    # The rest is for `jaxmarl_env`, and is no public interface.
+
+    def deal(self, key: Array) -> Position:
+        """The position before the first turn."""
+        sharing, (field, gun, draws) = self.config.sharing, self._dealer.deal(key)
+        shared, results = sharing.deal(draws)
+        blank = jnp.zeros(self._schedule.history.stop - self._schedule.history.start, bool)
+        history = self._recorded(blank, sharing.shown_at_deal, results)
+        return Position(field, gun, shared, (history, history), jnp.zeros((), jnp.int32))
+
+    def play(self, position: Position, move: Array, key: Array) -> tuple[Position, Array]:
+        """The position after a move (W,), and the reward."""
+        branches = [partial(self._play_turn, turn) for turn in self._schedule.turns]
+        branches.append(partial(self._play_turn, None))
+        draws = dealer.uniforms(key, self._draws)
+        # On accelerators, JAX's default would round the Born rule to three digits.
+        with jax.default_matmul_precision("highest"):
+            played: tuple[Position, Array] = jax.lax.switch(
+                position.played, branches, position, move, draws
+            )
+        return played
+
+    def mover(self, position: Position) -> Array:
+        """Whose turn it is; Bob's once the game is over."""
+        return jnp.asarray(self._movers)[position.played]
+
+    def view(self, position: Position, player: Array) -> Array:
+        """A player's flat observation."""
+        cells, is_bob = self.config.layout.cells, player != 0
+        turns = self._schedule.slices["turn"]
+        number = jnp.where(
+            is_bob == self.mover(position), jnp.asarray(self._numbers)[position.played], -1
+        )
+        parts = [
+            (dealer.cells_of(position.field, cells) != 0) & ~is_bob,
+            (jnp.arange(cells) == position.gun) & is_bob,
+            jnp.where(is_bob, position.histories[1], position.histories[0]),
+            jnp.arange(len(AGENTS)) == is_bob,
+            jnp.arange(turns.stop - turns.start) == number,
+        ]
+        return jnp.concatenate([part.astype(jnp.float32) for part in parts])
+
+    def _state(self, position: Position, reward: Array) -> State:
+        mover, is_over = self.mover(position), position.played == self.turns
+        return State(self.view(position, mover), mover, reward, is_over, position)
+
+    def _play_turn(
+        self, turn: Turn | None, position: Position, move: Array, draws: Array
+    ) -> tuple[Position, Array]:
+        """The turn's own draws come first, and then the channel's or the reward's."""
+        reward = jnp.zeros((), jnp.float32)
+        if turn is None:
+            return position, reward
+        own, rest = draws[: len(turn.draws)], draws[len(turn.draws) : self._draws_on(turn)]
+        shared, results = self.config.sharing.play(position.shared, turn, move[: turn.width], own)
+        histories, player = list(position.histories), AGENTS.index(turn.agent)
+        histories[player] = self._recorded(histories[player], turn.shows, results)
+        if part := turn.delivers:
+            bits = histories[player][self._within_history(self._schedule.slices[part])]
+            bits = transmit(bits, self.config.channel_noise, rest) if rest.size else bits
+            histories[1 - player] = self._recorded(
+                histories[1 - player], ((part, range(len(bits))),), {part: bits}
+            )
+        if turn.kind == "shoot":
+            cell, shot = dealer.cell_at(position.field, position.gun), results["shot"][0]
+            reward = self._reward(cell, position.gun, shot, rest).astype(jnp.float32)
+        return position._replace(
+            shared=shared, histories=tuple(histories), played=position.played + 1
+        ), reward
+
+    def _draws_on(self, turn: Turn) -> int:
+        config = self.config
+        flips = config.comms_size * (turn.delivers == "comm" and config.channel_noise > 0)
+        for_reward = turn.kind == "shoot" and config.reward_model is not None
+        return len(turn.draws) + flips + for_reward
+
+    def _recorded(self, history: Array, shown: Shown, results: Results) -> Array:
+        for name, places in shown:
+            at = self._within_history(self._schedule.place(name, places))
+            bits = results[name].astype(bool)
+            history = jnp.concatenate([history[: at.start], bits, history[at.stop :]])
+        return history
+
+    def _within_history(self, place: slice) -> slice:
+        first = self._schedule.history.start
+        return slice(place.start - first, place.stop - first)
+
+
+def _of_one_game(position: Position) -> Position:
+    if shape := jnp.shape(position.played):
+        raise BadValueError(f"the state must be of one game, got a batch {shape}; use jax.vmap")
+    return position
