@@ -4,12 +4,12 @@ import inspect
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.errors import NumbaError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,8 +20,9 @@ def kernel(function: Function, **options: Any) -> Function:
     The cache notices edits within a kernel's own folder, so kernels must not call across folders.
     """
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
-    with suppress(RuntimeError):  # neither the install folder nor the user's cache is writable
-        compiled._cache = _OptionalCache(function)  # what cache=True does, with our own class
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # Numba found no folder that it can write to.
+            _enable_cache(compiled, function)
     return cast(Function, compiled)
 
 
@@ -39,29 +40,39 @@ def require_compiler() -> None:
         )
 
 
-class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """A cache whose damaged files are written anew, and whose failures cost only a compilation."""
+def _enable_cache(compiled: Any, function: Callable[..., Any]) -> None:
+    # Numba names cache files after the function. With a checksum of the sources in that name, a
+    # file never holds older code, even if a write fails halfway or only a called kernel is edited.
+    name = function.__qualname__
+    function.__qualname__ = tagged = f"{name}_{_checksum(Path(inspect.getfile(function)).parent):x}"
+    try:
+        compiled.enable_caching()
+    finally:
+        function.__qualname__ = name
+    folder, pattern = Path(compiled.stats.cache_path), f"*.{tagged}-*.nb?"
+    compiled.compile = partial(_despite_the_cache, compiled.compile, folder, pattern)
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        # Numba watches only the kernel's own file, not those of the kernels that it calls.
-        self._sources = _checksum(Path(inspect.getfile(function)).parent)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+def _despite_the_cache(
+    compile_for: Callable[[Any], Any], folder: Path, pattern: str, signature: Any
+) -> Any:
+    """Compile, and if Numba cannot read or write a kernel's cache files, delete them and retry.
+
+    Reading can fail once and then writing once. Numba keeps code that it could not write.
+    """
+    for _ in range(2):
         try:
-            return super().load_overload((signature, self._sources), context)
-        except Exception:  # unpickling a damaged file can raise anything
-            try:
-                self.flush()
-            except OSError:
-                self.disable()
-            return None
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(OSError):  # such as a full disk
-            super().save_overload((signature, self._sources), code)
+            return compile_for(signature)
+        except NumbaError:
+            raise
+        except Exception:  # Unpickling a damaged file can raise anything.
+            for file in folder.glob(pattern):
+                file.unlink(missing_ok=True)
+    return compile_for(signature)
 
 
 @cache
 def _checksum(folder: Path) -> int:
-    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(folder.glob("[!.]*.py"))))
+    """Changes with the folder's sources, with the options in this file, and with Numba."""
+    files = [*sorted(folder.glob("[!.]*.py")), Path(__file__)]
+    return zlib.crc32(b"".join(file.read_bytes() for file in files) + numba.__version__.encode())

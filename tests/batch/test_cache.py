@@ -9,6 +9,8 @@ import pytest
 pytestmark = pytest.mark.slow
 
 KERNEL = "from qsb_pettingzoo.support.jit import kernel\n{}\n@kernel\ndef {}(): return {}\n"
+# Numba's index files fit this limit, and its files of code do not.
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)); "
 
 
 def run(script, folder, **variables):
@@ -19,9 +21,11 @@ def run(script, folder, **variables):
     )
 
 
-def answer(folder):
+def answer(folder, first=""):
     """What the outer kernel returns, and whether it came from the cache."""
-    done = run("from outer import outer; print(outer(), len(outer.stats.cache_hits))", folder)
+    done = run(
+        f"{first}from outer import outer; print(outer(), len(outer.stats.cache_hits))", folder
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
 
@@ -41,9 +45,12 @@ def test_an_empty_file_is_written_anew(kernels, suffix):
     assert [answer(kernels), answer(kernels)] == [["1", "0"], ["1", "1"]]
 
 
-def test_an_edit_to_a_kernel_reaches_its_callers(kernels):
+def test_an_edit_reaches_a_kernel_and_its_callers_even_after_a_failed_write(kernels):
     (kernels / "inner.py").write_text(KERNEL.format("", "inner", 2))
-    assert answer(kernels) == ["2", "0"]
+    assert [answer(kernels, FULL_DISK), answer(kernels)] == [["2", "0"], ["2", "0"]]
+    for file in kernels.rglob("*.nbi"):
+        file.write_bytes(b"")
+    assert answer(kernels, FULL_DISK) == ["2", "0"]
 
 
 def test_a_disabled_compiler_is_named(tmp_path):
