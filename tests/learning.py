@@ -14,7 +14,7 @@ def built(algo, steps=None, options=None, seed=0, **game):
     return Training(find_learner(algo), qsb.GameConfig(**game), seed, steps, options or {}).learner
 
 
-def interrupted(folder, points=3, **job):
+def interrupted(folder, points=3, resume=False, **job):
     """Leave an unfinished run in the folder."""
 
     def interrupt(training):
@@ -22,7 +22,7 @@ def interrupted(folder, points=3, **job):
             raise KeyboardInterrupt
 
     try:
-        Recording(find_learner(job["algo"]), Job(**job)).run_into(folder, interrupt)
+        Recording(find_learner(job["algo"]), Job(**job)).run_into(folder, interrupt, resume=resume)
     except KeyboardInterrupt:
         return
     raise AssertionError("the run ended first")

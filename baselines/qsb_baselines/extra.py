@@ -2,9 +2,10 @@
 
 from qsb_pettingzoo.support.extras import require_extra
 
-_MODULES = (
-    "torch stable_baselines3 sb3_contrib supersuit safetensors matplotlib pandas tomli_w filelock"
-)
+_MODULES = """
+    torch stable_baselines3 sb3_contrib supersuit safetensors matplotlib pandas tomli_w filelock
+    loky
+"""
 
 
 def require_baselines() -> None:

@@ -29,7 +29,7 @@ def run_command(program: str, commands: Mapping[str, type], argv: Sequence[str] 
     """
     name, *flags = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # an ASCII terminal must not cost a result
+        sys.stdout.reconfigure(errors="replace")  # An ASCII terminal cannot print ×.
     try:
         if name in ("-h", "--help", "--version"):
             print(__version__ if name == "--version" else _overview(program, commands))
@@ -40,7 +40,7 @@ def run_command(program: str, commands: Mapping[str, type], argv: Sequence[str] 
             warnings.showwarning = lambda words, *_, **__: note(f"{program}: warning: {words}")
             status: int = parse(f"{program} {name}", commands[name], flags).run()
         return status
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+    except BrokenPipeError:  # The reader, such as `head`, has stopped reading.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt as interrupt:
@@ -59,7 +59,7 @@ def parse(program: str, command: Any, flags: list[str]) -> Any:
         return tyro.cli(command, prog=program, args=flags)
     path, task = _early_flags(flags)
     from_file = _from_file(command, path) if path else {}
-    if task is not None:  # it stands for all of the game's flags
+    if task is not None:  # A task replaces all of the game's flags.
         from_file |= vars(GameFlags(**task_flags(task)))
     parsed = tyro.cli(command, prog=program, args=flags, default=command(**from_file))
     if hasattr(command, "defaults") and (further := parsed.defaults()):

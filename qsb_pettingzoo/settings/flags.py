@@ -87,7 +87,7 @@ class GameFlags:
     channel_noise: float = 0.0
     """Chance that the channel flips a bit."""
     boxes: Counts = ()
-    """Entangled pairs measured in each round, such as 2,1."""
+    """Shared entangled boxes: how many are measured in each round, such as 2,1."""
     p_high: float | None = None
     """Make the boxes PR boxes that succeed with this chance."""
     pairs: int | None = None

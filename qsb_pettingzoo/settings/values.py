@@ -6,14 +6,14 @@ import functools
 import re
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Union
 
 import numpy as np
 import pydantic
 
-from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.checks import is_list, unknown
 from qsb_pettingzoo.support.refusals import BadValueError
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
@@ -40,6 +40,7 @@ def read_float(text: str) -> float:
     return _Ambiguous(text) if re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d{3}", text) else float(text)
 
 
+@functools.lru_cache(1024)
 def plain(word: str) -> str:
     """A word in lower case, with underscores for hyphens and spaces."""
     return re.sub(r"[-\s]+", "_", word.strip().lower())
@@ -47,9 +48,20 @@ def plain(word: str) -> str:
 
 def plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     """The table with `plain` keys; ValueError if two of them become the same."""
+    return respelled(table, {plain(str(key)) for key in table})
+
+
+def spelled(key: Any, names: Collection[str]) -> str:
+    """The name that a key stands for: itself if it is one, or else the only one that is like it."""
+    alike = [name for name in names if plain(name) == plain(str(key))]
+    return alike[0] if len(alike) == 1 else str(key)
+
+
+def respelled(table: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """The table with its keys `spelled` as these names; ValueError if two become the same."""
     renamed: dict[str, Any] = {}
     for key, value in table.items():
-        if (name := plain(str(key))) in renamed:
+        if (name := spelled(key, names)) in renamed:
             raise BadValueError(f"{name} is given twice, the second time as {key!r}")
         renamed[name] = value
     return renamed
@@ -66,12 +78,11 @@ def typed_values(
 ) -> dict[str, Any]:
     """Check a table's keys against the fields of `settings`, and convert to the fields' types."""
     hints = field_types(settings)
-    names = {plain(name): name for name in hints}
     values = {}
-    for key, value in plain_keys(table).items():
-        if key not in names:
+    for key, value in respelled(table, hints).items():
+        if key not in hints:
             raise BadValueError(unknown(kind, prefix + key, [prefix + name for name in hints]))
-        values[names[key]] = typed(prefix + key, value, hints[names[key]])
+        values[key] = typed(prefix + key, value, hints[key])
     return values
 
 
@@ -79,10 +90,8 @@ def typed(name: str, value: Any, kind: Any) -> Any:
     """Return the first reading of `value` that is of that type; else raise ValueError."""
     if isinstance(value, np.generic):
         value = value.item()
-    if value is not None and (item := item_type(kind)) is not None:
-        items = value.split(",") if isinstance(value, str) else value
-        listed = items if isinstance(items, list | tuple | range | np.ndarray) else [items]
-        value = tuple(typed(f"each of {name}", each, item) for each in listed)
+    if value is not None and takes_list(kind):
+        value = _items(name, value, _bare(kind))
     elif value is not None and dataclasses.is_dataclass(table := _bare(kind)):
         return _table(name, value, table)
     faults = []
@@ -97,11 +106,21 @@ def typed(name: str, value: Any, kind: Any) -> Any:
     raise BadValueError(f"{name} must be {wanted}, got {value!r}")
 
 
-def item_type(kind: Any) -> Any:
-    """T if the type is `tuple[T, ...]`, and else None."""
+def takes_list(kind: Any) -> bool:
+    """Whether the type is a list, tuple or sequence that names the types of its items."""
     bare = _bare(kind)
-    arguments = typing.get_args(bare)
-    return arguments[0] if typing.get_origin(bare) is tuple and arguments[1:] == (...,) else None
+    return typing.get_origin(bare) in (list, tuple, Sequence) and bool(typing.get_args(bare))
+
+
+def _items(name: str, value: Any, kind: Any) -> list[Any]:
+    """The typed items of a sequence, of text such as "2,1", or of a single value."""
+    items = value.split(",") if isinstance(value, str) else value if is_list(value) else [value]
+    kinds = typing.get_args(kind)
+    if typing.get_origin(kind) is not tuple or kinds[-1] is ...:
+        kinds = kinds[:1] * len(items)
+    if len(items) != len(kinds):
+        raise BadValueError(f"{name} must have {len(kinds)} items, got {value!r}")
+    return [typed(f"each of {name}", *pair) for pair in zip(items, kinds, strict=True)]
 
 
 def _bare(kind: Any) -> Any:
@@ -139,5 +158,7 @@ def _readings(value: Any) -> Iterator[Any]:
         yield value
         if isinstance(value, float) and value.is_integer():
             yield int(value)
-        if isinstance(value, list | tuple):
+        if is_list(value):
             yield from (list(value), tuple(value))
+        if isinstance(value, Mapping):
+            yield dict(value)

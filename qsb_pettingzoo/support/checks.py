@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,13 @@ def positives(name: str, values: Any) -> tuple[int, ...]:
     if not checked:
         raise BadValueError(f"{name} must hold at least one integer, got {values!r}")
     return checked
+
+
+def is_list(value: Any) -> bool:
+    """Whether a value is an array or a sequence of any class, other than text."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
 def one_of(name: str, value: Any, allowed: Collection[Any]) -> None:

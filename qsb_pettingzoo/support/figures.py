@@ -21,7 +21,7 @@ def new_figure(width: float = 7.0, height: float = 4.2) -> "Figure":
     from matplotlib.figure import Figure
 
     figure = Figure((width, height), dpi=130, layout="constrained")
-    vars(figure)["_repr_png_"] = partial(_as_png, figure)  # a notebook shows it without pyplot
+    vars(figure)["_repr_png_"] = partial(_as_png, figure)  # Notebooks call this to show it.
     return figure
 
 
@@ -42,7 +42,7 @@ def save_for_print(figure: "Figure", folder: Path, stem: str) -> None:
     """Save in every format."""
     for ending in FORMATS:
         save_figure(figure, folder / f"{stem}.{ending}")
-        figure.set_layout_engine("none")  # the first has laid it out, which is the slow part
+        figure.set_layout_engine("none")  # The first save has done the slow layout.
 
 
 def _as_png(figure: "Figure") -> bytes:

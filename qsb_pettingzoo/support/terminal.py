@@ -26,7 +26,7 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]
         table.add_row(*(Text(_cell(value)) for value in row))
     print(title)
     console = Console()
-    if not console.is_terminal:  # a file or a pipe has no edge at which to fold
+    if not console.is_terminal:  # Lines in a file or a pipe need no wrapping.
         console.width = 1000
     console.print(table)
     print()
@@ -44,7 +44,7 @@ def progress_bar(description: str, total: float | None, done: float = 0) -> "tqd
         desc=description,
         total=total,
         initial=done,
-        mininterval=0.1 if watched else 30,  # a log file keeps every update
+        mininterval=0.1 if watched else 30,  # A log file would keep every update.
         miniters=0,
         bar_format="{l_bar}{bar:24}| {elapsed}{postfix}" if total else "{desc}: {elapsed}{postfix}",
     )

@@ -115,6 +115,13 @@ def test_users_names_stay_plain_text(command):
     assert "\n'=1+1," in Path("report/runs.csv").read_text()
 
 
+def test_a_carriage_return_splits_no_row(command):
+    add_run("all/a\rb", 0.6)
+    qb.report("all")
+    with Path("all/report/runs.csv").open(newline="") as file:
+        assert [row["run"] for row in csv.DictReader(file)] == ["a\rb"]
+
+
 def test_a_users_own_files_are_neither_runs_nor_deleted(command):
     add_run("all/run", 0.6)
     for name in ("config.toml", "curves-2025-final.png", "curves-2.png"):

@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import time
+from collections import UserList
 from pathlib import Path
 
 import pytest
@@ -96,7 +97,8 @@ def test_a_worker_that_dies_fails_its_own_job_alone(tmp_path):
         {"algo": dies, "field_size": 1, "grid": {"seed": [0, 1, 2]}}, tmp_path, workers=1
     )
     assert runs["status"].tolist() == ["failed", "trained", "failed"]
-    assert runs["error"][0] == "its worker died with exit code 7"
+    assert re.match(r"its worker died.*EXIT\(7\)", runs["error"][0])
+    assert (runs["error"][1], runs["exact"].tolist()) == (None, [None, True, None])
     assert runs["error"][2].startswith("ValueError: ")  # a refusal needs no traceback
 
 
@@ -153,6 +155,19 @@ def test_a_setting_that_makes_no_difference_makes_no_second_job(table):
 def test_a_flat_list_where_lists_are_expected_warns(lists):
     with pytest.warns(UserWarning, match=r"is read as \[\[\d\], \[\d\]\]"):
         assert len(options_by_job(algo="reinforce", grid=lists)) == 2
+
+
+def test_any_sequence_is_a_list():
+    grid = {"seed": UserList([0, 1]), "options": {"hidden": UserList([UserList([8, 4])])}}
+    assert options_by_job(algo="reinforce", grid=grid) == [("reinforce", {"hidden": (8, 4)})] * 2
+
+
+def test_options_are_found_however_they_are_typed():
+    table = {"options": {"Ent-Coef": 0.1, "ppo": {"ENT_COEF": 0.2}, "Vec": "native"}}
+    assert options_by_job(**table, grid={"algo": ["ppo", "a2c"]}) == [
+        ("ppo", {"ent_coef": 0.2, "vec": "native"}),
+        ("a2c", {"ent_coef": 0.1, "vec": "native"}),
+    ]
 
 
 def test_folders_in_use_or_of_other_things_are_refused(command):

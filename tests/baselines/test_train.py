@@ -1,5 +1,6 @@
 """`qsb-baselines train`, and the folders that it writes."""
 
+import dataclasses
 import json
 import pickle
 import resource
@@ -19,7 +20,9 @@ import qsb_pettingzoo as qsb
 from learning import interrupted, outputs
 from qsb_baselines import load_policy
 from qsb_baselines.commands.train import _new_folder
+from qsb_baselines.learners import built_in
 from qsb_baselines.plots.code_picture import codewords
+from qsb_baselines.storage.run_folder import RunFolder
 from support import near, play
 
 pytestmark = pytest.mark.slow
@@ -133,14 +136,53 @@ def test_a_run_whose_config_was_edited_is_refused(command, old, new):
         assert "config.toml has been changed" in command(f"qsb-baselines {line}", status=2)
 
 
-def test_resuming_takes_an_option_at_its_default_but_no_other_version(command, monkeypatch):
+def test_resuming_takes_an_option_at_its_default_but_no_later_version(command, monkeypatch):
     interrupted(Path("run"), algo="codebook", field_size=1, steps=4000)
     resume = "qsb-baselines train --resume --out run"
     assert "has restarts = 8" in command(f"{resume} --restarts 2", status=2)
     with monkeypatch.context() as later:
-        later.setattr("qsb_baselines.learners.codebook.CodebookSearch.version", 99)
-        assert "now at 99" in command(resume, status=2)
+        later.setattr("qsb_baselines.learners.codebook.CodebookSearch.version", 0)
+        assert "upgrade it" in command(resume, status=2)
     assert command(f"{resume} --restarts 8 --vec native --pad --json")["steps"] == 4096
+
+
+def test_a_run_of_an_earlier_version_ends_as_it_began(command, monkeypatch):
+    job = {"algo": "codebook", "field_size": 2, "steps": 20_000}
+    learner, kept = built_in("codebook"), Path("run/checkpoint.safetensors")
+    began = learner.version
+    whole = qb.train(**job, options={"restarts": 2})
+    # The run begins while two restarts are the default.
+    with monkeypatch.context() as then:
+        then.setattr(learner, "Options", with_other_defaults(learner.Options, restarts=2))
+        interrupted(Path("run"), 2, **job)
+    monkeypatch.setattr(learner, "version", began + 1)
+    monkeypatch.setattr(
+        "qsb_baselines.training.record.with_defaults_of",
+        lambda version, job: dataclasses.replace(
+            job, options=({"restarts": 2} if version == began else {}) | job.options
+        ),
+    )
+    first = kept.read_bytes()
+    interrupted(Path("run"), 4, resume=True, **job)
+    assert kept.read_bytes() != first
+    resume = "qsb-baselines train --resume --out run"
+    assert "has restarts = 2" in command(f"{resume} --restarts 8", status=2)
+    result = command(f"{resume} --restarts 2 --json")
+    assert (result["version"], result["options"]) == (began, whole.options)
+    assert RunFolder(Path("run")).read_metrics() == whole.curve.to_dict("records")
+
+
+def with_other_defaults(options, **defaults):
+    fields = [(name, type(value), value) for name, value in defaults.items()]
+    return dataclasses.make_dataclass("Then", fields, bases=(options,), frozen=True, kw_only=True)
+
+
+def test_a_folder_that_takes_no_picture_is_still_scored(command):
+    command(f"{TRAIN} --algo seesaw --steps 1 --out run")
+    Path("run/code.png").symlink_to("config.toml/code.png")  # not even root can write there
+    report = command("qsb-baselines evaluate run --json")
+    assert (report["win_rate"], report["picture"]) == (pytest.approx(11 / 16), None)
+    assert "No picture" in command("qsb-baselines evaluate run")
 
 
 def test_commands_that_start_together_get_a_folder_each(command):

@@ -2,6 +2,7 @@ import functools
 import shutil
 import subprocess
 import sys
+from collections import UserList
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
+from qsb_baselines.learners.find import checked_options, find_learner
 
 pytestmark = pytest.mark.usefixtures("own_modules")
 EXAMPLE = Path(__file__).parents[2] / "examples/hill_climb.py"
@@ -75,6 +77,75 @@ def test_the_result_is_the_last_policy_as_it_was_when_yielded():
         shot[0] = 0
 
     assert qb.train(learner, field_size=1, enemy_probability=1).score.win_rate == 1
+
+
+def test_a_policy_without_a_table_may_not_change_after_its_last_yield():
+    def learner(config, seed, steps):
+        shot = [1]
+        yield 0, lambda rows: np.full(len(rows), shot[0])
+        shot[0] = 0
+
+    with pytest.raises(ValueError, match=r"after its last yield, from .* 1\.0000 to 0\.0000"):
+        qb.train(learner, field_size=5, enemy_probability=1)
+
+
+def test_a_returned_point_is_the_last():
+    def learner(config, seed, steps, *, last):
+        yield 0, hold_fire
+        return last
+
+    last = 1000, lambda rows: 1 - hold_fire(rows)
+    run = qb.train(learner, options={"last": last}, field_size=1, enemy_probability=1)
+    assert (run.untrained, run.score.win_rate, run.games) == (0, 1, 1000)
+    with pytest.warns(UserWarning, match="which is ignored"):
+        qb.train(learner, options={"last": hold_fire}, field_size=1)
+
+
+def many_options(
+    config,
+    seed,
+    steps,
+    *,
+    layers=(1, 2),
+    names=["a"],  # noqa: B006
+    lr=None,
+    file=Path("a"),
+    K=1,
+    k=2,
+    sizes: list[int] | None = None,
+    shape: tuple[int, int] = (1, 1),
+):
+    yield 0, hold_fire
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "read"),
+    [
+        ("layers", "64,64", (64, 64)),
+        ("layers", 64, (64,)),
+        ("layers", UserList([3, 4]), (3, 4)),
+        ("names", "b,c", ["b", "c"]),
+        ("lr", ".5", 0.5),
+        ("lr", "False", False),
+        ("lr", "cosine", "cosine"),
+        ("file", "b", Path("b")),
+        ("sizes", "64,64", [64, 64]),
+        ("shape", "64,64", (64, 64)),
+        ("K", 5, 5),
+        ("k", 5, 5),
+    ],
+)
+def test_an_option_gets_its_own_name_and_type(name, given, read):
+    assert repr(checked_options(find_learner(many_options), {name: given})) == repr({name: read})
+
+
+def test_a_learner_may_change_the_lists_that_it_gets(tmp_path):
+    def learner(config, seed, steps, *, given: list[int], default=[3, 4]):  # noqa: B006
+        given.pop(), default.pop()
+        yield 0, hold_fire
+
+    run = qb.train(learner, options={"given": [1, 2]}, out=tmp_path, field_size=1)
+    assert run.options == {"given": [1, 2], "default": [3, 4]}
 
 
 @pytest.mark.parametrize(
@@ -170,16 +241,29 @@ def test_a_sweep_goes_on_past_a_learner_that_raises(command):
 
 @pytest.mark.slow
 def test_an_unguarded_script_can_sweep_a_function_of_its_own(command):
-    script = (
-        MINE
-        + """
+    script = """
+import functools
+from typing import Optional
 import qsb_baselines as qb
-grid = {"algo": scripted, "field_size": 1, "grid": {"options": {"cost": range(1, 3)}}}
-print(*qb.sweep(grid, "sweep", workers=1)["games"])"""
-    )
-    Path("script.py").write_text(script)
+
+def optional(config, seed, steps, *, rate: Optional[float] = 1):
+    yield int(2 * rate), qsb.strategy("majority", config=config)
+
+@functools.cache
+def helper():
+    return 0
+
+def cached(config, seed, steps):
+    yield helper(), qsb.strategy("majority", config=config)
+
+options = {"cost": range(1, 3), "rate": [0.5]}
+grid = {"field_size": 1, "grid": {"algo": [scripted, optional, cached], "options": options}}
+runs = qb.sweep(grid, "sweep", workers=1)
+print(*runs["games"][:3], runs["error"][3])"""
+    Path("script.py").write_text(MINE + script)
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
-    assert done.stdout == "1 2\n", done.stderr
+    assert done.stdout.startswith("1.0 2.0 1.0 ValueError"), done.stderr
+    assert "its helpers in a module" in done.stdout
 
 
 @pytest.mark.slow
@@ -205,23 +289,41 @@ def test_a_sweep_keeps_older_versions_and_a_report_keeps_them_apart():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_this_process", "own_modules")
-def test_a_change_of_code_or_of_any_option_does_not_pass_unseen(command):
-    def sweep(shot, options, seeds, version=1):
-        names = {"np": np, "__name__": "__main__"}
-        source = "def mine(config, seed, steps, *, prior='none', T=np.sqrt(2), top=np.inf):\n"
-        exec(f"{source}    yield 0, lambda rows: np.full(len(rows), {shot})", names)
-        names["mine"].version = version
-        table = {"algo": functools.partial(names["mine"]), "field_size": 1, "options": options}
-        return qb.sweep(table | {"grid": {"seed": seeds}}, "sweep")["status"].tolist()
+def test_a_rerun_says_what_it_keeps_and_takes_new_declarations(command, capsys):
+    def learner(config, seed, steps, *, top=np.inf):
+        yield 0, hold_fire
 
-    assert sweep(0, {"T": 0.5}, [0]) == sweep(0, {"T": 0.5, "prior": "pad"}, [0]) == ["trained"]
-    with pytest.warns(UserWarning) as caught:
-        assert sweep(1, {"T": 0.5}, [0, 1]) == ["kept", "trained"]
-        command("qsb-baselines report sweep --json")
-        qb.report("sweep")
-        assert sweep(1, {"T": 0.5}, [0, 1], version=2) == ["kept", "kept"]
-    said = " ".join(str(warning.message) for warning in caught)
-    assert all(words in said for words in ("other code of", "different code", "from version 1"))
+    def sweep():
+        return qb.sweep({"algo": learner, "field_size": 1, "grid": {"seed": [0]}}, "sweep")
+
+    assert sweep()["learns_from"].tolist() == ["unstated"]
+    learner.learns_from, learner.prior = "model", "holds fire"
+    with pytest.warns(UserWarning, match=r"1 run\(s\) are kept .* may have changed"):
+        runs = sweep()
+    assert "1 of 1 run(s) are finished, and are kept. To train" in capsys.readouterr().err
+    for table in (runs, qb.report("sweep")):
+        assert table[["learns_from", "given"]].values.tolist() == [["model", "prior: holds fire"]]
+    learner.prior = None
+    with pytest.warns(UserWarning, match="may have changed"):
+        qb.train(learner, out=(run := next(Path("sweep/runs").iterdir())), resume=True)
+    assert qb.report(run, "report")["given"].tolist() == [""]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process", "command")
+def test_its_options_may_have_the_names_of_ours():
+    def learner(config, seed, steps, *, K=1, k=2, prior="none", bob="x", ceiling_kind=0):
+        yield 0, hold_fire
+
+    lists = {"prior": ["pad", "none"], "K": [5], "k": [6], "ceiling_kind": [1, 2]}
+    qb.sweep({"algo": learner, "field_size": 1, "grid": {"options": lists}}, "sweep")
+    rows = qb.report("sweep")
+    assert rows[["prior", "options.ceiling_kind"]].values.tolist() == [
+        [prior, kind] for prior in ("pad", "none") for kind in (1, 2)
+    ]
+    assert "pad" not in rows
+    run = qb.train(learner, options={"K": 5}, out=next(Path("sweep/runs").iterdir()), resume=True)
+    assert (run.options["K"], run.options["k"]) == (5, 6)
 
 
 def test_a_first_point_that_is_not_untrained_is_pointed_out():

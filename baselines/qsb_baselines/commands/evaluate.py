@@ -70,27 +70,34 @@ class EvaluateCommand:
             talk = None
             note(f"No metrics or picture: {error}")
         variant = "".join(f"-{name}-{value:g}" for name, value in changes.items())
-        picture = self.picture or self.folder / f"code{variant}.png"
+        picture, saved = self.picture or self.folder / f"code{variant}.png", None
         if talk:
-            save_code_picture(picture, policy, config, talk.cell_information)
+            try:
+                save_code_picture(picture, policy, config, talk.cell_information)
+                saved = str(picture)
+            except OSError as error:
+                if self.picture:
+                    raise
+                note(f"No picture: {picture}: {error.strerror}; --picture names another place")
         finished = result is not None
         if self.json:
             report = {"finished": finished, "limits": asdict(limits(config=config))}
-            shown = {"communication": asdict(talk), "picture": str(picture)} if talk else {}
-            print_json(as_result(score) | report | {"communication": None, "picture": None} | shown)
+            shown = {"communication": asdict(talk) if talk else None, "picture": saved}
+            print_json(as_result(score) | report | shown)
             return 0
         _print_score(score, config, None if changes else result)
         if talk:
             _print_communication(talk)
-            print(f"Saved {picture}")
+        if saved:
+            print(f"Saved {saved}")
         if not finished:
             print("This run is unfinished: these are the players of its last point.")
         return 0
 
 
 def _check_unchanged(score: Evaluation, result: dict[str, Any], weights: Path) -> None:
-    """Format 1 has no checksums, so its score is the only witness of damage."""
-    if result["format"] == 1 and abs(score.win_rate - result["win_rate"]) > 1e-9:
+    """In weights that have no checksum, only a changed score can show damage."""
+    if not result["checksums"]["weights"] and abs(score.win_rate - result["win_rate"]) > 1e-9:
         raise BadValueError(
             f"{weights} is damaged: its players win {score.win_rate:.6f}, but won "
             f"{result['win_rate']:.6f} when they were stored"
@@ -99,7 +106,7 @@ def _check_unchanged(score: Evaluation, result: dict[str, Any], weights: Path) -
 
 def _print_score(score: Evaluation, config: GameConfig, result: dict[str, Any] | None) -> None:
     rows: list[tuple[Any, ...]] = [("learned", score.win_rate, "", describe_precision(score))]
-    if result and "untrained" in result:  # format 1 has none
+    if result and result["untrained"] is not None:
         rows.append(("untrained", result["untrained"], "", describe_learning(result)))
     for label, rate, standing in limit_rows(limits(config=config)).values():
         if rate is not None:

@@ -5,7 +5,7 @@ import itertools
 import shlex
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -53,17 +53,17 @@ class TrainCommand(GameFlags):
     options: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME=VALUE ...")] = ()
     """The learner's options, such as ent_coef=0.01; `qsb-baselines learners NAME` lists them."""
     vec: Literal["supersuit", "native"] | None = None
-    """The option vec of ppo, a2c and dqn: games through SuperSuit, or from the batch engine."""
+    """Where ppo, a2c and dqn get their games: through SuperSuit, or from the batch engine."""
     learning_rate: float | None = None
-    """The option learning_rate."""
+    """Short for --options learning_rate=VALUE."""
     restarts: int | None = None
-    """The option restarts: keep the best of this many."""
+    """Train this many times and keep the best; short for --options restarts=VALUE."""
     imitate: str | None = None
-    """The option imitate: start from this scripted strategy."""
+    """First copy this scripted strategy; short for --options imitate=NAME."""
     pad: Switch = False
-    """reinforce's prior=pad, its default: both players XOR an outcome into the message."""
+    """With boxes, reinforce's players both XOR an outcome into the message; the default."""
     no_pad: Switch = False
-    """reinforce's prior=search, a search over random XORs. For no prior, give prior=none."""
+    """With boxes, reinforce searches over random XORs. For neither, give --options prior=none."""
     out: Path | None = None
     """The run folder; by default a new one under runs/."""
     config: Path | None = None
@@ -103,7 +103,7 @@ class TrainCommand(GameFlags):
         stored = {key: getattr(job, key) for key in _JOB_KEYS}
         return stored | {"out": out, "stored_options": job.options}
 
-    def job(self) -> Job:
+    def job(self, names: Collection[str] = ()) -> Job:
         """What the flags, the file and any resumed run ask for."""
         job, file = Job(**{key: getattr(self, key) for key in _JOB_KEYS}), self.file_options or {}
         if self.pad and self.no_pad:
@@ -112,28 +112,26 @@ class TrainCommand(GameFlags):
         flags["pad"] = self.pad if self.pad or self.no_pad else None
         flags["options"] = assignments(self.options)
         check_option_tables(file, list(dict.fromkeys([job.algo, *BUILT_IN])))
-        from_file = shared_options(job.algo, file) | own_options(job.algo, file)
-        options = (self.stored_options or {}) | from_file | shared_options(job.algo, flags)
+        from_file = shared_options(job.algo, file, names) | own_options(job.algo, file, names)
+        options = (self.stored_options or {}) | from_file | shared_options(job.algo, flags, names)
         return replace(job, options=options)
 
     def run(self) -> int:
-        job = self.job()
-        job.training_game()  # a bad flag is refused before the slow imports
+        self.job().training_game()  # A bad flag is refused before the slow imports.
         require_baselines()
         if self.tensorboard:
             require_extra("tensorboard", "tensorboard")
-        from qsb_baselines.learners.find import find_learner
+        from qsb_baselines.learners.find import find_learner, option_names
         from qsb_baselines.storage.sweep_folder import folder_name
         from qsb_baselines.training.progress import progress, tensorboard
         from qsb_baselines.training.record import Recording
 
-        training = Recording(find_learner(self.algo), job)
+        learner = find_learner(self.algo)
+        training = Recording(learner, job := self.job(option_names(learner)))
         out = self.out or _new_folder(f"{folder_name(self.algo).lower()}-seed{self.seed}")
         with contextlib.ExitStack() as stack:
             stack.enter_context(_advice(out, job))
-            stack.enter_context(
-                contextlib.redirect_stdout(sys.stderr)
-            )  # a user's learner may print
+            stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # A learner may print.
             listeners = [stack.enter_context(progress())]
             if self.tensorboard:
                 listeners.append(stack.enter_context(tensorboard(out / "tensorboard")))
@@ -185,7 +183,7 @@ def _print_summary(run: "StoredRun") -> None:
 
 
 def _new_folder(name: str) -> Path:
-    """Making the folder claims it, so that commands started together get one each."""
+    """Make a new folder under runs/. Commands that start together get one each."""
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
     _RUNS.mkdir(exist_ok=True)
     while True:

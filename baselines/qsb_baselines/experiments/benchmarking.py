@@ -16,10 +16,10 @@ from qsb_baselines.experiments.sweeping import run_grid
 from qsb_baselines.learners.base import Learner
 from qsb_baselines.learners.find import checked_options, find_learner
 from qsb_baselines.learners.users import Function
-from qsb_baselines.storage.job import Job, as_stored
+from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.spellings import is_users, short_name
 from qsb_baselines.storage.sweep_folder import SweepFolder
-from qsb_baselines.training.record import Recording
+from qsb_baselines.training.record import Recording, with_declarations
 from qsb_pettingzoo import tasks as all_tasks
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags, task_name
@@ -98,17 +98,17 @@ def run_benchmark(
         for seed in range(count)
     ]
     done = run_grid(Grid(f"{learner.name} on the benchmark", jobs), out, workers, ray)
-    words = [short_name(learner.name), *(f"{name}={value}" for name, value in given.items())]
+    label = " ".join([short_name(learner.name), *(f"{key}={at}" for key, at in given.items())])
     of_runs = zip(done["run"], done["status"], np.repeat(list(plans), count).tolist(), strict=True)
     rows = [
-        run_row(SweepFolder(out).run(name).read(), " ".join(words), task) | {"stored": False}
+        run_row(with_declarations(SweepFolder(out).run(name).read(), learner), label, task)
         for name, status, task in of_runs
         if status != "failed"
     ]
     if len({row["version"] for row in rows}) > 1:
         raise BadValueError(f"{out} holds runs of several versions; choose a new folder")
-    complete = {"complete": len(rows) == len(jobs)}
-    runs = pd.DataFrame([*stored_runs().to_dict("records"), *(row | complete for row in rows)])
+    yours = {"stored": False, "complete": len(rows) == len(jobs)}
+    runs = pd.DataFrame([*stored_runs().to_dict("records"), *(row | yours for row in rows)])
     # A track is judged whole unless tasks were named, even if the learner plays only a part of it.
     known = all_tasks()
     tracks = {track_of(known[name].config) for name in plans}
@@ -137,7 +137,7 @@ def _plan(learner: type[Learner], name: str, given: dict[str, Any]) -> Planned:
             raise BadValueError(f"{learner.name} plays only {' and '.join(learner.plays)} tasks")
         job = Job(**task_flags(name) | learner.within(config, BUDGET), algo=learner.name)
         checked = Recording(learner, replace(job, options=job.options | given))
-    return Planned(checked.job, learner, as_stored(checked.options))
+    return Planned(checked.job, learner, checked.options)
 
 
 def _can_play(learner: type[Learner], name: str) -> bool:

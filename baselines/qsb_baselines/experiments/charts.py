@@ -37,7 +37,7 @@ def save_curves(folder: Path, groups: list[Group]) -> list[str]:
     units = {result["unit"] for result in results}
     if all(result["games_consumed"] is not None for result in results) and units != {"restarts"}:
         key, unit = "games", "games"
-    else:  # format 1 did not count games
+    else:  # Some runs have no count of games.
         key, unit = ("step", units.pop()) if len(units) == 1 else ("", "share of the run")
     return _save_pages(folder, "curves", groups, None, partial(_curves, key), unit)
 
@@ -89,7 +89,7 @@ def _save_pages(
         _finish(figure, styles)
         save_for_print(figure, folder, stem if page == 1 else f"{stem}-{page}")
     while (folder / f"{stem}-{(page := page + 1)}.png").exists():
-        for ending in FORMATS:  # a further page of an earlier, longer report
+        for ending in FORMATS:  # This page is left from an earlier, longer report.
             (folder / f"{stem}-{page}.{ending}").unlink(missing_ok=True)
     return [f"{stem}.{ending}" for ending in FORMATS]
 
@@ -103,7 +103,7 @@ def _curves(key: str, axes: "Axes", groups: list[Group], styles: Styles) -> None
             for run in group.runs.values()
         ]
         steps = np.unique(np.concatenate([curve[0] for curve in curves]))
-        if len(steps) == 1:  # such as a learner that plays no games
+        if len(steps) == 1:  # A learner that plays no games has one point.
             style["marker"] = ""
             axes.axhline(group.row["iqm"], **style)
             continue
@@ -171,7 +171,7 @@ def _finish(figure: "Figure", styles: Styles) -> None:
     columns = max(1, int(width / (0.6 + 0.06 * longest)))
     legend = figure.legend(
         [parts[name] for name in names],
-        ["x"] * len(names),  # a name that begins with _ would be dropped
+        ["x"] * len(names),  # Matplotlib would drop a name that begins with _.
         loc="outside lower center",
         ncols=columns,
         frameon=False,

@@ -10,11 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from qsb_baselines.learners.base import Learner
-from qsb_baselines.learners.find import find_learner
-from qsb_baselines.storage.job import Job, as_stored
+from qsb_baselines.learners.find import find_learner, option_names
+from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.spellings import (
     OptionKeys,
     check_option_tables,
@@ -24,8 +22,8 @@ from qsb_baselines.storage.spellings import (
 )
 from qsb_baselines.training.record import Recording
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
-from qsb_pettingzoo.settings.values import field_types, item_type, plain, plain_keys, typed
-from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.settings.values import field_types, plain_keys, spelled, takes_list, typed
+from qsb_pettingzoo.support.checks import is_list, unknown
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 MAX_JOBS = 100_000
@@ -98,12 +96,13 @@ def _planned(
     table: dict[str, Any], learner: type[Learner], resolved: dict[str, Planned]
 ) -> Planned:
     """Check a job. An option that is meant for the sweep's other learners is left out."""
-    job = Job.from_table(table | {"algo": learner.name})
-    meant = {*map(plain, field_types(learner.Options)), *own_options(learner.name, table)}
+    names = option_names(learner)
+    job = Job.from_table(table | {"algo": learner.name}, names)
+    meant = {*names, *own_options(learner.name, table, names)}
     job = replace(job, options={name: job.options[name] for name in job.options if name in meant})
-    if (key := repr(replace(job, seed=0))) not in resolved:  # a refusal never depends on the seed
+    if (key := repr(replace(job, seed=0))) not in resolved:  # No refusal depends on the seed.
         checked = Recording(learner, job)
-        resolved[key] = Planned(checked.job, learner, as_stored(checked.options))
+        resolved[key] = Planned(checked.job, learner, checked.options)
     return replace(resolved[key], job=replace(resolved[key].job, seed=job.seed))
 
 
@@ -125,13 +124,11 @@ def _nested(keys: dict[Key, Any]) -> dict[str, Any]:
 
 
 def _axis(key: Key, values: Any) -> list[Any]:
-    name, kinds = (
-        "grid." + ".".join(key),
-        field_types(Job) | field_types(OptionKeys) | {"task": str},
-    )
+    name = "grid." + ".".join(key)
+    kinds = field_types(Job) | field_types(OptionKeys) | {"task": str}
     if key[0] not in kinds:
         raise BadValueError(unknown("key", name, [f"grid.{each}" for each in kinds]))
-    if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+    if not is_list(values) or not len(values):
         raise BadValueError(f"{name} must be a non-empty list, got {values!r}")
     read = list(values)
     if key[0] not in ("algo", "options"):
@@ -147,21 +144,21 @@ def _check_options(table: dict[str, Any], learners: list[type[Learner]]) -> None
     if len(set(names)) < len(names):
         raise BadValueError(f"grid.algo repeats a learner: {names}")
     check_option_tables(table, names)
-    known = {plain(name) for learner in learners for name in field_types(learner.Options)}
-    for option in (option for name in names for option in shared_options(name, table)):
-        if option not in known and option != "vec":
-            raise BadValueError(
-                f"{' and '.join(names)}: {unknown('option', option, sorted(known))}"
-            )
+    known = sorted({name for learner in learners for name in option_names(learner)})
+    for learner in learners:
+        for option in shared_options(learner.name, table, option_names(learner)):
+            if spelled(option, known) not in (*known, "vec"):
+                raise BadValueError(f"{' and '.join(names)}: {unknown('option', option, known)}")
 
 
 def _warn_of_single_items(axes: dict[Key, list[Any]], learners: list[type[Learner]]) -> None:
     """`fleet = [3, 2]` is one fleet outside [grid], so inside it may be a mistake."""
     options = [field_types(learner.Options) for learner in learners]
     for key, values in axes.items():
-        kinds = [each.get(key[-1]) for each in (options if key[1:] else [field_types(Job)])]
-        is_list = all(item_type(kind) for kind in kinds if kind) and any(kinds)
-        if is_list and len(values) > 1 and all(isinstance(value, int) for value in values):
+        tables = options if key[1:] else [field_types(Job)]
+        kinds = [each[name] for each in tables if (name := spelled(key[-1], each)) in each]
+        wants_lists = kinds and all(map(takes_list, kinds))
+        if wants_lists and len(values) > 1 and all(isinstance(value, int) for value in values):
             warnings.warn(
                 f"grid.{'.'.join(key)} = {values} is read as {[[value] for value in values]}, a "
                 f"job for each; for one job with them all, write {[values]}",

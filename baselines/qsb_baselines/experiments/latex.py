@@ -1,4 +1,7 @@
-"""Tables for a paper, which pdfLaTeX compiles whatever the names in them."""
+"""Tables for a paper, which pdfLaTeX compiles whatever the names in them.
+
+pylatexenc leaves --, | and [ as they are, and writes some letters in ways that need packages.
+"""
 
 import itertools
 import re
@@ -16,21 +19,22 @@ _MARKS = {
     "†": r"\textdagger{}",
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
-    "-": "{-}",  # two would make a dash
-    "*": "{*}",  # after a line break, * and [ would be read as part of it
+    "-": "{-}",  # Two hyphens would make a dash.
+    "*": "{*}",  # After \\, LaTeX would read * and [ as its arguments.
     "[": "{[}",
     "]": "{]}",
 } | {mark: "\\" + mark for mark in "&%$#_{}"}
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_GREEK = [chr(code) for code in range(0x3B1, 0x3CA) if code not in (0x3BF, 0x3C2)]  # TeX lacks two
-_COLUMNS, _METHODS = 4, 11  # that fit a page
+# TeX has no command for omicron or the final sigma.
+_GREEK = [chr(code) for code in range(0x3B1, 0x3CA) if code not in (0x3BF, 0x3C2)]
+_COLUMNS, _METHODS = 4, 11  # This many fit a page.
 
 Cell = tuple[str, ...]  # a line, and any smaller ones beneath it
 
 
 @dataclass(frozen=True)
 class Table:
-    """Methods by settings. Each row begins with its name, and rules part the sections."""
+    """Methods by settings. Each row begins with its name, and the limits come last."""
 
     caption: str
     label: str
@@ -85,7 +89,7 @@ def _letter(letter: str) -> str:
     base, *accents = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return rf"\{_ACCENTS[accents[0]]}{{{base}}}"
-    if letter in _GREEK:  # Unicode spells it lamda
+    if letter in _GREEK:  # Unicode spells lambda as lamda.
         return rf"$\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
     return f"U+{ord(letter):04X}"
 

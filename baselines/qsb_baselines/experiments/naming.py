@@ -27,7 +27,8 @@ _USUAL = {
     "visibility": 1,
     "fleet": "",
 }
-_MOST_SPELLED_OUT = 4  # among more settings, the usual values would bury the others
+_COUNTED = {"comms_size": ("no message", "bit"), "pairs": ("no qubits", "qubit pair")}
+_MOST_SPELLED_OUT = 4  # If more settings vary, a name leaves out those with their usual value.
 
 
 def axis_name(key: str) -> str:
@@ -36,14 +37,15 @@ def axis_name(key: str) -> str:
 
 
 def game_name(group: Group, without: str | None = None) -> str:
-    """What sets a group's game apart in its report, less one setting; else the whole game."""
+    """What sets a group's game apart in its report, but for one setting; or else the whole game."""
     shown = {key: value for key, value in group.varied.items() if key in GAME_KEYS}
     if not shown:
         return describe_game(group.config)
     shown.pop(without or "", None)
     if without == "field_size" and len({*group.config.layout.shape}) == 1:
-        shown.pop("field_width", None)  # a square's width follows its rows
-    if without in ("pairs", "boxes"):  # these have no value where nothing is shared
+        shown.pop("field_width", None)  # A square's width follows from its rows.
+    if without in ("pairs", "boxes"):
+        # Usual qubit settings go, so that games with and without qubits get one name.
         defaults = {key: _USUAL[key] for key in ("observables", "visibility")}
         shown = {key: value for key, value in shown.items() if value != defaults.get(key)}
     if len(shown) > _MOST_SPELLED_OUT:
@@ -56,10 +58,9 @@ def game_name(group: Group, without: str | None = None) -> str:
 def _words(key: str, value: Any, group: Group, without: str | None) -> str:
     if key in ("field_size", "field_width") and without not in ("field_size", "field_width"):
         return "{} × {}".format(*group.config.layout.shape)
-    if key in ("comms_size", "pairs"):
-        plain = key == "pairs" and not value
-        noun = "bit" if key == "comms_size" else "qubit pair"
-        return "no qubits" if plain else f"{value} {noun}{'s' * (value != 1)}"
+    if key in _COUNTED:
+        none, one = _COUNTED[key]
+        return f"{value} {one}{'s' * (value != 1)}" if value else none
     if value in (None, ""):
         return f"no {key}" if key in ("boxes", "fleet", "hazard") else ""
     short = {"channel_noise": "noise", "enemy_probability": "p =", "field_size": "rows"}

@@ -14,6 +14,7 @@ from qsb_baselines.storage.run_folder import RunFolder
 from qsb_baselines.training.players import load_policy
 from qsb_pettingzoo import GameConfig, cross_play
 from qsb_pettingzoo.evaluation.reports import CrossPlay
+from qsb_pettingzoo.game.config import with_suitable_actions
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.support.figures import FORMATS, save_for_print
@@ -26,7 +27,7 @@ class Pairings:
     """Cross-play among all runs of one game."""
 
     game: str
-    learners: list[str]  # of each run
+    learners: list[str]  # the learner of each run
     found: CrossPlay
 
     def means(self) -> list[Row]:
@@ -91,16 +92,12 @@ def write_cross_play(
 
 def _players(folder: Path) -> dict[GameConfig, dict[str, tuple[str, GamePolicy]]]:
     """By game and then by a name for the run: its learner and its policy."""
-    runs, players = (
-        collect(folder),
-        defaultdict[GameConfig, dict[str, tuple[str, GamePolicy]]](dict),
-    )
+    runs = collect(folder)
+    players: dict[GameConfig, dict[str, tuple[str, GamePolicy]]] = defaultdict(dict)
     skipped = dict(runs.skipped)
     for group in groups_of(runs.runs):
         # The action space changes how a move is written, not the game.
-        game = (
-            group.config if group.config.qubits else GameConfig(config=group.config, actions="bits")
-        )
+        game = with_suitable_actions({"config": group.config}, widest_discrete=0)
         own, learner = players[game], group.learner()
         for name, run in group.runs.items():
             if not RunFolder(run.folder).weights.exists():

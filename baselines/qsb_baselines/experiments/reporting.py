@@ -11,7 +11,7 @@ import pandas as pd
 from qsb_baselines.experiments import charts, tables
 from qsb_baselines.experiments.runs import Collection, collect
 from qsb_baselines.experiments.summary import Group, groups_of
-from qsb_pettingzoo.settings.values import plain
+from qsb_pettingzoo.settings.values import spelled
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.files import write_file
 from qsb_pettingzoo.support.refusals import BadValueError
@@ -43,7 +43,7 @@ def report(
         ValueError: The folder holds no finished run, or `x` does not vary in it.
     """
     written = write_report(Path(folder), None if out is None else Path(out), x)
-    return pd.DataFrame([group.row for group in written.groups])
+    return tables.as_frame([group.row for group in written.groups])
 
 
 def write_report(folder: Path, out: Path | None, x: str | None) -> Report:
@@ -55,11 +55,12 @@ def write_report(folder: Path, out: Path | None, x: str | None) -> Report:
         raise BadValueError(f"{folder} holds no finished run")
     groups, out = groups_of(found.runs), out or folder / "report"
     for group in groups:
-        if len({run.result.get("code") for run in group.runs.values()}) > 1:
-            words = f"the runs of {group.learner()} have one version, but different code"
-            warnings.warn(f"{words}; raise its version whenever its results change", stacklevel=1)
-    varied = {plain(key): key for key in groups[0].varied if key != "algo"}
-    if x is not None and plain(x) not in varied:
+        results = [run.result for run in group.runs.values()]
+        if len({(result["learns_from"], result["prior"]) for result in results}) > 1:
+            words = f"the runs of {group.learner()} have one version, but differ in learns_from"
+            warnings.warn(f"{words} or prior; the first run's are shown", stacklevel=1)
+    varied = [key for key in groups[0].varied if key != "algo"]
+    if x is not None and (x := spelled(x, varied)) not in varied:
         raise BadValueError(f"x must vary between the runs: {unknown('setting', x, varied)}")
     table = tables.readable(groups)
     files = {
@@ -74,5 +75,5 @@ def write_report(folder: Path, out: Path | None, x: str | None) -> Report:
         write_file(out / name, text)
     pictures = charts.save_curves(out, groups)
     if x is not None:
-        pictures += charts.save_against(out, groups, varied[plain(x)])
+        pictures += charts.save_against(out, groups, x)
     return Report(found, groups, out, [*files, *pictures])

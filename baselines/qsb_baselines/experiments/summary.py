@@ -16,7 +16,6 @@ from qsb_baselines.storage.job import GAME_KEYS
 from qsb_baselines.storage.run_folder import StoredRun
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.render.labels import describe_game
-from qsb_pettingzoo.settings.values import plain
 from qsb_pettingzoo.theory.limits import Limits
 
 Row = dict[str, Any]
@@ -25,8 +24,11 @@ _RESAMPLES = 10_000
 _RUN_COLUMNS = {key: key for key in ("seed", "win_rate", "low", "high", "exact", "mean_reward")}
 _RUN_COLUMNS |= {"steps_run": "steps", "unit": "unit", "seconds": "seconds"}
 _RUN_COLUMNS |= {"untrained": "untrained", "games": "games_consumed"}
-_OTHER_COLUMNS = "run algo steps version learns_from given seeds iqm ceiling status error"
-_TAKEN = {*GAME_KEYS, *_RUN_COLUMNS, *_OTHER_COLUMNS.split(), *Limits.__dataclass_fields__}
+_OTHER_COLUMNS = "run algo steps version learns_from given seeds iqm status error"
+_LIMIT_NAMES = [*Limits.__dataclass_fields__, "ceiling"]
+# An option with one of these names gets the column options.NAME.
+_TAKEN = {*GAME_KEYS, *_RUN_COLUMNS, *_OTHER_COLUMNS.split(), *_LIMIT_NAMES}
+_TAKEN |= {"ceiling_kind", "classical_best_proven", *(f"gap_{name}" for name in _LIMIT_NAMES)}
 
 
 def interquartile_mean(scores: Any, axis: int = 0) -> Any:
@@ -63,6 +65,7 @@ class Group:
 
     runs: dict[str, StoredRun]  # by name, in the order of their seeds
     varied: Row  # this group's values of what differs within the report; None if it has none
+    with_pad: bool  # whether rows also show reinforce's prior in its other spelling, `pad`
 
     @property
     def first(self) -> StoredRun:
@@ -78,7 +81,7 @@ class Group:
         return named or ("" if without in GAME_KEYS else describe_game(self.config))
 
     def learner(self, without: str | None = None) -> str:
-        """A name for the learner, likewise."""
+        """A name for the learner that no other learner in the report has."""
         return f"{self.varied['algo']} {self._naming(game=False, without=without)}".strip()
 
     @cached_property
@@ -111,8 +114,9 @@ class Group:
     def _method(self) -> Row:
         result = self.first.result
         stated = {key: result[key] for key in ("version", "learns_from")}
-        if "prior" in self.varied:  # its other spelling
-            stated["pad"] = self.varied["prior"] != "search"
+        if self.with_pad:
+            is_its = self.first.job.algo == "reinforce"
+            stated["pad"] = self.varied["prior"] != "search" if is_its else None
         return self.varied | stated | {"given": given(result)}
 
     def _naming(self, game: bool, without: str | None) -> str:
@@ -138,7 +142,7 @@ def groups_of(runs: Mapping[str, StoredRun]) -> list[Group]:
     options = {algo: _telling(own) for algo, own in by_algo.items()}
     names = dict.fromkeys(name for telling in options.values() for name in telling)
     versions = {algo: {run.result["version"] for run in own} for algo, own in by_algo.items()}
-    found = []
+    with_pad, found = "prior" in options.get("reinforce", []) and "pad" not in names, []
     for group, run, job in zip(groups, firsts, jobs, strict=True):
         algo = run.job.algo
         shown = job | _spelled_out(run)
@@ -149,23 +153,23 @@ def groups_of(runs: Mapping[str, StoredRun]) -> list[Group]:
         for name in names:
             value = run.result["options"].get(name) if name in options[algo] else None
             varied[f"options.{name}" if name in _TAKEN else name] = value
-        found.append(Group(group, {key: _cell(value) for key, value in varied.items()}))
+        found.append(Group(group, {key: _cell(value) for key, value in varied.items()}, with_pad))
     return found
 
 
 def _spelled_out(run: StoredRun) -> Row:
-    """The values for which a job may say None."""
+    """The values that a job may leave as None, as the game has them."""
     config = run.job.training_game()
     qubits = asdict(config.qubits) if config.qubits else {"pairs": 0}
     return {"field_width": config.layout.shape[1], **qubits}
 
 
 def _telling(own: list[StoredRun]) -> list[str]:
-    """The options that tell a learner's groups apart, leaving out those that merely follow."""
+    """The options that tell a learner's groups apart, without those derived from others."""
     every = dict.fromkeys(name for run in own for name in run.result["options"])
     differing = [name for name in every if _differ([r.result["options"].get(name) for r in own])]
-    asked = {name for run in own for name in map(plain, run.job.plainest().options)}
-    telling = [name for name in differing if plain(name) in asked]
+    asked = {name for run in own for name in run.job.plainest().options}
+    telling = [name for name in differing if name in asked]
 
     def label(run: StoredRun) -> str:
         shown = {name: run.result["options"].get(name) for name in telling}

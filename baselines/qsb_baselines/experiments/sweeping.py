@@ -8,16 +8,21 @@ import warnings
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import loky
 import pandas as pd
 
 from qsb_baselines.experiments import workers as pool
 from qsb_baselines.experiments.grid import Grid, GridSource, Planned, read_grid, without_options
 from qsb_baselines.experiments.summary import groups_of
+from qsb_baselines.experiments.tables import as_frame
 from qsb_baselines.storage.damage import LaterFormatError
+from qsb_baselines.storage.earlier_defaults import with_defaults_of
+from qsb_baselines.storage.job import as_stored
 from qsb_baselines.storage.lock import sole_use
 from qsb_baselines.storage.run_folder import StoredRun
+from qsb_baselines.storage.spellings import is_users
 from qsb_baselines.storage.sweep_folder import SweepFolder, run_name
-from qsb_baselines.training.record import change_since
+from qsb_baselines.training.record import change_since, keep
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.extras import require_extra
 from qsb_pettingzoo.support.refusals import BadValueError
@@ -32,6 +37,9 @@ def sweep(
 ) -> pd.DataFrame:
     """Train every job of a grid into the folder `out`. Run again, it does only what is missing.
 
+    It says on standard error how many finished runs it keeps. It cannot tell whether the code of
+    your own learner has changed since, so it warns whenever it keeps runs of one.
+
     Args:
         grid: A sweep file, or a dict like one, whose `algo` may also be your own function.
         out: The sweep folder.
@@ -40,7 +48,7 @@ def sweep(
 
     Returns:
         A row for each job, with the columns of a report's runs.csv, a `status` of "trained",
-        "kept" or "failed", and for a failed job its `error` with the traceback.
+        "kept" or "failed", and an `error`: a failed job's traceback, and None for the others.
 
     Raises:
         TypeError, ValueError: A job is not allowed, or the folder is in use or is not a sweep's.
@@ -50,7 +58,7 @@ def sweep(
 
 def run_grid(planned: Grid, out: Path, workers: int | None, ray: str | None) -> pd.DataFrame:
     """Do the work of `sweep`. The rows are in the order of the jobs."""
-    count = whole("workers", _cores() if workers is None else workers, 1)
+    count = whole("workers", loky.cpu_count() if workers is None else workers, 1)
     if ray is not None:
         require_extra("ray", "ray")
         if workers is not None:
@@ -69,7 +77,8 @@ def run_grid(planned: Grid, out: Path, workers: int | None, ray: str | None) -> 
         job = missing[name].job
         rows[name] = {"run": name, "algo": job.algo, "seed": job.seed}
         rows[name] |= {"status": "failed", "error": error}
-    return pd.DataFrame(rows.values(), index=list(rows)).loc[names].reset_index(drop=True)
+    frame = as_frame(list(rows.values())).set_axis(list(rows))
+    return frame.loc[names].reset_index(drop=True)
 
 
 def _take_stock(grid: Grid, folder: SweepFolder) -> tuple[list[str], dict[str, Planned]]:
@@ -78,15 +87,21 @@ def _take_stock(grid: Grid, folder: SweepFolder) -> tuple[list[str], dict[str, P
     names, missing, stale = [], {}, Counter[str]()
     for planned in grid.jobs:
         candidates = stored[without_options(planned.job)]
-        run = next((run for run in candidates if _is_of(run, planned)), None)
+        runs = [run for run in candidates if _is_of(run, planned)]
+        run = min(runs, key=lambda run: len(run.job.differences(planned.job)), default=None)
         if run is None:
             missing[run_name(planned.job)] = planned
-        elif change := change_since(run, planned.learner, planned.options):
+        elif change := change_since(keep(run, planned.learner), planned.learner, planned.options):
             stale[change] += 1
         names.append(run.folder.name if run else run_name(planned.job))
     folder.write_manifest(grid.name, names := list(dict.fromkeys(names)))
+    if kept := len(names) - len(missing):
+        note(
+            f"{kept} of {len(names)} run(s) are finished, and are kept. To train them again, "
+            f"choose a new folder or delete {folder.path / 'runs'}."
+        )
     for change, count in stale.items():
-        _warn(f"{count} run(s) are kept from {change}; for new ones, sweep into a new folder")
+        _warn(f"{count} run(s) are kept from {change}; for new ones, choose a new folder")
     if dropped := set(earlier) - set(names):
         _warn(f"{len(dropped)} run(s) are no longer in the grid; reports will leave them out")
     return names, missing
@@ -119,18 +134,25 @@ def _whole_runs(folder: SweepFolder) -> dict[str, list[StoredRun]]:
 
 def _is_of(run: StoredRun, planned: Planned) -> bool:
     """Whether the run was asked for in the same way, or comes to the same thing."""
-    return not run.job.differences(planned.job) or (
-        run.result["version"],
-        run.result["options"],
-    ) == (planned.learner.version, planned.options)
+    version, options = run.result["version"], run.result["options"]
+    differences = run.job.differences(planned.job)
+    if version == planned.learner.version or is_users(run.job.algo):
+        return not differences or (version, options) == (planned.learner.version, planned.options)
+    # With an earlier version, an option that only one of the two spells out may have its default
+    # of then or of now.
+    now, then = planned.options, as_stored(with_defaults_of(version, planned.job).options)
+    names = [key.removeprefix("options.") for key in differences]
+    return all(options.get(name) in (now.get(name), (now | then).get(name)) for name in names)
 
 
 def _run_jobs(
     folder: SweepFolder, jobs: dict[str, Planned], total: int, workers: int, ray: str | None
 ) -> dict[str, str]:
     """Store each job's run as it arrives, and return the errors by run name."""
-    far = ray is not None
-    tasks = {name: pool.packed(planned.job, planned.learner, far) for name, planned in jobs.items()}
+    remote = ray is not None
+    tasks = {
+        name: pool.packed(planned.job, planned.learner, remote) for name, planned in jobs.items()
+    }
     shutil.rmtree(folder.scratch, ignore_errors=True)
     folder.scratch.mkdir(exist_ok=True)
     if ray is not None and tasks:
@@ -153,10 +175,6 @@ def _run_jobs(
             bar.update()
     shutil.rmtree(folder.scratch, ignore_errors=True)
     return errors
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _warn(message: str) -> None:

@@ -3,7 +3,10 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from typing import Any
+
+import pandas as pd
 
 from qsb_baselines.experiments.latex import Cell, Table, escaped
 from qsb_baselines.experiments.naming import game_name
@@ -16,6 +19,8 @@ _LIMITS = {
     "quantum_best": "best stored with these qubits",
     "ceiling": "proven ceiling",
 }
+_SCORE_HEADS = "learns from", "given", "seeds", "untrained", "IQM", "95% interval"
+_LIMIT_HEADS = "classical", "gap", "ceiling", "gap", "kind"
 CELLS = (
     "Each entry is the interquartile mean of the win rate over seeds, above its 95% bootstrap "
     "interval and its untrained score. † marks sampled scores; the others are exact."
@@ -34,8 +39,7 @@ def varied_as_text(group: Group) -> dict[str, str]:
 
 def readable(groups: list[Group]) -> list[list[str]]:
     """The columns that a reader wants, headings first."""
-    head = [*groups[0].varied, "learns from", "given", "seeds", "untrained", "IQM", "95% interval"]
-    table = [[*head, "classical", "gap", "ceiling", "gap", "kind"]]
+    table = [[*groups[0].varied, *_SCORE_HEADS, *_LIMIT_HEADS]]
     for group in groups:
         row, kind = group.row, group.row["ceiling_kind"]
         method = [row["learns_from"], row["given"] or "-", str(row["seeds"])]
@@ -55,17 +59,28 @@ def readable(groups: list[Group]) -> list[list[str]]:
     return table
 
 
+def as_frame(rows: list[Row]) -> pd.DataFrame:
+    """Rows as a table in which a missing number is NaN, and any other missing value is None."""
+    frame = pd.DataFrame(rows)
+    for name, column in frame.items():
+        if column.hasnans and not pd.api.types.is_numeric_dtype(column):
+            frame[name] = column.astype(object).where(column.notna(), None)
+    return frame
+
+
 def as_csv(rows: list[Row]) -> str:
+    """Rows under the first one's keys."""
+    return _csv_line(rows[0]) + "".join(_csv_line(row.values()) for row in rows)
+
+
+def _csv_line(values: Iterable[Any]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(rows[0])
-    for row in rows:
-        writer.writerow(
-            f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
-            for value in row.values()
-        )
-    return text.getvalue()
+    # The writer quotes a cell with a carriage return only if its own lines end in one.
+    csv.writer(line := io.StringIO(), lineterminator="\r\n").writerow(
+        f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+        for value in values
+    )
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def as_markdown(title: str, table: list[list[str]], skipped: dict[str, str]) -> str:
@@ -80,7 +95,7 @@ def as_markdown(title: str, table: list[list[str]], skipped: dict[str, str]) -> 
 
 def as_latex(title: str, table: list[list[str]]) -> str:
     """A table environment that needs no package. To fit a page, the limits go below the scores."""
-    names, limits = table[0].index("learns from"), table[0].index("classical")
+    names, limits = -len(_SCORE_HEADS + _LIMIT_HEADS), -len(_LIMIT_HEADS)
     lines = [r"\begin{table}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
     lines.append(rf"\caption{{{escaped(title)}}}")
     for part in ([row[:limits] for row in table], [row[:names] + row[limits:] for row in table]):
@@ -152,7 +167,7 @@ def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
 
     tasks: dict[str, Any] = {}
     for group in groups:
-        learner = group.learner().replace(", ", " ").replace(",", "+")  # it refuses commas
+        learner = group.learner().replace(", ", " ").replace(",", "+")  # marl-eval refuses commas.
         runs = tasks.setdefault(group.task(), {}).setdefault(learner, {})
         for run in group.runs.values():
             steps = {

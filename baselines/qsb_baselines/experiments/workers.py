@@ -4,20 +4,20 @@ import contextlib
 import inspect
 import os
 import pickle
-import queue
 import signal
-import subprocess
 import sys
 import sysconfig
 import tempfile
 import threading
 import traceback
 from collections.abc import Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import cloudpickle
+import loky
 
 from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.sweep_folder import Files
@@ -27,38 +27,44 @@ Outcome = Files | str  # a run's files, or why it failed
 Outcomes = Generator[tuple[str, Outcome], None, None]
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-_START = f"import {__name__} as workers; workers.serve()"
-_RAY_RETRIES = 3  # after a worker or its node dies; an error in the job itself is not retried
+_RAY_RETRIES = 3  # This many follow the death of a worker or a node. A job's own error gets none.
+_CANNOT_TRAVEL = (
+    "the learner cannot be sent to a worker process ({!r}); define it and its helpers in a module, "
+    "and name it as my_module:my_learner"
+)
 
 
-def packed(job: Job, learner: Any, far: bool) -> bytes:
-    """A job for `run_job`, with any user's function. If it goes `far`, so does its module."""
+def packed(job: Job, learner: Any, remote: bool) -> bytes:
+    """A job and its learner for `run_job`. A `remote` worker also gets a user's module."""
     function = getattr(learner, "function", None)
     inner: Any = function and inspect.unwrap(getattr(function, "func", function))
-    source = inner.__code__.co_filename if inner else ""
+    source = inspect.getfile(inner) if inner else ""
     installed = Path(source).is_relative_to(sysconfig.get_path("purelib"))
     package = sys.modules.get(inner.__module__.partition(".")[0]) if inner else None
     with contextlib.ExitStack() as stack:
-        if far and package and not installed:
+        if remote and package and not installed:
             cloudpickle.register_pickle_by_value(package)
             stack.callback(cloudpickle.unregister_pickle_by_value, package)
-        return bytes(cloudpickle.dumps((job, function, source)))
+        try:
+            return bytes(cloudpickle.dumps((job, learner, source)))
+        except (TypeError, pickle.PicklingError) as error:
+            raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
 
 
 def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
     """Train from scratch, and return the run's files or the error."""
     source = ""
     try:
-        from qsb_baselines.learners import built_in
-        from qsb_baselines.learners.users import learner_of
         from qsb_baselines.training.record import Recording
 
-        job, function, source = pickle.loads(task)
-        learner = learner_of(function, job.algo) if function else built_in(job.algo)
+        try:
+            job, learner, source = pickle.loads(task)
+        except (AttributeError, ImportError) as error:
+            raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             Recording(learner, job).run_into(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
-    except (Exception, SystemExit) as error:  # whatever went wrong, the other jobs go on
+    except (Exception, SystemExit) as error:  # Whatever went wrong, the other jobs go on.
         if line := refusal(error):
             built_in_class = next(c for c in type(error).__mro__ if c.__module__ == "builtins")
             return f"{built_in_class.__name__}: {line}"
@@ -69,30 +75,28 @@ def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
 def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outcomes:
     """Yield outcomes as they come. A worker that dies fails its own job alone.
 
-    The standard library's process pools cannot do that, and they run the caller's script again.
+    A death breaks a whole loky pool, so each worker has a pool of its own.
     """
-    crew = [_Worker(scratch) for _ in range(min(workers, len(tasks)))]
-    idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
-    for worker in crew:
-        idle.put(worker)
-
-    def run(task: bytes) -> Outcome:
-        worker = idle.get()
+    waiting, idle = list(reversed(list(tasks))), list[Any]()
+    running: dict[Future[Outcome], tuple[str, Any]] = {}
+    their_end, our_end = Pipe(duplex=False)
+    with contextlib.ExitStack() as pools, their_end:
         try:
-            return worker.run(task)
-        finally:
-            idle.put(worker)
-
-    threads = ThreadPoolExecutor(workers)
-    try:
-        names = {threads.submit(run, task): name for name, task in tasks.items()}
-        for future in as_completed(names):
-            yield names.pop(future), future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for worker in crew:
-            worker.stop()
-        threads.shutdown()
+            while waiting or running:
+                while waiting and len(running) < workers:
+                    pool = idle.pop() if idle else pools.enter_context(_pool_of_one(their_end))
+                    name = waiting.pop()
+                    running[pool.submit(run_job, tasks[name], scratch.resolve())] = name, pool
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    name, pool = running.pop(future)
+                    if error := future.exception():
+                        yield name, f"its worker died: {' '.join(str(error).split())}"
+                    else:
+                        idle.append(pool)
+                        yield name, future.result()
+        except BaseException:
+            our_end.close()  # This ends the workers, so that Ctrl-C waits for no job.
+            raise
 
 
 def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
@@ -118,73 +122,27 @@ def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
                 if retries < _RAY_RETRIES:
                     pending[remote.remote(tasks[name])] = name, retries + 1
                 else:
-                    yield name, f"{type(error).__name__}: {str(error).strip().splitlines()[0]}"
-
-
-class _Worker:
-    """A process that runs one job at a time, and is started again if it has died."""
-
-    def __init__(self, scratch: Path) -> None:
-        self._command = [sys.executable, "-P", "-c", _START, str(scratch.resolve())]
-        self._process: Any = None
-        self._stopped, self._lock = False, threading.Lock()
-
-    def run(self, task: bytes) -> Outcome:
-        with self._lock:
-            if self._stopped:
-                return "the sweep was stopped"
-            if self._process is None:
-                env = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
-                pipe = subprocess.PIPE
-                self._process = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, env=env)
-            process = self._process
-        try:
-            _send(task, process.stdin)
-            outcome: Outcome = pickle.load(process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            outcome = f"its worker died with exit code {process.wait()}"
-            self._end()
-        return outcome
-
-    def stop(self) -> None:
-        with self._lock:
-            self._stopped = True
-        self._end()
-
-    def _end(self) -> None:
-        with self._lock:
-            process, self._process = self._process, None
-        if process is not None:
-            with contextlib.suppress(OSError), process:
-                process.kill()
+                    # The cause is in the first line of some errors, and in the last of others.
+                    yield name, f"{type(error).__name__}: {str(error).strip()}"
 
 
 def _run_on_one_thread(task: bytes) -> Outcome:
-    os.environ.update(_ONE_THREAD)  # Numba and torch read these as `run_job` loads them
+    os.environ.update(_ONE_THREAD)  # Numba and torch read these as `run_job` loads them.
     return run_job(task)
 
 
-def _send(value: Any, stream: IO[bytes]) -> None:
-    pickle.dump(value, stream)
-    stream.flush()
+def _pool_of_one(pipe: Connection) -> Any:
+    env = _ONE_THREAD | {"PYTHONSAFEPATH": "1"}  # A user's random.py must not hide Python's.
+    return loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(pipe,), env=env)
 
 
-def serve() -> None:
-    """Be a worker: take tasks from standard input, and answer on standard output."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the sweep's to handle
-    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # what a learner prints must not get among the answers
-    tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+def _start_worker(pipe: Connection) -> None:
+    """Make this process end when the sweep closes its end of the pipe, or is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The sweep handles Ctrl-C.
+    os.dup2(2, 1)  # What a learner prints must stay out of the sweep's standard output.
 
-    def listen() -> None:
-        with contextlib.suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                tasks.put(pickle.load(orders))
-        os._exit(1)  # a sweep that is killed must not leave workers training for nobody
+    def end_with_the_sweep() -> None:
+        pipe.poll(None)
+        os._exit(1)
 
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        outcome = run_job(tasks.get(), Path(sys.argv[1]))
-        sys.stdout.flush()
-        _send(outcome, answers)
+    threading.Thread(target=end_with_the_sweep, daemon=True).start()

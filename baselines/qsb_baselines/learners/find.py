@@ -10,9 +10,9 @@ from qsb_baselines.learners import BUILT_IN, built_in
 from qsb_baselines.learners.base import Learner
 from qsb_baselines.learners.users import Function, imported, learner_of
 from qsb_baselines.storage.spellings import is_users, learner_name
-from qsb_pettingzoo.settings.values import field_types, plain
+from qsb_pettingzoo.settings.values import plain, respelled
 from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 _NOT_DIAL = (
     "'dial' is the old name of 'codebook', a search for codewords that knows the game's payoffs; "
@@ -34,10 +34,23 @@ def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Lear
     return built_in(name)
 
 
+def option_names(learner: type[Learner]) -> list[str]:
+    """The names of a learner's options."""
+    return [field.name for field in dataclasses.fields(learner.Options)]
+
+
+def named_options(learner: type[Learner], given: Any) -> dict[str, Any]:
+    """A caller's dict of options, or None, with each name spelled as the learner spells it."""
+    if not isinstance(given, Mapping | None):
+        raise BadTypeError(f"options must be a dict by name, got {given!r}")
+    return respelled(given or {}, option_names(learner))
+
+
 def checked_options(learner: type[Learner], given: Mapping[str, Any]) -> dict[str, Any]:
     """The given options with the learner's types, less any None that is the default anyway."""
-    if "vec" not in field_types(learner.Options):  # every learner takes it, as --vec
-        given = {name: value for name, value in given.items() if name != "vec"}
+    given = named_options(learner, given)
+    if "vec" not in option_names(learner):  # Every learner accepts --vec.
+        given.pop("vec", None)
     options = learner.Options.typed(given, learner.name)
     for field in dataclasses.fields(learner.Options):
         required = field.default is field.default_factory is dataclasses.MISSING

@@ -1,5 +1,7 @@
 """A user's generator function as a learner."""
 
+import ast
+import contextlib
 import dataclasses
 import importlib
 import importlib.machinery
@@ -8,20 +10,21 @@ import reprlib
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from numbers import Real
 from pathlib import Path
-from types import CodeType
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from qsb_baselines.learners.base import LEARNS_FROM, TRACKS, Learner
 from qsb_baselines.learners.options import Options
-from qsb_baselines.storage.damage import checksum
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.protocols.tabulate import tabulate
-from qsb_pettingzoo.support.checks import one_of, unknown
+from qsb_pettingzoo.support.checks import is_list, one_of, unknown
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 Function = Callable[..., Iterator[tuple[int, Policy]]]
@@ -39,8 +42,7 @@ class UsersLearner(Learner):
         self._policy: GamePolicy | None = None
 
     def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
-        function = type(self).function
-        for point in function(self.config, self._seed, self.steps, **vars(self.options)):
+        for point in self._points():
             self.games, policy = self._checked(point)
             played = _Played(self.config, policy)
             # A table can be stored, and stays as it is when the learner goes on to change things.
@@ -55,8 +57,21 @@ class UsersLearner(Learner):
             raise RuntimeError(f"{self.name} has yielded no policy yet")
         return self._policy
 
+    def _points(self) -> Iterator[Any]:
+        """What the function yields, and then any last point that it returns."""
+        function: Any = type(self).function
+        last = yield from function(self.config, self._seed, self.steps, **vars(self.options))
+        if is_list(last) and len(last) == 2 and isinstance(last[0], Real):
+            yield last
+        elif last is not None:
+            warnings.warn(
+                f"{self.name} returned {reprlib.repr(last)}, which is ignored; its result is the "
+                "last (games so far, policy) that it yields",
+                stacklevel=1,
+            )
+
     def _checked(self, point: Any) -> tuple[int, Any]:
-        if not isinstance(point, tuple | list) or len(point) != 2:
+        if not is_list(point) or len(point) != 2:
             raise BadTypeError(
                 f"{self.name} must yield (games so far, policy), got {reprlib.repr(point)}"
             )
@@ -93,7 +108,7 @@ class _Played(GamePolicy):
 
 def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     """Check a user's function, and make a learner of it, by default named module:function."""
-    named = getattr(function, "func", function)  # a partial has no name of its own
+    named = getattr(function, "func", function)  # A partial has no name of its own.
     if not any(map(inspect.isgeneratorfunction, (function, inspect.unwrap(function)))):
         raise BadTypeError(f"a learner must be a generator function, {_FORM}; got {function!r}")
     name = name or f"{named.__module__}:{named.__qualname__.replace('.<locals>', '')}"
@@ -109,7 +124,6 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     own.__module__ = named.__module__
     attributes = {"name": name} | _declared(vars(named) | vars(function), name)
     attributes |= {"Options": own, "function": staticmethod(function), "__doc__": named.__doc__}
-    attributes["code"] = _fingerprint(inspect.unwrap(named).__code__)
     return type(name, (UsersLearner,), attributes)
 
 
@@ -123,7 +137,7 @@ def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
         raise BadTypeError(f"{name}.prior must be text, got {prior!r}")
     if learns_from is not None:
         one_of(f"{name}.learns_from", learns_from, LEARNS_FROM)
-    plays = tuple(plays) if isinstance(plays, list | tuple | set) and plays else (plays,)
+    plays = tuple(plays) if (is_list(plays) or isinstance(plays, set)) and len(plays) else (plays,)
     for track in plays:
         one_of(f"{name}.plays", track, TRACKS)
     learns_from = learns_from or "unstated"
@@ -144,7 +158,7 @@ def imported(name: str, folders: Sequence[Path]) -> Any:
         found = importlib.import_module(module)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
-            raise  # the module is there, but one that it imports is not
+            raise  # The module is there, but one that it imports is not.
         places = ", ".join(dict.fromkeys(str(folder.resolve()) for folder in folders))
         hint = "; leave out .py" * module.endswith(".py")
         raise BadValueError(f"no module {module!r} is in {places} or installed{hint}") from None
@@ -154,28 +168,36 @@ def imported(name: str, folders: Sequence[Path]) -> Any:
     return getattr(found, function)
 
 
-def _fingerprint(code: CodeType) -> str:
-    """Changes with a function's own statements, but not with its comments or its place."""
-    constants = [
-        _fingerprint(value) if isinstance(value, CodeType) else repr(value)
-        for value in code.co_consts
-        if not isinstance(value, frozenset)  # whose order differs between processes
-    ]
-    return checksum([constants, code.co_names], code.co_code)[:16]
-
-
 def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> tuple[str, Any, Any]:
     """An option's dataclass field. Without an annotation, it has the type of its default."""
-    kind = option.annotation
+    kind, default = option.annotation, option.default
     if isinstance(kind, str):
         try:
-            kind = eval(kind, namespace)  # as `typing.get_type_hints` would, for this one alone
+            # `typing.get_type_hints` would fail for all options if one name were undefined.
+            kind = eval(kind, namespace)
         except NameError:
             kind = option.empty
     if kind is option.empty:
-        kind = next((k for k in (bool, int, float, str) if isinstance(option.default, k)), Any)
-    if option.default is option.empty:
-        return option.name, kind, dataclasses.field()
-    if option.default is None:
+        kind = next((k for k in (bool, int, float, str) if isinstance(default, k)), Any)
+        if kind is Any:
+            kind = Annotated[Any, BeforeValidator(partial(_like, type(default)))]
+    elif default is None:
         kind = kind | None
-    return option.name, kind, dataclasses.field(default_factory=lambda: option.default)
+    if default is option.empty:
+        return option.name, kind, dataclasses.field()
+    return option.name, kind, dataclasses.field(default_factory=lambda: default)
+
+
+def _like(kind: type, value: Any) -> Any:
+    """Read the value of an option that has no annotation, and a default of this class."""
+    if isinstance(value, str):
+        if issubclass(kind, Path):
+            return Path(value)
+        with contextlib.suppress(ValueError, SyntaxError):  # Any other text stays text.
+            value = ast.literal_eval(value)
+    if kind in (list, tuple):
+        if isinstance(value, str):
+            return kind(value.split(","))
+        if isinstance(value, Sequence | Real):
+            return kind(value if isinstance(value, Sequence) else [value])
+    return value

@@ -21,12 +21,13 @@ def known_limits(config: GameConfig) -> Limits:
 
 
 def ceiling(config: GameConfig) -> str | None:
-    """The name of the tightest limit that binds this game's players; strong boxes escape all."""
+    """The name of the tightest limit that binds this game's players, if any does."""
     names = ["quantum_bound", "information_causality"]
     if config.shared is None:
         names.insert(0, "classical_bound")
     elif config.boxes and np.abs(config.boxes.table).max() > 2 * TSIRELSON_P_HIGH - 1 + 1e-9:
-        return None  # the commands make PR-shaped tables only, for which this is Tsirelson's bound
+        # The commands make only PR boxes, which escape every limit above Tsirelson's bound.
+        return None
     bounds = {name: getattr(known_limits(config), name) for name in names}
     return min((name for name in names if bounds[name]), key=bounds.__getitem__, default=None)
 

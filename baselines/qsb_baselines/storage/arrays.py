@@ -10,6 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from qsb_baselines.storage.damage import check_stamp, damage_named, stamped
+from qsb_baselines.storage.migrations import current_notes
 from qsb_pettingzoo.support.files import write_file
 
 Arrays = dict[str, NDArray[Any]]
@@ -25,15 +26,16 @@ def save_arrays(path: Path, arrays: Mapping[str, Any], **notes: Any) -> str:
 
 def load_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
     """Read the arrays and notes back; ValueError if the file is missing or damaged."""
-    # From bytes, as safetensors opens no path that is not UTF-8. That gives no notes, so they are
-    # taken from the header, which follows its own length in eight bytes.
+    # safetensors cannot open a path that is not UTF-8, so it gets the bytes. It then returns no
+    # notes, so they are read from the header, whose length is in the first eight bytes.
     with damage_named(path, safetensors.SafetensorError):
         data = path.read_bytes()
         arrays = safetensors.numpy.load(data)
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         notes = json.loads(header["__metadata__"]["qsb"])
     check_stamp(path, notes, *_contents(arrays))
-    return arrays, notes
+    with damage_named(path):
+        return arrays, current_notes(notes)
 
 
 def _contents(arrays: Arrays) -> list[bytes]:

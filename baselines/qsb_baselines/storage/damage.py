@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from qsb_baselines.storage.migrations import needs_checksum
 from qsb_pettingzoo.support.refusals import BadValueError
 
 FORMAT = 2
@@ -39,7 +40,7 @@ def check_stamp(path: Path, notes: Any, *blobs: bytes) -> None:
         raise LaterFormatError(
             f"{path} has format {version}, but this release reads up to {FORMAT}; upgrade it"
         )
-    if version > 1 or "checksum" in notes:
+    if needs_checksum(notes):
         rest = {key: value for key, value in notes.items() if key != "checksum"}
         if notes.get("checksum") != checksum(rest, *blobs):
             raise BadValueError(f"{path} is damaged: it does not match its checksum")

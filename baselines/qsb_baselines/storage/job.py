@@ -1,29 +1,28 @@
 """What a run was asked to do: the contents of its config.toml."""
 
+import contextlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 from qsb_baselines.storage.spellings import (
     OPTION_KEYS,
-    is_users,
     learner_name,
     own_options,
     shared_options,
 )
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.settings.flags import GameFlags, HazardTable, without_task
-from qsb_pettingzoo.settings.values import field_types, plain_keys, typed_values
-from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.settings.values import field_types, typed_values
+from qsb_pettingzoo.support.checks import is_list, whole
 from qsb_pettingzoo.support.refusals import BadValueError
 
-WIDEST_DISCRETE = 8  # a softmax over more than 256 actions learns too slowly
+WIDEST_DISCRETE = 8  # A softmax over more than 256 actions learns too slowly.
 GAME_KEYS = tuple(field_types(GameFlags))
-_LARGEST = 2**63 - 1  # of TOML's integers
-_ALWAYS_STORED = [("vec", "supersuit"), ("prior", "pad")]  # in format 1, even if not asked for
+_LARGEST = 2**63 - 1  # This is TOML's largest integer.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +39,15 @@ class Job(GameFlags):
         vars(self)["algo"] = learner_name(self.algo)
 
     @classmethod
-    def from_table(cls, table: Mapping[str, Any]) -> "Job":
-        """Read a config file's table, of any format. Only the learner can check its options."""
+    def from_table(cls, table: Mapping[str, Any], names: Collection[str] = ()) -> "Job":
+        """Read a config file's table, given the `names` of the learner's options if they are known.
+
+        Only the learner can check the options' values.
+        """
         table = without_task(table)
         job = cls(**typed_values({k: v for k, v in table.items() if k not in OPTION_KEYS}, cls))
-        return replace(job, options=shared_options(job.algo, table) | own_options(job.algo, table))
+        options = shared_options(job.algo, table, names) | own_options(job.algo, table, names)
+        return replace(job, options=options)
 
     def table(self) -> dict[str, Any]:
         """The job as a TOML table, which has no way to say None."""
@@ -63,39 +66,38 @@ class Job(GameFlags):
         )
         return stored
 
-    def with_option_keys(self) -> dict[str, Any]:
-        """`table`, with the options that have a key of their own also under that key."""
-        if self.pairs or is_users(self.algo):
-            return self.table()
-        keys = {key: self.options[key] for key in OPTION_KEYS if key in self.options}
-        if (prior := self.options.get("prior", "pad")) != "none":
-            keys["pad"] = prior == "pad"
-        return {"vec": "supersuit"} | keys | self.table()
-
     def training_game(self) -> GameConfig:
         """Check the game, and return it as learners see it, with uniform spaces."""
         return GameConfig(config=self.game(WIDEST_DISCRETE), spaces="uniform")
 
     def plainest(self) -> "Job":
         """The same job, without whatever makes no difference to it."""
-        job = replace(self, spaces="uniform", options=as_stored(plain_keys(self.options)))
+        job = replace(self, spaces="uniform", options=as_stored(self.options))
         if self.field_width == self.field_size:
             job = replace(job, field_width=None)
-        if self.pairs is not None:
-            pairs = self.pairs or None
-            observables = self.observables if self.observables == "all" and self.pairs > 1 else None
-            visibility = None if self.visibility == 1 or not pairs else self.visibility
-            job = replace(job, pairs=pairs, observables=observables, visibility=visibility)
         if self.hazard:
             job = replace(job, hazard=HazardTable.of(self.hazard.model()))
         if self.fleet:
             job = replace(job, enemy_probability=GameFlags.enemy_probability)
-        if self.actions and replace(job, actions=None).training_game() == job.training_game():
-            job = replace(job, actions=None)
-        idle = [] if self.pairs or is_users(self.algo) else list(_ALWAYS_STORED)
-        if self.algo == "reinforce" and (not self.boxes or self.options.get("imitate")):
-            idle.append(("prior", self.options.get("prior", "")))
-        return replace(job, options=dict(item for item in job.options.items() if item not in idle))
+        if self.pairs == 1:  # On one pair, the two sets of observables are the same.
+            job = replace(job, observables=None)
+        for key in ("observables", "visibility", "pairs", "actions"):
+            job = job._without_if_idle(key)
+        if self.algo == "reinforce":
+            # Its prior is for boxes, is "pad" by default, and gives way to a teacher.
+            options = job.options
+            if options.get("prior") == "pad" or not self.boxes or options.get("imitate"):
+                options.pop("prior", None)
+        return job
+
+    def _without_if_idle(self, key: str) -> "Job":
+        """The job with a flag unset, if its game stays the same."""
+        if getattr(self, key) is not None:
+            unset: dict[str, Any] = {key: None}
+            with contextlib.suppress(BadValueError):  # Another flag needs this one.
+                if (job := replace(self, **unset)).training_game() == self.training_game():
+                    return job
+        return self
 
     def differences(self, other: "Job") -> dict[str, tuple[Any, Any]]:
         """Each key or option in which two jobs differ, with this one's value and the other's."""
@@ -113,10 +115,12 @@ def check_seed_and_steps(seed: Any, steps: Any) -> None:
 
 def as_stored(value: Any) -> Any:
     """A value as JSON gives it back. An object that JSON cannot hold becomes its name."""
-    return json.loads(json.dumps(value, default=_name), parse_constant=str)
+    return json.loads(json.dumps(value, default=_storable), parse_constant=str)
 
 
-def _name(value: Any) -> str:
+def _storable(value: Any) -> Any:
+    if isinstance(value, Sequence) and is_list(value):
+        return list(value)
     return re.sub(r" at 0x[0-9a-fA-F]+", "", str(getattr(value, "__qualname__", value)))
 
 
@@ -126,6 +130,6 @@ def _flat(job: Job) -> dict[str, Any]:
 
 
 def _fits_toml(value: Any) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, Sequence) and is_list(value):
         return all(map(_fits_toml, value))
     return isinstance(value, bool | int | float | str | PurePath)

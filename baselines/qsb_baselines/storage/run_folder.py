@@ -13,7 +13,8 @@ import tomli_w
 from qsb_baselines.storage.arrays import Arrays, load_arrays
 from qsb_baselines.storage.damage import check_stamp, checksum, damage_named, stamped
 from qsb_baselines.storage.job import Job
-from qsb_baselines.storage.migrations import from_format_1
+from qsb_baselines.storage.migrations import current_result, current_row, job_of_result, stored_job
+from qsb_baselines.storage.spellings import is_users
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
 from qsb_pettingzoo.support.checks import real
 from qsb_pettingzoo.support.files import write_file
@@ -76,7 +77,7 @@ class RunFolder:
             raise BadValueError(f"{self.path} is not a run folder: it has no {self.config.name}")
         table = read_toml(self.config)
         with errors_named(self.config):
-            return Job.from_table(table)
+            return stored_job(table)
 
     def write_job(self, job: Job) -> None:
         write_file(self.config, tomli_w.dumps(job.table()))
@@ -84,14 +85,18 @@ class RunFolder:
     def read_arrays(self, path: Path) -> tuple[Arrays, dict[str, Any]]:
         """The weights or the checkpoint, which must be those of the job in config.toml."""
         arrays, notes = load_arrays(path)
-        if "settings" in notes:  # format 1 has none
-            self._check_job(notes, path)
+        with damage_named(path, AttributeError):
+            ran = None if notes["settings"] is None else stored_job(notes["settings"])
+        if ran:
+            self._check_job(ran, path)
+        elif self.result.exists():
+            self.read_result()  # This file names no job, but the result does.
         return arrays, notes
 
     def read_metrics(self) -> Metrics:
         with damage_named(self.metrics):
             text = self.metrics.read_text("utf-8-sig")
-            metrics = [_point(row) for row in csv.DictReader(io.StringIO(text))]
+            metrics = [_point(current_row(row)) for row in csv.DictReader(io.StringIO(text))]
             if not text.endswith("\n") or not all(0 <= row["win_rate"] <= 1 for row in metrics):
                 raise BadValueError("it is cut short, or has a win rate outside 0 to 1")
             return metrics
@@ -103,25 +108,26 @@ class RunFolder:
         write_file(self.metrics, text.getvalue())
 
     def read_result(self) -> dict[str, Any]:
-        """result.json as it is stored, which must be that of the job in config.toml."""
+        """The contents of result.json, which must be those of the job in config.toml."""
         with damage_named(self.result):
             result: dict[str, Any] = json.loads(self.result.read_bytes())
         check_stamp(self.result, result)
-        with damage_named(self.result):
+        with damage_named(self.result, AttributeError):
             for key in ("win_rate", "low", "high"):
                 real(key, result[key], 0, 1)
             real("mean_reward", result["mean_reward"], -math.inf)
             if missing := [key for key in _RESULT_KEYS if key not in result]:
                 raise KeyError(missing[0])
-        self._check_job(result, self.result)
+            ran, result = job_of_result(result), current_result(result)
+        self._check_job(ran, self.result)
         return result
 
-    def write_result(self, result: dict[str, Any], weights: str | None) -> dict[str, Any]:
+    def write_result(self, result: dict[str, Any], weights: str | None) -> None:
         """Finish the run, given the checksum of its weights if it has any."""
         checksums = {"metrics": checksum(self.read_metrics()), "weights": weights}
+        result = {key: value for key, value in result.items() if key != "checksum"}
         result = stamped(result | {"checksums": checksums})
         write_file(self.result, json.dumps(result, indent=2) + "\n")
-        return result
 
     def read(self) -> StoredRun:
         """Read a finished run, in today's format; ValueError says why it is not a whole one."""
@@ -132,20 +138,15 @@ class RunFolder:
             job.training_game()
         if not metrics or metrics[-1]["step"] != result["steps"]:
             raise BadValueError(f"{self.metrics} stops before the end of the run")
-        if "checksums" not in result:
-            load_arrays(self.weights)
-            return StoredRun(self.path, job, from_format_1(result, metrics[0]["win_rate"]), metrics)
-        if result["checksums"]["metrics"] != checksum(metrics):
+        checksums = result["checksums"]
+        if checksums["metrics"] not in (None, checksum(metrics)):
             raise BadValueError(f"{self.metrics} is damaged: it does not match its checksum")
-        if (weights := result["checksums"]["weights"]) and (
-            weights != load_arrays(self.weights)[1].get("checksum")
-        ):
+        has_players = checksums["weights"] or not is_users(job.algo)
+        if has_players and checksums["weights"] != load_arrays(self.weights)[1]["checksum"]:
             raise BadValueError(f"{self.weights} does not hold the players that were scored")
-        return StoredRun(self.path, job, result, metrics)
+        return StoredRun(self.path, job, result | {"untrained": metrics[0]["win_rate"]}, metrics)
 
-    def _check_job(self, notes: dict[str, Any], path: Path) -> None:
-        with damage_named(path, AttributeError):
-            ran = Job.from_table(notes["settings"])
+    def _check_job(self, ran: Job, path: Path) -> None:
         for key, (now, was) in self.read_job().differences(ran).items():
             raise BadValueError(
                 f"{self.config} has been changed: {key} is {now!r}, but {path.name} has {was!r}"
@@ -153,6 +154,6 @@ class RunFolder:
 
 
 def _point(row: dict[str, str]) -> dict[str, Any]:
-    games = int(float(row["games"])) if row.get("games") else None  # format 1 did not count them
+    games = int(float(row["games"])) if row["games"] else None
     scores = {name: float(row[name]) for name in SCORES}
     return {"step": int(float(row["step"])), **scores, "games": games}

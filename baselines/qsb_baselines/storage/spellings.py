@@ -1,16 +1,15 @@
 """Other spellings of learners and of their options, which stay valid for good."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from qsb_pettingzoo.settings.values import field_types, plain, plain_keys, typed_values
+from qsb_pettingzoo.settings.values import field_types, plain, respelled, typed_values
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.refusals import BadValueError
 
 RENAMED = {"dial": "codebook"}
-_WITHOUT_VEC = "codebook", "reinforce", "seesaw"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,36 +51,35 @@ def option_tables(table: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, d
     options = table.get("options", {})
     if not isinstance(options, Mapping):
         raise BadValueError(f"options must be a table, such as [options], got {options!r}")
-    own = {key: plain_keys(value) for key, value in options.items() if isinstance(value, Mapping)}
-    return plain_keys({key: value for key, value in options.items() if key not in own}), own
+    own = {key: dict(value) for key, value in options.items() if isinstance(value, Mapping)}
+    return {key: value for key, value in options.items() if key not in own}, own
 
 
-def shared_options(algo: str, table: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that a table sets for any learner, in either spelling, as `algo` gets them."""
+def shared_options(
+    algo: str, table: Mapping[str, Any], names: Collection[str] = ()
+) -> dict[str, Any]:
+    """The options that a table sets for any learner, under the `names` of this one's options."""
     keys = {key: table[key] for key in field_types(OptionKeys) if table.get(key) is not None}
-    spelled = typed_values(keys, OptionKeys)
-    # Format 1 stored `vec` and `pad = true` with every run, whatever its learner.
-    if algo in _WITHOUT_VEC:
-        spelled.pop("vec", None)
-    if (pad := spelled.pop("pad", None)) is False or (pad and algo == "reinforce"):
-        spelled["prior"] = "pad" if pad else "search"
-    options = option_tables(table)[0]
-    for name in spelled.keys() & options.keys():
-        if spelled[name] != options[name]:
-            raise BadValueError(
-                f"{name} is given twice, as {spelled[name]!r} and {options[name]!r}"
-            )
-    return spelled | options
+    keys = respelled(typed_values(keys, OptionKeys), names)
+    # Every learner accepts `pad = true`, but only reinforce has that prior.
+    pad = None if "pad" in names else keys.pop("pad", None)
+    if pad is False or (pad and algo == "reinforce"):
+        keys["prior"] = "pad" if pad else "search"
+    options = respelled(option_tables(table)[0], names)
+    for name in keys.keys() & options.keys():
+        if keys[name] != options[name]:
+            raise BadValueError(f"{name} is given twice, as {keys[name]!r} and {options[name]!r}")
+    return keys | options
 
 
-def own_options(algo: str, table: Mapping[str, Any]) -> dict[str, Any]:
-    """The options under [options.NAME] for this learner."""
+def own_options(algo: str, table: Mapping[str, Any], names: Collection[str] = ()) -> dict[str, Any]:
+    """The options under [options.NAME] for this learner, under the `names` of its options."""
     tables = option_tables(table)[1].items()
     return {
         key: value
         for name, own in tables
         if names_learner(name, algo)
-        for key, value in own.items()
+        for key, value in respelled(own, names).items()
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from qsb_baselines.learners.find import checked_options, find_learner
+from qsb_baselines.learners.find import checked_options, find_learner, named_options
 from qsb_baselines.learners.users import Function
 from qsb_baselines.storage.job import WIDEST_DISCRETE, Job, check_seed_and_steps
 from qsb_baselines.storage.run_folder import METRICS, RunFolder
@@ -23,7 +23,7 @@ from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.settings.flags import game_flags
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,8 @@ class Run:
             that keeps its scores alone was opened again.
         score: What `evaluate` says of them.
         untrained: The win rate before the first update.
-        games: Every game or field consumed, with all restarts and the choice among them. None for
-            a run that was begun in format 1.
+        games: Every game or field consumed, with all restarts and the choice among them. None if
+            the run was begun before games were counted.
         options: All of the learner's options, as JSON holds them.
         curve: A row for each point, with step, win_rate, low, high, mean_reward and games.
         folder: Where the run is stored, or None.
@@ -89,7 +89,7 @@ def train(
     check_seed_and_steps(seed, steps)
     seed, steps = int(seed), None if steps is None else int(steps)
     stored = job.options if job.algo == kind.name else {}
-    given = checked_options(kind, stored | dict(_a_dict(options)))
+    given = checked_options(kind, stored | named_options(kind, options))
     config = _training_game({"config": job.training_game()} | game if resume else game)
     with progress() as show:
         if out is None:
@@ -112,12 +112,6 @@ def train(
         curve=pd.DataFrame(metrics, columns=METRICS),
         folder=None if out is None else Path(out),
     )
-
-
-def _a_dict(options: Any) -> Mapping[str, Any]:
-    if not isinstance(options, Mapping | None):
-        raise BadTypeError(f"options must be a dict by name, got {options!r}")
-    return options or {}
 
 
 def _training_game(game: Mapping[str, Any]) -> GameConfig:

@@ -1,6 +1,7 @@
 """One run of any learner, from its first point to its score."""
 
 import dataclasses
+import math
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -16,16 +17,20 @@ from qsb_baselines.training.scores import as_result, quick_score
 from qsb_pettingzoo import GameConfig, evaluate
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.protocols.tables import Protocol
+from qsb_pettingzoo.support.refusals import BadValueError
 
 OnPoint = Callable[["Training"], object]
 
-_MODEL, _STAGE, _CURVE, _SCORE = range(4)  # each has its own stream, so the score's games are fresh
+# Each purpose has its own random stream, so that the final score is from unseen games.
+_MODEL, _STAGE, _CURVE, _SCORE = range(4)
 
 
 class Training:
     """A learner at work. Making one checks everything and writes nothing.
 
     Attributes:
+        options: Every option as the learner resolved it, in values that JSON can hold.
+        version: The version of the learner with which the run began.
         metrics: The learning curve so far.
         seconds: The time that it has taken.
         policy: The players, once `run` has ended.
@@ -39,19 +44,24 @@ class Training:
         steps: int | None,
         options: Mapping[str, Any],
     ) -> None:
-        self.seed = seed
+        self.seed, self.version = seed, kind.version
         self.metrics: Metrics = []
         self.policy: GamePolicy | None = None
+        self._build(kind, config, steps, options)
+
+    def _build(
+        self, kind: type[Learner], config: GameConfig, steps: int | None, options: Mapping[str, Any]
+    ) -> None:
         started, staged = time.perf_counter(), issubclass(kind, StagedLearner)
         with isolated(own := self._seed(_MODEL), staged):
-            self.learner = kind(config, kind.Options(**options), steps, own if staged else seed)
+            self.learner = kind(
+                config, kind.Options(**options), steps, own if staged else self.seed
+            )
         self.seconds = time.perf_counter() - started
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """Every option as it was resolved."""
-        options = self.learner.options
-        return {field.name: getattr(options, field.name) for field in dataclasses.fields(options)}
+        # This copy is made now, since a user's learner may change a list that it is given.
+        resolved = self.learner.options
+        names = [field.name for field in dataclasses.fields(resolved)]
+        self.options: dict[str, Any] = as_stored({name: getattr(resolved, name) for name in names})
 
     def run(self, *listeners: OnPoint) -> dict[str, Any]:
         """Train to the end, telling the listeners of each point, and return the result."""
@@ -63,14 +73,16 @@ class Training:
                 for listener in listeners:
                     listener(self)
             self.policy = learner.policy()
+            if not self._policy_is_fixed():
+                self._check_last_yield()
             score = evaluate(self.policy, seed=self._seed(_SCORE))
         return as_result(score) | {
             "algo": learner.name,
-            "version": learner.version,
-            "code": learner.code,
+            "version": self.version,
+            "code": None,  # It is kept for programs that read this key.
             "learns_from": learner.learns_from,
             "prior": learner.prior,
-            "options": as_stored(self.options),
+            "options": self.options,
             "seed": self.seed,
             "untrained": self.metrics[0]["win_rate"],
             "games_consumed": learner.games,
@@ -81,10 +93,29 @@ class Training:
 
     def point(self) -> dict[str, float]:
         """A quick score of the players as they are now."""
-        policy = self.learner.policy()
-        deterministic = isinstance(self.learner, StagedLearner) or isinstance(policy, Protocol)
-        score = quick_score(policy, self._seed(_CURVE), deterministic)
+        score = quick_score(self.learner.policy(), self._seed(_CURVE), self._policy_is_fixed())
         return {name: getattr(score, name) for name in SCORES}
+
+    def _policy_is_fixed(self) -> bool:
+        """Whether the policy is a deterministic copy, and not a user's own function."""
+        learner = self.learner
+        return isinstance(learner, StagedLearner) or isinstance(learner.policy(), Protocol)
+
+    def _near_last_point(self, now: dict[str, float]) -> bool:
+        """Whether a score differs from the curve's last one by no more than sampling explains."""
+        last = self.metrics[-1]
+        margin = 2 * (last["high"] - last["low"]) + 1e-9
+        return math.isclose(last["win_rate"], now["win_rate"], abs_tol=margin)
+
+    def _check_last_yield(self) -> None:
+        """Refuse to score a user's policy that has changed since the last point of the curve."""
+        was, now = self.metrics[-1]["win_rate"], self.point()
+        # The games are the same each time, so only a random policy may get another score.
+        if now["win_rate"] != was and (self.point() == now or not self._near_last_point(now)):
+            raise BadValueError(
+                f"{self.learner.name} changed its policy after its last yield, from a win rate of "
+                f"{was:.4f} to {now['win_rate']:.4f}; end it with a yield of the final policy"
+            )
 
     def _seed(self, *purpose: int) -> int:
         return int(np.random.SeedSequence(self.seed, spawn_key=purpose).generate_state(1)[0])

@@ -40,10 +40,8 @@ def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
             "is deterministic and the game is small enough for an exact score"
         )
     weights, notes = folder.read_arrays(folder.weights)
-    if "settings" not in notes and folder.result.exists():
-        folder.read_result()  # in format 1, only this can show that config.toml was edited
     for name in BUILT_IN:
-        built_in(name)  # its teams enter themselves in TEAMS
+        built_in(name)  # Importing a learner adds its teams to TEAMS.
     with damage_named(folder.weights, RuntimeError), isolated(0):
         if notes["kind"] == "protocol":
             return as_protocol(config, weights)
@@ -60,7 +58,7 @@ def save_players(folder: RunFolder, job: Job, learner: Learner) -> str | None:
         return save_arrays(folder.weights, team.state_dict(), settings=job.table(), **notes)
     if isinstance(policy := learner.policy(), Protocol):
         return save_arrays(folder.weights, policy.tables, settings=job.table(), kind="protocol")
-    folder.weights.unlink(missing_ok=True)  # those of an earlier point
+    folder.weights.unlink(missing_ok=True)  # An earlier point may have had a table.
     return None
 
 
