@@ -184,7 +184,7 @@ def test_a_swept_value_that_is_also_the_default_is_shown(command, key, values, g
     assert qb.report("all")[key].tolist() == values
 
 
-def test_among_many_settings_a_game_is_named_by_its_unusual_ones():
+def test_among_many_settings_a_game_is_named_by_its_unusual_ones(command):
     games = {
         "4 × 4, 1 bit": {},
         "4 × 4, 2 bits, noise 0.1": {"comms_size": 2, "channel_noise": 0.1},
