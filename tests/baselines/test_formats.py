@@ -1,12 +1,13 @@
 """Folders and files that were stored by a release must always open. Never regenerate them."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 import qsb_pettingzoo as qsb
-from qsb_baselines import load_policy
+from qsb_baselines import load_policy, sweep
 from qsb_baselines.storage.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
@@ -98,3 +99,14 @@ def test_a_finished_run_needs_no_curve_to_be_scored_but_its_own_config(command):
     config.write_text(config.read_text().replace("noise = 0.1", "noise = 0.2"))
     with pytest.raises(ValueError, match="has been changed"):
         load_policy("run")
+
+
+@pytest.mark.parametrize("asked", [{}, {"vec": "supersuit"}])
+def test_a_stored_run_on_supersuit_is_kept_whatever_the_default_is_now(tmp_path, asked):
+    run = shutil.copytree(STORED / "ppo", tmp_path / "runs/ppo-2x2-m2-seed0-0123456789")
+    for file in (run / "config.toml", run / "result.json"):
+        text = file.read_text().replace("native", "supersuit")
+        file.write_text(re.sub(r"(comms_size\W+)1", r"\g<1>2", text))
+    table = {"field_size": 2, "comms_size": 2, "steps": 81920, "grid": {"seed": [0]}}
+    with pytest.warns(UserWarning, match="kept from version 1"):
+        assert sweep(table | asked, tmp_path)["status"].tolist() == ["kept"]
