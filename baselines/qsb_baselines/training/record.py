@@ -110,8 +110,8 @@ class Recording(Training):
                 f"version {kind.version}; upgrade it"
             )
         if self.version != kind.version:
-            options = checked_options(kind, self._as_begun(self.version, self.job).options)
-            self._build(kind, self.job.training_game(), self.job.steps, options)
+            job = self._as_begun(self.version, self.job)
+            self._build(kind, job.training_game(), job.steps, checked_options(kind, job.options))
         learner = cast(StagedLearner, self.learner)
         with damage_named(path, RuntimeError):
             learner.load_state({name: torch.tensor(array) for name, array in state.items()})
