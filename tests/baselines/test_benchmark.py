@@ -1,3 +1,4 @@
+import dataclasses
 import json
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_baselines.experiments import leaderboard as board
 from qsb_baselines.learners import built_in
+from qsb_baselines.storage.given import Given, describe_given
 
 MINE = """
 import qsb_pettingzoo as qsb
@@ -23,18 +25,12 @@ scripted.learns_from, scripted.prior, scripted.plays = "rewards", "majority", "c
 """
 
 
-def runs_of(learner, scores, games=2**22, learns_from="rewards", given=""):
+def runs_of(learner, scores, games=2**22, learns_from="rewards"):
     """Runs with these scores, by task."""
     return pd.DataFrame(
         {"learner": learner, "stored": True, "version": 1, "learns_from": learns_from}
-        | {
-            "given": given,
-            "task": name,
-            "games": games,
-            "seed": seed,
-            "exact": True,
-            "complete": True,
-        }
+        | dataclasses.asdict(Given())
+        | {"task": name, "games": games, "seed": seed, "exact": True, "complete": True}
         | {"untrained": task.floor, "win_rate": task.floor + score * (task.reference - task.floor)}
         for name, own in scores.items()
         for task in [qsb.tasks()[name]]
@@ -66,7 +62,29 @@ def test_ranks_and_the_reasons_for_none():
     # Seeds are resampled within each task: the middle two lie between (0, 0.7) and (0.5, 0.9).
     assert rows.loc["second", ["low", "high"]].tolist() == pytest.approx([0.35, 0.7])
     assert rows.loc["first", ["low", "high"]].tolist() == pytest.approx([0.9, 0.9])
-    assert board.open_tasks(runs, both) == ["4x4-2bit"]
+
+
+@pytest.mark.parametrize(
+    ("scores", "changes", "closed"),
+    [
+        ([1] * 5, {}, True),
+        ([0.98] * 5, {}, False),
+        ([1] * 4, {}, False),
+        ([1] * 5, {"complete": False}, False),
+        ([1] * 5, {"games": 2**23}, False),
+        ([1] * 5, {"learns_from": "model"}, False),
+        ([1] * 5, {"learns_from": "unstated"}, False),
+        ([1] * 5, {"untrained": 0.7332}, False),
+    ],
+)
+def test_only_a_fit_entry_closes_a_task(scores, changes, closed):
+    names, runs = ["4x4-4bit"], runs_of("mine", {"4x4-4bit": scores}).assign(**changes)
+    assert board.open_tasks(runs, names) == ([] if closed else names)
+
+
+def test_a_prior_is_never_read_as_anything_else():
+    runs = [Given(prior="a; 9 restarts"), Given(prior="a; 9 restarts", restarts=2)]
+    assert describe_given(runs) == "prior: a; 9 restarts; up to 2 restarts"
 
 
 def test_the_stored_runs_are_of_todays_learners_within_the_budget():

@@ -8,6 +8,7 @@ import tyro
 
 from qsb_baselines.commands.train import assignments
 from qsb_baselines.extra import require_baselines
+from qsb_baselines.storage.given import joined
 from qsb_pettingzoo import tasks
 from qsb_pettingzoo.support.terminal import print_json, print_table
 
@@ -22,7 +23,7 @@ class BenchmarkCommand:
     algo: Annotated[str, tyro.conf.arg(metavar="NAME")]
     """A name from `qsb-baselines learners`, or your own as my_module:my_learner."""
     out: Annotated[Path, tyro.conf.arg(metavar="DIR")]
-    """The sweep folder. Run again, it does only what is missing."""
+    """The sweep folder. Finished runs in it are kept, so choose a new one after changing code."""
     tasks: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME ...")] = ()
     """Only these tasks; by default all that the learner can play."""
     seeds: int = 5
@@ -76,21 +77,20 @@ class LeaderboardCommand:
 
 
 def _show(runs: "pd.DataFrame", names: list[str], json: bool, **more: object) -> None:
-    import pandas as pd
+    from qsb_baselines.experiments.leaderboard import entries, open_tasks
+    from qsb_baselines.experiments.leaderboard_files import as_text
 
-    from qsb_baselines.experiments.leaderboard import open_tasks, standings
-    from qsb_baselines.experiments.leaderboard_files import readable, records
-
-    rows, unsolved = standings(runs, names), open_tasks(runs, names)
+    tracks, unsolved = entries(runs, names), open_tasks(runs, names)
     if json:
-        print_json({"tasks": names, "leaderboard": records(rows), "open": unsolved} | more)
+        rows = [entry.row for own in tracks.values() for entry in own]
+        print_json({"tasks": names, "leaderboard": rows, "open": unsolved} | more)
         return
-    head, *body = readable(rows)
-    table = pd.DataFrame(body, columns=head)
-    table["given"] = (table["given"] + "; " + table["note"]).str.removesuffix("; ")
-    table["given"] = table["given"].str.removeprefix("-; ")
-    shown = ["rank", "learner", "learns from", "untrained", "IQM", "95% interval", "given"]
-    for track, own in table.groupby("track", sort=False):  # one table would not fit a terminal
+    shown = ["rank", "learner", "learns from", "untrained", "IQM", "95% interval"]
+    for track, own in tracks.items():  # One table for all tracks would not fit a terminal.
+        table = [
+            [*map(as_text(row).get, shown), joined(row["given"], row["note"]) or "-"]
+            for row in (entry.row for entry in own)
+        ]
         title = f"Scores on the {track} track: 0 is no message, 1 the reference"
-        print_table(title, [*shown[:-1], "given, and notes"], own[shown].to_numpy())
+        print_table(title, [*shown, "given, and notes"], table)
     print(f"Open tasks: {', '.join(unsolved) or 'none'}")

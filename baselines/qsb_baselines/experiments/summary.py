@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 
 from qsb_baselines.plots.limits import ceiling, known_limits
-from qsb_baselines.storage.given import given
+from qsb_baselines.storage.given import Given, describe_given
 from qsb_baselines.storage.job import GAME_KEYS
 from qsb_baselines.storage.run_folder import StoredRun
 from qsb_pettingzoo import GameConfig
@@ -75,6 +75,10 @@ class Group:
     def config(self) -> GameConfig:
         return self.first.job.training_game()
 
+    @property
+    def given(self) -> Given:
+        return Given.of(self.first.result)
+
     def task(self, without: str | None = None) -> str:
         """A name for the game that no other game in the report has."""
         named = self._naming(game=True, without=without)
@@ -117,7 +121,7 @@ class Group:
         if self.with_pad:
             is_its = self.first.job.algo == "reinforce"
             stated["pad"] = self.varied["prior"] != "search" if is_its else None
-        return self.varied | stated | {"given": given(result)}
+        return self.varied | stated | {"given": describe_given([self.given])}
 
     def _naming(self, game: bool, without: str | None) -> str:
         named = {key: value for key, value in self.varied.items() if key not in ("algo", without)}

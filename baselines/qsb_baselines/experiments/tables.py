@@ -11,7 +11,7 @@ import pandas as pd
 from qsb_baselines.experiments.latex import Cell, Table, escaped
 from qsb_baselines.experiments.naming import game_name
 from qsb_baselines.experiments.summary import Group, Row
-from qsb_baselines.storage.given import merged_given
+from qsb_baselines.storage.given import describe_given, joined
 
 _LIMITS = {
     "no_message": "no message",
@@ -108,13 +108,15 @@ def as_latex(title: str, table: list[list[str]]) -> str:
 def methods_by_games(title: str, groups: list[Group]) -> Table:
     """A row for each learner and a column for each game, above the limits."""
     games = {game_name(group): group.row for group in groups}
-    learners: dict[str, dict[str, Row]] = {}
+    learners: dict[str, list[Group]] = {}
     for group in groups:
-        learners.setdefault(group.learner(), {})[game_name(group)] = group.row
+        learners.setdefault(group.learner(), []).append(group)
     methods = []
-    for name, rows in learners.items():
-        row = next(iter(rows.values())) | {"given": merged_given(r["given"] for r in rows.values())}
-        methods.append([method_cell(name, row), *(score_cell(rows.get(game)) for game in games)])
+    for name, own in learners.items():
+        rows = {game_name(group): group.row for group in own}
+        given = describe_given([group.given for group in own])
+        cells = [score_cell(rows.get(game)) for game in games]
+        methods.append([method_cell(name, own[0].row["learns_from"], given), *cells])
     limits = [
         [(label, ""), *(_limit_cell(row, name) for row in games.values())]
         for name, label in _LIMITS.items()
@@ -126,11 +128,9 @@ def methods_by_games(title: str, groups: list[Group]) -> Table:
     return Table(caption, title, ["method", *games], methods, limits)
 
 
-def method_cell(name: str, row: Row) -> Cell:
-    """A learner's name, above what it may see and what it was given."""
-    return name, "; ".join(
-        filter(None, [f"learns from {row['learns_from']}", *row["given"].split("; ")])
-    )
+def method_cell(name: str, learns_from: str, *terms: str) -> Cell:
+    """A learner's name, above what it may see and the other terms of its score."""
+    return name, joined(f"learns from {learns_from}", *terms)
 
 
 def score_cell(row: Row | None) -> Cell:

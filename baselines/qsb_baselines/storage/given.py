@@ -1,38 +1,58 @@
 """What a run's learner was given, which every table of its score shows."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-
-def given(result: dict[str, Any]) -> str:
-    """Any prior, teacher and restarts, and any inputs that make Bob attend to the gun."""
-    options = result["options"]
-    parts = {
-        f"prior: {result.get('prior')}": result.get("prior"),
-        f"Bob: {options.get('bob')}": options.get("bob", "plain") != "plain",
-        f"prior: {options.get('prior')}": options.get("prior", "none") != "none",
-        f"teacher: {options.get('imitate')}": options.get("imitate"),
-        "scripted starts": options.get("scripted"),
-        f"{options.get('restarts')} restarts": options.get("restarts") not in (None, 1),
-    }
-    return "; ".join(part for part, applies in parts.items() if applies)
+from qsb_baselines.storage.spellings import is_users
 
 
-def merged_given(texts: Iterable[str]) -> str:
-    """All that `given` said of several runs, with the most restarts that any had."""
-    runs = [text.split("; ") for text in texts]
-    found = [re.fullmatch(r"(\d+) restarts", run[-1]) for run in runs]
-    counts = {int(match[1]) if match else 1 for match in found}
+@dataclass(frozen=True)
+class Given:
+    """What helps a learner, besides what it learns from. Each default means no such help."""
+
+    prior: str = ""
+    bob: str = ""  # the inputs or outputs that make Bob attend to the gun
+    teacher: str = ""
+    scripted: bool = False  # whether it also starts from the scripted strategies
+    restarts: int = 1
+
+    @classmethod
+    def of(cls, result: Mapping[str, Any]) -> "Given":
+        """Read it from a run's result."""
+        options = result["options"]
+        if is_users(result["algo"]):  # Only the options that have a flag surely mean what ours do.
+            options = {name: options.get(name) for name in ("imitate", "restarts")}
+        prior, bob = options.get("prior", "none"), options.get("bob", "plain")
+        restarts = options.get("restarts")
+        return cls(
+            prior=result["prior"] or ("" if prior == "none" else prior),
+            bob="" if bob == "plain" else bob,
+            teacher=str(options.get("imitate") or ""),
+            scripted=bool(options.get("scripted")),
+            restarts=restarts if isinstance(restarts, int) else 1,
+        )
+
+
+def describe_given(runs: Sequence[Given]) -> str:
+    """All that any of some runs was given, with the most restarts that one had."""
+    counts = {run.restarts for run in runs}
     parts = [
-        part
-        for run, match in zip(runs, found, strict=True)
-        for part in run[: -1 if match else None]
+        *(f"prior: {run.prior}" for run in runs if run.prior),
+        *(f"Bob: {run.bob}" for run in runs if run.bob),
+        *(f"teacher: {run.teacher}" for run in runs if run.teacher),
+        *("scripted starts" for run in runs if run.scripted),
     ]
-    restarts = f"{'up to ' * (len(counts) > 1)}{max(counts)} restarts" * (max(counts) > 1)
-    return "; ".join(filter(None, [*dict.fromkeys(parts), restarts]))
+    if counts != {1}:
+        parts.append(f"{'up to ' if len(counts) > 1 else ''}{max(counts)} restarts")
+    return joined(*dict.fromkeys(parts))
 
 
-def describe_learning(result: dict[str, Any]) -> str:
-    """What the learner may see, and what it was given."""
-    return "; ".join(filter(None, [f"learns from {result['learns_from']}", given(result)]))
+def describe_learning(result: Mapping[str, Any]) -> str:
+    """What a run's learner may see, and what it was given."""
+    return joined(f"learns from {result['learns_from']}", describe_given([Given.of(result)]))
+
+
+def joined(*parts: str) -> str:
+    """The parts that are not empty, with semicolons between them."""
+    return "; ".join(filter(None, parts))
