@@ -115,6 +115,13 @@ def test_users_names_stay_plain_text(command):
     assert "\n'=1+1," in Path("report/runs.csv").read_text()
 
 
+def test_a_carriage_return_splits_no_row(command):
+    add_run("all/a\rb", 0.6)
+    qb.report("all")
+    with Path("all/report/runs.csv").open(newline="") as file:
+        assert [row["run"] for row in csv.DictReader(file)] == ["a\rb"]
+
+
 def test_a_users_own_files_are_neither_runs_nor_deleted(command):
     add_run("all/run", 0.6)
     for name in ("config.toml", "curves-2025-final.png", "curves-2.png"):
@@ -177,7 +184,7 @@ def test_a_swept_value_that_is_also_the_default_is_shown(command, key, values, g
     assert qb.report("all")[key].tolist() == values
 
 
-def test_among_many_settings_a_game_is_named_by_its_unusual_ones():
+def test_among_many_settings_a_game_is_named_by_its_unusual_ones(command):
     games = {
         "4 × 4, 1 bit": {},
         "4 × 4, 2 bits, noise 0.1": {"comms_size": 2, "channel_noise": 0.1},
