@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -17,13 +18,22 @@ Round = Callable[[], object]  # plays a whole batch of games
 def engine(count: int, **game: Any) -> Round:
     batch, actions = qsb.batch_env(count, **game), np.random.default_rng(0).integers(2, size=count)
     batch.reset(0)
-    return lambda: (batch.step(actions)[2], batch.step(actions)[2])
+    return _each_turn(partial(batch.step, actions), batch.config)
 
 
 def filling(count: int, **game: Any) -> Round:
-    """Fill one array that already exists, once for Alice and once for Bob."""
-    rows = np.empty((count, qsb.GameConfig(**game).observation_slices["turn"].stop), np.float32)
-    return lambda: (rows.fill(1), rows.fill(1))
+    """Fill one array that already exists, once for each turn."""
+    config = qsb.GameConfig(**game)
+    rows = np.empty((count, config.observation_slices["turn"].stop), np.float32)
+    return _each_turn(partial(rows.fill, 1), config)
+
+
+def _each_turn(step: Round, config: qsb.GameConfig) -> Round:
+    def play() -> None:
+        for _ in config.schedule.turns:
+            step()
+
+    return play
 
 
 def share_of_fill(**game: Any) -> float:
@@ -79,6 +89,9 @@ for side in (4, 32):
     for p, noise in ((0.5, 0), (0.3, 0), (0.5, 0.1), (0.3, 0.1)):
         share = share_of_fill(field_size=side, enemy_probability=p, channel_noise=noise)
         check(f"{side} × {side}, p = {p}, noise {noise}: share of the speed of fill", share, 0.5)
+
+for name, task in qsb.tasks("dialogue").items():
+    check(f"{name}: share of the speed of fill", share_of_fill(config=task.config), 0.4)
 
 sides = [4, 16, 64, 256, 1024]
 counts = [2**22 // side**2 for side in sides]  # the same number of cells in every batch

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1}
 
 TARGET=0.68 # the optimum is 0.6875; the next best score is 0.671875
-LIBRARIES=(sb3 torchrl tianshou rllib benchmarl qiskit)
+LIBRARIES=(sb3 torchrl tianshou rllib benchmarl jaxmarl qiskit)
 
 # Make .venv-LIBRARY, or bring it up to date if a requirement has changed.
 prepare() {
@@ -15,6 +15,7 @@ prepare() {
     [[ $1 == rllib ]] && project='.[baselines]' # so that it can also run sweeps on Ray
     [[ $1 == benchmarl ]] && project='.[baselines]' # to time our IPPO beside its own
     [[ $1 == qiskit ]] && project='.[baselines,qiskit]'
+    [[ $1 == jaxmarl ]] && project='.[jaxmarl]' && common=/dev/null # it needs no torch
     wanted=$(cat pyproject.toml "$common" "$own" | cksum)
     [[ -f $venv/installed && $(<"$venv/installed") == "$wanted" ]] && return
     [[ -x $venv/bin/python ]] || "${PYTHON:-python3}" -m venv "$venv"
@@ -54,6 +55,9 @@ for library; do
         .venv-torchrl/bin/python examples/gym_views_in_torchrl.py "${SEED:-0}"
     elif [[ $library == benchmarl ]]; then
         .venv-benchmarl/bin/python benchmarks/bench_ippo.py
+    elif [[ $library == jaxmarl ]]; then
+        .venv-jaxmarl/bin/python -m pytest -q tests/traced/test_jaxmarl.py
+        .venv-jaxmarl/bin/python benchmarks/bench_jaxmarl.py
     elif [[ $library == rllib ]]; then
         bash examples/on_loopback.sh .venv-rllib/bin/python -m pytest -q tests/baselines/test_ray.py
     fi

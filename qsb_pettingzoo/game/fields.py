@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.bits import Bits, are_bits
-from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.checks import is_list, whole
 from qsb_pettingzoo.support.refusals import BadValueError
 
 FieldGenerator = Callable[[np.random.Generator, int, tuple[int, int]], ArrayLike]
@@ -36,7 +36,7 @@ def chosen_gun(gun: Any, shape: tuple[int, int]) -> tuple[int, int]:
     """Check a gun given as a cell number or as (row, col)."""
     rows, cols = shape
     place = gun.tolist() if isinstance(gun, np.ndarray) else gun
-    if not isinstance(place, tuple | list):
+    if not is_list(place):
         return divmod(whole("gun", place, 0, rows * cols - 1), cols)
     if len(place) != 2:
         raise BadValueError(f"gun must be a cell number or (row, col), got {gun!r}")

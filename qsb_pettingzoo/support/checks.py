@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -61,8 +62,16 @@ def checked_seed(seed: Any) -> int | None:
 
 def nearest(word: Any, names: Iterable[str], cutoff: float = 0.6) -> str | None:
     """Return the name that `word` most likely misspells, if any."""
-    close = difflib.get_close_matches(str(word).lower(), list(names), n=1, cutoff=cutoff)
-    return close[0] if close else None
+    typed = str(word).lower()
+    for name in difflib.get_close_matches(typed, list(names), cutoff=cutoff):
+        # A shared word, such as "size", is no sign that two names mean the same quantity.
+        ours, theirs = (re.split(r"[_.]", each) for each in (name, typed))
+        meant = "".join(part for part in ours if part not in theirs)
+        given = "".join(part for part in theirs if part not in ours)
+        is_close = difflib.SequenceMatcher(None, meant, given).ratio() >= cutoff
+        if is_close or meant.startswith(given) or not meant:
+            return name
+    return None
 
 
 def unknown(kind: str, word: Any, names: Collection[str]) -> str:

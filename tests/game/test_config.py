@@ -75,14 +75,15 @@ def test_keywords_override_config():
 @pytest.mark.parametrize(
     ("game", "lengths"),
     [
-        ({}, [16, 16, 1, 0, 0, 2, 1]),
-        ({"comms_size": 2, "shared": SharedBoxes.pr(1, (2, 1))}, [16, 16, 2, 3, 3, 2, 3]),
-        ({"shared": SharedBoxes.from_table(np.zeros((2, 5)), (2,))}, [16, 16, 1, 6, 2, 2, 2]),
-        ({"shared": SharedBoxes.coins(4)}, [16, 16, 1, 4, 4, 2, 1]),
+        ({}, [16, 16, 1, 0, 0, 0, 2, 1]),
+        ({"question_size": 3}, [16, 16, 1, 3, 0, 0, 2, 2]),
+        ({"comms_size": 2, "shared": SharedBoxes.pr(1, (2, 1))}, [16, 16, 2, 0, 3, 3, 2, 3]),
+        ({"shared": SharedBoxes.from_table(np.zeros((2, 5)), (2,))}, [16, 16, 1, 0, 6, 2, 2, 2]),
+        ({"shared": SharedBoxes.coins(4)}, [16, 16, 1, 0, 4, 4, 2, 1]),
     ],
 )
 def test_observation_slices(game, lengths):
-    names = ["field", "gun", "comm", "settings", "outcomes", "role", "turn"]
+    names = ["field", "gun", "comm", "question", "settings", "outcomes", "role", "turn"]
     ends = np.cumsum(lengths).tolist()
     expected = [
         (name, slice(end - n, end)) for name, n, end in zip(names, lengths, ends, strict=True)
@@ -109,3 +110,28 @@ def test_observation_slices(game, lengths):
 def test_bad_boxes(make, words):
     with pytest.raises((TypeError, ValueError), match=words):
         make()
+
+
+@pytest.mark.parametrize(
+    ("keyword", "hint"),
+    [
+        ("vocab_size", "valid names"),
+        ("gun_probability", "valid names"),
+        ("comm_size", "did you mean 'comms_size'"),
+        ("fieldsize", "did you mean 'field_size'"),
+        ("enemy_prob", "did you mean 'enemy_probability'"),
+        ("question", "did you mean 'question_size'"),
+    ],
+)
+def test_only_a_misspelling_gets_a_suggestion(keyword, hint):
+    with pytest.raises(TypeError, match=hint):
+        qsb.GameConfig(**{keyword: 1})
+
+
+def test_a_config_that_an_earlier_release_pickled_gets_todays_parts():
+    state = {
+        name: value for name, value in vars(qsb.GameConfig()).items() if name != "question_size"
+    }
+    config = object.__new__(qsb.GameConfig)
+    config.__setstate__(state | {"schedule": "stale"})
+    assert (config, config.observation_slices["turn"]) == (qsb.GameConfig(), slice(35, 36))

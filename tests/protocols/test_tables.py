@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -61,3 +63,10 @@ def test_with_boxes_it_shows_formulas_and_no_codebook():
 def test_refusals(name, game, words):
     with pytest.raises(ValueError, match=words):
         qsb.protocol(qsb.strategy(name, **game))
+
+
+def test_a_notebook_shows_a_protocol_and_a_heat_map():
+    policy, shown = qsb.strategy("simple", field_size=2), []
+    qsb.protocol(policy)._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert "Where Bob fires" in shown[0]
+    assert qsb.communication(policy).heat_map()._repr_png_()[:4] == b"\x89PNG"

@@ -19,8 +19,8 @@ from qsb_pettingzoo.support.figures import new_figure, save_figure
 def codewords(policy: Policy, config: GameConfig, count: int) -> NDArray[np.uint8]:
     """Bob's shots (count, rows, cols) for the first messages of a game with nothing shared."""
     message, gun = np.indices((count, config.layout.cells)).reshape(2, -1)
-    bits = to_bits(message, config.comms_size)
-    shots, _ = Examiner(policy, config, 0).bob_moves(gun, bits, bits[:, :0])
+    shooting, bits = config.schedule.turns[-1:], to_bits(message, config.comms_size)
+    shots, _ = Examiner(policy, config, 0).answers(shooting, gun=gun, comm=bits)
     return shots.reshape(count, *config.layout.shape)
 
 

@@ -13,8 +13,10 @@ from qsb_baselines.learners.base import Learner, StagedLearner
 from qsb_baselines.storage.job import as_stored
 from qsb_baselines.storage.run_folder import SCORES, Metrics
 from qsb_baselines.training.isolation import isolated
-from qsb_baselines.training.scores import as_result, quick_score
+from qsb_baselines.training.scores import as_result
 from qsb_pettingzoo import GameConfig, evaluate
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.evaluation.score import quick_score
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.protocols.tables import Protocol
 from qsb_pettingzoo.support.refusals import BadValueError
@@ -93,7 +95,8 @@ class Training:
 
     def point(self) -> dict[str, float]:
         """A quick score of the players as they are now."""
-        score = quick_score(self.learner.policy(), self._seed(_CURVE), self._policy_is_fixed())
+        examiner = Examiner(self.learner.policy(), self.learner.config, self._seed(_CURVE))
+        score = quick_score(examiner, self._policy_is_fixed())
         return {name: getattr(score, name) for name in SCORES}
 
     def _policy_is_fixed(self) -> bool:

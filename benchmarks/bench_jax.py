@@ -1,0 +1,84 @@
+"""The JAX example beside `ippo`, and how `jax_env` grows with the batch and with the field."""
+
+import runpy
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import jax
+
+import qsb_baselines as qb
+import qsb_pettingzoo as qsb
+from bench_ippo import training_speed
+from timing import best_seconds, check, finish
+
+example = runpy.run_path(str(Path(__file__).parents[1] / "examples/jax_ppo.py"))
+KEY = jax.random.key(0)
+
+
+def compiled(function: Any, *arguments: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return function.lower(*arguments).compile(), time.perf_counter() - start
+
+
+def against_ippo() -> None:
+    config = qsb.GameConfig(comms_size=4)
+    train, seconds = compiled(example["train"], config, example["settings_for"](config), KEY)
+    check("seconds to compile the example", seconds, 15, at_most=True)
+    ippo, speeds, scores = training_speed("ippo", config), [], []
+    for seed in range(3):
+        start = time.perf_counter()
+        _, later = jax.block_until_ready(train(jax.random.key(seed)))
+        speeds.append((2**22 / (time.perf_counter() - start), ippo()))
+        policy = example["policy_of"](config, example["at"](later, -1))
+        theirs = qb.train("ippo", seed, config=config).score
+        scores.append((qsb.evaluate(policy, config=config).win_rate, theirs.win_rate))
+        print("seed {}: the example wins {:.4f}, and ippo {:.4f}".format(seed, *scores[-1]))
+    fast, slow = map(max, zip(*speeds, strict=True))
+    print(f"games a second: the example {fast:,.0f}, ippo {slow:,.0f}")
+    check("the example against ippo", fast / slow, 5)
+    gap = abs(mean(ours - theirs for ours, theirs in scores))
+    check("their mean scores differ by, in thousandths", 1000 * gap, 5, at_most=True)
+
+
+def whole_games(count: int, **game: Any) -> tuple[Callable[[], object], int, float]:
+    """A function that plays so many games, its memory in bytes, and the seconds to compile it."""
+    env = qsb.jax_env(**game)
+
+    def step(state: Any, key: Any) -> Any:
+        action = state.observation[: env.config.schedule.width]
+        return env.step(state, action, key), state.observation.sum()
+
+    def play(key: Any) -> Any:
+        keys = jax.random.split(key, 1 + env.turns)
+        return jax.lax.scan(step, env.init(keys[0]), keys[1:])
+
+    keys = jax.random.split(KEY, count)
+    batch, seconds = compiled(jax.jit(jax.vmap(play)), keys)
+    memory = batch.memory_analysis()
+    size = memory.temp_size_in_bytes + memory.output_size_in_bytes
+    return lambda: jax.block_until_ready(batch(keys)), size, seconds
+
+
+against_ippo()
+(small, few_bytes, _), (large, many_bytes, _) = whole_games(4096), whole_games(40_960)
+short, long = best_seconds(small, large)
+print(f"jax_env: {4096 / short:,.0f} games a second")
+check("ten times the batch: time per game", long / short / 10, 1, at_most=True)
+check("ten times the batch: memory per game", many_bytes / few_bytes / 10, 1, at_most=True)
+pyramid = qsb.SharedBoxes.entangled([512 >> level for level in range(10)])
+for name, game in {
+    "plain": {},
+    "with bias, noise and a question": {
+        "enemy_probability": 0.3,
+        "channel_noise": 0.1,
+        "question_size": 10,
+    },
+    "with a pyramid of boxes": {"shared": pyramid, "actions": "bits"},
+}.items():
+    check(
+        f"seconds to compile 32 × 32 {name}", whole_games(256, field_size=32, **game)[2], 30, True
+    )
+finish()
