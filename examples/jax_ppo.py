@@ -29,7 +29,8 @@ class Settings(NamedTuple):
     batch_size: int
     learning_rate: float  # at the start, like the entropy bonus; both fall to zero
     ent_coef: float
-    bob_entropy: float = 3.0  # a factor on that bonus for his shot
+    question_entropy: float = 3.0  # a factor on that bonus for Bob's question
+    bob_entropy: float = 3.0  # and one for his shot
     n_epochs: int = 2
     clip_range: float = 0.2
 
@@ -160,9 +161,11 @@ def train(config, settings, key):
     optimizer = optax.adam(optax.linear_schedule(settings.learning_rate, 0, steps))
 
     def loss(params, transitions, rewards, ent_coef):
-        bonus = dict.fromkeys(params, ent_coef) | {"shoot": ent_coef * settings.bob_entropy}
+        factors = {"ask": settings.question_entropy, "send": 1, "shoot": settings.bob_entropy}
         return sum(
-            ppo_loss(turn, params[turn], old, rewards, bonus[turn], settings.clip_range)
+            ppo_loss(
+                turn, params[turn], old, rewards, ent_coef * factors[turn], settings.clip_range
+            )
             for turn, old in transitions.items()
         )
 
