@@ -6,7 +6,7 @@ import pytest
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built
-from qsb_baselines.learners.codebook import split_message
+from qsb_baselines.learners.codebook.team import split_message
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet, RewardModel
 
 

@@ -7,7 +7,7 @@ import torch
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built
-from qsb_baselines.learners.networks import Networks
+from qsb_baselines.learners.reinforce.networks import ProductTeam
 from qsb_baselines.learners.teams import TeamPolicy
 
 TWO_CELLS = {"field_size": 1, "field_width": 2}
@@ -63,7 +63,7 @@ def test_each_prior_is_what_its_name_says(command, flags, prior):
 def test_only_the_pad_makes_every_message_a_fair_coin(pad):
     config = qsb.GameConfig(field_size=2, shared=qsb.SharedBoxes.entangled((2, 1)))
     torch.manual_seed(0)
-    team = Networks(config, [4], pad)
+    team = ProductTeam(config, [4], pad)
     team.turns[2].inputs.data[:, -1, 0] = 100  # Alice wants to send cell 0
     report = qsb.communication(TeamPolicy(config, team))
     assert report.cell_information.max() == pytest.approx(0 if pad else 1, abs=1e-9)

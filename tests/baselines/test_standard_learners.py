@@ -1,20 +1,16 @@
 """ippo, mappo, gumbel and dru, and the inputs that let Bob use more than one bit."""
 
-import numpy as np
 import pytest
-import torch
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built, interrupted, outputs
-from qsb_baselines.learners.ippo import Step
-from qsb_baselines.learners.players import draw
-from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.scenarios import ConstantHazard
-from support import GAMES, near
+from support import GAMES
 
 FOUR = "ippo", "mappo", "gumbel", "dru"
 SMALL = {"field_size": 2, "comms_size": 2}
+ROW = {"field_size": 1, "field_width": 2}
 SHORT = {"batch_size": 256, "stages": 2}
 
 
@@ -37,11 +33,21 @@ def test_sb3s_ppo_uses_a_second_bit(training_seed):
 
 
 @pytest.mark.parametrize("algo", ["ippo", "mappo"])
-def test_the_ppos_learn_with_boxes_and_qubits(training_seed, algo):
-    row = {"field_size": 1, "field_width": 2}
-    boxes = qb.train(algo, training_seed, 2**16, SHORT, **row, shared=qsb.SharedBoxes.entangled())
-    qubits = qb.train(algo, training_seed, 2**17, SHORT, **row, shared=qsb.SharedQubits())
-    assert min(boxes.score.win_rate, qubits.score.win_rate) > 0.74  # classical play wins 0.75
+def test_the_ppos_beat_classical_play_with_qubits(training_seed, algo):
+    run = qb.train(algo, training_seed, 2**17, SHORT, **ROW, shared=qsb.SharedQubits())
+    assert run.score.win_rate > 0.8  # classical play wins 0.75, and the quantum optimum is 0.8536
+
+
+def test_with_a_box_ppo_reaches_the_classical_optimum(training_seed):
+    run = qb.train("mappo", training_seed, 2**16, SHORT, **ROW, shared=qsb.SharedBoxes.entangled())
+    assert run.score.win_rate >= 0.75 - 1e-9  # it has no prior, so it finds no use for the box
+
+
+def test_mappos_critic_learns_whether_bob_will_win(training_seed):
+    learner = built("mappo", 2**16, SHORT, training_seed, **SMALL)
+    list(learner.points(0, lambda stage: training_seed + stage))
+    (_, his), rewards = learner.rollout()
+    assert (rewards - his.values).square().mean() < 0.1 * rewards.var()
 
 
 @pytest.mark.slow
@@ -57,7 +63,7 @@ def test_every_game_trains_or_is_refused(name, bob):
             continue
         learner = built(algo, 16, options, config=config)
         assert list(learner.points(0, int)) == [0, 8, 16]
-        assert all(weights.isfinite().all() for weights in learner.trained.parameters())
+        assert all(weights.isfinite().all() for weights in learner.model.parameters())
         batch = qsb.batch_env(4, config=config)
         seen = batch.reset(0)
         for _ in config.schedule.turns:
@@ -75,35 +81,6 @@ def test_a_resumed_run_equals_a_whole_one_and_loads(tmp_path, algo):
     qb.train(algo, 0, 512, job["options"], tmp_path / "whole", config=run.policy.config)
     assert outputs(tmp_path / "cut") == outputs(tmp_path / "whole")
     assert qsb.evaluate(qb.load_policy(run.folder)).win_rate == run.score.win_rate
-
-
-@pytest.mark.parametrize(("algo", "sees_the_gun"), [("ippo", False), ("mappo", True)])
-def test_only_mappos_critic_for_alice_sees_bobs_gun(algo, sees_the_gun):
-    learner = built(algo, **SMALL)
-    games = Games(learner.config, 64, np.random.default_rng(0))
-    games.deal()
-    games.fields = np.ones((64, 4), np.uint8)
-    steps, _ = learner._play(games)
-    assert bool(steps[0].value.std() > 1e-6) == sees_the_gun
-    assert (steps[0].seen.gun, steps[0].seen.numbers.tolist()) == (None, [[1.0] * 64] * 4)
-
-
-def test_targets_follow_the_formula_of_gae():
-    learner, rewards = built("mappo", options={"gae_lambda": 0.5}), torch.tensor([1.0, 0.0])
-    values = torch.tensor([[0.1, 0.2], [0.6, 0.4], [0.8, 0.3]])
-    run = [Step(None, None, None, None, None, value) for value in values]
-    errors = torch.cat([values[1:], rewards[None]]) - values
-    *_, (_, _, first) = learner._advantages(run, rewards)
-    assert torch.allclose(first, values[0] + errors[0] + errors[1] / 2 + errors[2] / 4)
-
-
-def test_symbols_are_drawn_by_their_chances():
-    torch.manual_seed(0)
-    chances = torch.tensor([[0.5, 0, 0.125, 0.375], [0, 0, 0, 1]])
-    drawn = draw(chances[..., None].expand(2, 4, 20_000))
-    assert near(
-        np.stack([np.bincount(row, minlength=4) for row in drawn]) / 20_000, chances.numpy(), 20_000
-    )
 
 
 def test_dru_follows_a_reward_model(training_seed):

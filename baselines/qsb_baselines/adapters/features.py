@@ -1,6 +1,6 @@
 """The inputs that the SB3 learners make of an observation."""
 
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import gymnasium
 import torch
@@ -12,8 +12,10 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.support.refusals import BadValueError
 
-LOUDNESS = 4.0  # Bob must hear the message over his one-hot gun
+LOUDNESS = 4.0  # the message is scaled up, or Bob's one-hot gun would outweigh it
 _MOST_PRODUCTS = 2**10
+
+Bob = Literal["crossed", "plain"]
 
 
 def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
@@ -32,15 +34,12 @@ def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
     return features(config, LOUDNESS, default_bob(config))
 
 
-def default_bob(config: GameConfig) -> str:
+def default_bob(config: GameConfig) -> Bob:
     """The inputs with which Bob can learn all that the game allows, if they are not too many."""
-    products = config.layout.cells * config.comms_size
-    return (
-        "crossed" if config.qubits or config.layout.cells < products <= _MOST_PRODUCTS else "plain"
-    )
+    return "crossed" if _crossed(config).pays(config) else "plain"
 
 
-def features(config: GameConfig, loudness: float, bob: str) -> dict[str, Any]:
+def features(config: GameConfig, loudness: float, bob: Bob) -> dict[str, Any]:
     """`sb3_policy_kwargs`, with a message of this length, and "plain" or "crossed" with the gun."""
     return {
         "features_extractor_class": extractor(config, bob),
@@ -48,13 +47,17 @@ def features(config: GameConfig, loudness: float, bob: str) -> dict[str, Any]:
     }
 
 
-def extractor(config: GameConfig, bob: str) -> "type[Centred | Products | Crossed]":
+def extractor(config: GameConfig, bob: Bob) -> "type[Centred | Products | OneHots]":
     """The class that makes those inputs."""
-    return Centred if bob == "plain" else Crossed if config.qubits else Products
+    return Centred if bob == "plain" else _crossed(config)
+
+
+def _crossed(config: GameConfig) -> "type[Products | OneHots]":
+    return OneHots if config.qubits else Products
 
 
 class Centred(BaseFeaturesExtractor):
-    """Centres Alice's cells and Bob's message on zero, and makes the message loud.
+    """Centres Alice's cells and Bob's message on zero, and scales the message up.
 
     With 0 and 1, learning to use a bit also shifts the bias, and a code takes far longer to
     emerge. The map is linear, so a stored team absorbs it and takes plain observations.
@@ -75,6 +78,11 @@ class Centred(BaseFeaturesExtractor):
             self.scale[parts[name]] = 2 * half
             self.shift[role, parts[name]] = -half
 
+    @staticmethod
+    def size(config: GameConfig) -> int:
+        """How many inputs the network gets."""
+        return config.schedule.size
+
     def forward(self, observations: Tensor) -> Tensor:
         return observations * self.scale + observations[:, self._roles] @ self.shift
 
@@ -92,9 +100,19 @@ class Products(BaseFeaturesExtractor):
     """
 
     def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
-        super().__init__(space, input_size(config, "crossed"))
+        super().__init__(space, self.size(config))
         self._centred = Centred(space, config, loudness=0)
         self._parts, self._loudness = config.schedule.slices, loudness
+
+    @staticmethod
+    def size(config: GameConfig) -> int:
+        """How many inputs the network gets."""
+        return config.schedule.size + config.layout.cells * config.comms_size
+
+    @staticmethod
+    def pays(config: GameConfig) -> bool:
+        """One bit needs no products, and very many make the network too slow."""
+        return config.comms_size > 1 and config.layout.cells * config.comms_size <= _MOST_PRODUCTS
 
     def forward(self, observations: Tensor) -> Tensor:
         gun, comm = (observations[:, self._parts[name]] for name in ("gun", "comm"))
@@ -102,16 +120,27 @@ class Products(BaseFeaturesExtractor):
         return torch.cat([self._centred(observations), products.flatten(1)], dim=1)
 
 
-class Crossed(BaseFeaturesExtractor):
-    """Centres Alice's cells, and gives Bob one loud input for each gun and message.
+class OneHots(BaseFeaturesExtractor):
+    """Centres Alice's cells, and gives Bob a scaled one-hot of his gun and message together.
 
     Given the two apart, he first learns the answer that needs no gun, which is classical.
     """
 
     def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
         _check_space(space, config)
-        super().__init__(space, input_size(config, "crossed"))
+        super().__init__(space, self.size(config))
         self._config, self._loudness = config, loudness
+
+    @staticmethod
+    def size(config: GameConfig) -> int:
+        """How many inputs the network gets."""
+        cells, bits = config.layout.cells, config.comms_size
+        return cells + 2 * bits + (cells << bits) + 2
+
+    @staticmethod
+    def pays(config: GameConfig) -> bool:
+        """Even with one bit, Bob's measurement has to depend on the gun."""
+        return True
 
     def forward(self, observations: Tensor) -> Tensor:
         bits, parts = self._config.comms_size, self._config.schedule.slices
@@ -122,14 +151,6 @@ class Crossed(BaseFeaturesExtractor):
         together = (gun[:, :, None] * one_hot(message, 2**bits)[:, None]).flatten(1)
         hers = torch.cat([field - 0.5, comm, turn], dim=1) * role[:, :1]
         return torch.cat([hers, self._loudness * together, role], dim=1)
-
-
-def input_size(config: GameConfig, bob: str) -> int:
-    """How many inputs the network gets."""
-    cells, bits = config.layout.cells, config.comms_size
-    if bob == "crossed" and config.qubits:
-        return cells + 2 * bits + (cells << bits) + 2
-    return config.schedule.size + cells * bits * (bob == "crossed")
 
 
 def _check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:

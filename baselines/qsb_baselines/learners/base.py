@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from qsb_baselines.learners.options import Options
+from qsb_baselines.learners.options import Options as AnyOptions
 from qsb_baselines.learners.teams import Team, TeamPolicy
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
@@ -19,22 +19,24 @@ TRACKS = "classical", "boxes", "qubits"
 class Learner(ABC):
     """A method of training, at work on one game. Its docstring's first line is its summary."""
 
-    name: ClassVar[str]
-    version: ClassVar[int | str]  # changes whenever the results do
-    learns_from: ClassVar[str]
-    code: ClassVar[str | None] = None  # a fingerprint of a user's function
-    prior: ClassVar[str | None] = None  # what a user says is built in
-    plays: ClassVar[tuple[str, ...]] = TRACKS  # that the benchmark tries
-    Options: ClassVar[type[Options]]
-
     config: GameConfig
-    options: Any  # as resolved for this game
+    options: AnyOptions  # as resolved for this game
     unit: str  # of steps, the learning curve's x axis
     steps: int | None  # in the whole run, if that is known
     games: int | None = 0  # played or dealt so far, for whatever purpose
 
+    name: ClassVar[str]
+    version: ClassVar[int | str]  # changes whenever the results do
+    learns_from: ClassVar[str]
+    code: ClassVar[str | None] = None  # a fingerprint of a user's function
+    prior: ClassVar[str | None] = None  # what is built in, for the tables
+    plays: ClassVar[tuple[str, ...]] = TRACKS  # that the benchmark tries
+    Options: ClassVar[type[AnyOptions]]
+
     @abstractmethod
-    def __init__(self, config: GameConfig, options: Any, steps: int | None, seed: int) -> None:
+    def __init__(
+        self, config: GameConfig, options: AnyOptions, steps: int | None, seed: int
+    ) -> None:
         """Build the model; raise ValueError at once for a game that it cannot learn."""
 
     @classmethod
@@ -63,6 +65,28 @@ class StagedLearner(Learner):
 
     stages: int
     steps: int
+    updates: int  # in the whole run
+
+    def cut_into_stages(
+        self, steps: int, steps_per_update: int, stages: int, equal: bool = False
+    ) -> None:
+        """Round `steps` up to whole updates, and share those out among at most `stages` stages.
+
+        With `equal`, the run is lengthened until all stages have as many updates.
+        """
+        self.updates = -(-steps // steps_per_update)
+        self.stages = min(stages, self.updates)
+        if equal:
+            self.updates += -self.updates % self.stages
+        self.steps = self.updates * steps_per_update
+
+    def updates_after(self, stages: int) -> int:
+        """The updates that the first `stages` stages make."""
+        return self.updates * stages // self.stages
+
+    def steps_after(self, stages: int) -> int:
+        """The steps that the first `stages` stages consume."""
+        return self.updates_after(stages) * (self.steps // self.updates)
 
     @abstractmethod
     def train_stage(self, stage: int, seed: int) -> None:
@@ -90,35 +114,6 @@ class StagedLearner(Learner):
     def policy(self) -> GamePolicy:
         return TeamPolicy(self.config, self.team())
 
-    def steps_after(self, stages: int) -> int:
-        """What the first `stages` stages consume."""
-        return self.steps * stages // self.stages
-
     def count(self, games: int) -> None:
         """Add to `games`, unless a checkpoint of format 1 has left it unknown."""
         self.games = None if self.games is None else self.games + games
-
-
-def training_state(model: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, Tensor]:
-    """Flatten a model's weights and its optimizer's moments into named tensors."""
-    state = {f"model/{name}": value for name, value in model.state_dict().items()}
-    for index, moments in optimizer.state_dict()["state"].items():
-        state |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
-    return state
-
-
-def load_training_state(
-    model: nn.Module, optimizer: torch.optim.Optimizer, state: Mapping[str, Tensor]
-) -> None:
-    """Restore what `training_state` flattened; other entries are left to the caller."""
-    weights: dict[str, Tensor] = {}
-    moments: dict[int, dict[str, Tensor]] = {}
-    for key, value in state.items():
-        part, _, name = key.partition("/")
-        if part == "model":
-            weights[name] = value
-        elif part == "optimizer":
-            index, _, moment = name.partition("/")
-            moments.setdefault(int(index), {})[moment] = value
-    model.load_state_dict(weights)
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})

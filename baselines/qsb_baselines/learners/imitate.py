@@ -1,25 +1,27 @@
 """Start a learner from a scripted strategy."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
-from qsb_baselines.learners.lessons import watch
-from qsb_baselines.learners.networks import Networks
-from qsb_baselines.learners.options import Count, Options, Rate
+from qsb_baselines.learners.options import BY_GAME, Count, Options, Rate, Tuned
+from qsb_baselines.learners.weights import check_finite
 from qsb_pettingzoo import strategy
 from qsb_pettingzoo.batch.games import Games
-from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.bits import to_bits
+from qsb_pettingzoo.batch.view import View
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Player
-from qsb_pettingzoo.game.turns import AGENTS
+from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.support.refusals import BadValueError
+
+# From a turn, its observations (B, D) and the teacher's bits (W, B), to the loss of the student
+# and the share of its moves that differ.
+CloningLoss = Callable[[Turn, Tensor, Tensor], tuple[Tensor, float]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,17 +29,19 @@ class ImitationOptions(Options):
     """The options of a neural learner that can begin as a copy."""
 
     imitate: str | None = None
-    """First fit the networks to this scripted strategy."""
-    imitate_updates: Count | None = None
-    """The most updates of that fit; 4,000 for reinforce, and else 1,000."""
-    imitate_rate: Rate | None = None
-    """Adam's in that fit; 0.01 for reinforce, and else 0.02."""
+    """Before training, fit the networks to the moves of this scripted strategy."""
+    imitate_updates: Tuned[Count] = BY_GAME
+    """The most updates of that fit. The default is 4,000 for reinforce, and otherwise 1,000."""
+    imitate_rate: Tuned[Rate] = BY_GAME
+    """Adam's learning rate in that fit. The default is 0.01 for reinforce, and otherwise 0.02."""
     imitate_batch: Count = 512
-    """The teacher's games in each update of that fit, and fewer on large fields."""
+    """The teacher's games in each update of that fit. Large fields get fewer."""
 
-    def without_idle_imitation(self) -> Any:
+    def ignoring_unused_imitation(self) -> Self:
         """These options, with those of the fit at their defaults if there is no teacher."""
-        return self.idle(not self.imitate, *(name for name in vars(self) if "imitate_" in name))
+        if self.imitate:
+            return self
+        return self.ignoring(*(name for name in vars(self) if name.startswith("imitate_")))
 
 
 def teacher(name: str, config: GameConfig) -> GamePolicy:
@@ -47,59 +51,75 @@ def teacher(name: str, config: GameConfig) -> GamePolicy:
     return strategy(name, config=config)
 
 
-def teachers_shots(name: str, config: GameConfig, bits: slice, cells: slice, seed: int) -> Tensor:
-    """The teacher's shots, by the value of some bits of the message and by gun among `cells`.
+def clone(
+    teacher: GamePolicy,
+    loss_of: CloningLoss,
+    optimizer: torch.optim.Optimizer,
+    options: ImitationOptions,
+    rng: np.random.Generator,
+    *,
+    cooldown: float = 1.0,
+    patience: int | None = None,
+    tolerance: float = 0.0,
+    advice: str = "",
+) -> int:
+    """Fit a student to the teacher's moves, and return the number of games that it watched.
 
-    Raises:
-        ValueError: As `teacher` does, or those shots depend on the other bits too.
+    The learning rate falls to zero over the last share `cooldown` of the updates. A turn is fitted
+    no further after `patience` flawless updates in a row. If on some turn more than the share
+    `tolerance` of the moves still differ, there is a warning, which ends with `advice`.
     """
-    examiner = Examiner(teacher(name, config), config, seed)
-    shape = 2 ** (bits.stop - bits.start), cells.stop - cells.start
-    values, guns = np.indices(shape).reshape(2, -1)
-    answers = []
-    for others in (0, 1):
-        messages = np.full((len(guns), config.comms_size), others, np.uint8)
-        messages[:, bits] = to_bits(values, bits.stop - bits.start)
-        answers.append(examiner.bob_moves(cells.start + guns, messages, messages[:, :0])[0])
-    if not np.array_equal(answers[0], answers[1]):
-        raise BadValueError(
-            f"imitate={name!r} does not fit codebook's groups of bits: cells {cells.start} to "
-            f"{cells.stop - 1} may depend on bits {bits.start} to {bits.stop - 1} only; "
-            "use reinforce"
-        )
-    return torch.from_numpy(answers[0]).view(shape)
-
-
-def clone(networks: Networks, policy: GamePolicy, options: Any, rng: np.random.Generator) -> int:
-    """Fit each turn's network to the teacher's moves, and return the number of games watched.
-
-    It warns about any network that stays imperfect.
-    """
-    config = policy.config
+    config, updates = teacher.config, options.imitate_updates
     games = Games(config, max(16, min(options.imitate_batch, 2**22 // config.layout.cells)), rng)
-    rate, updates = options.imitate_rate, options.imitate_updates
-    players = {agent: Player(policy, agent, config, rng) for agent in AGENTS}
-    optimizer = torch.optim.Adam(networks.parameters(), rate, fused=True)
-    flawless = dict.fromkeys(range(len(config.schedule.turns)), 0)
-    errors: dict[int, float] = {}
+    players = {agent: Player(teacher, agent, config, rng) for agent in AGENTS}
+    flawless = dict.fromkeys(config.schedule.turns, 0)
+    errors: dict[Turn, float] = {}
     for update in range(updates):
-        lessons = watch(games, players, rng)
-        optimizer.zero_grad()
-        for played in list(flawless):
-            observations, bits = lessons[played]
-            logits = networks.logits(played, observations.expand(networks.restarts, -1, -1))
-            binary_cross_entropy_with_logits(logits, bits.expand_as(logits)).backward()
-            errors[played] = float(((logits > 0) != bits).any(dim=1).float().mean())
-            flawless[played] = 0 if errors[played] else flawless[played] + 1
-            if flawless[played] == options.imitate_patience:
-                del flawless[played]
-        optimizer.param_groups[0]["lr"] = rate * min(1, 4 - 4 * update / updates)
+        shown = _demonstrate(games, players, rng)
+        for turn in list(flawless):
+            loss, errors[turn] = loss_of(turn, *shown[turn])
+            loss.backward()
+            flawless[turn] = 0 if errors[turn] else flawless[turn] + 1
+            if flawless[turn] == patience:
+                del flawless[turn]
+        remaining = 1 - update / updates
+        optimizer.param_groups[0]["lr"] = options.imitate_rate * min(1, remaining / cooldown)
         optimizer.step()
+        optimizer.zero_grad()
+        check_finite(optimizer.param_groups[0]["params"], "imitate_rate")
         if not flawless:
             break
-    if worst := max(errors.values()):
+    if (worst := max(errors.values())) > tolerance:
         warnings.warn(
-            f"the copy of the teacher is imperfect: on one turn {worst:.1%} of its moves differ",
+            f"the copy of the teacher is imperfect: on one turn {worst:.1%} of its moves differ"
+            + advice,
             stacklevel=2,
         )
     return (update + 1) * games.count
+
+
+def _demonstrate(
+    games: Games, players: dict[str, Player], rng: np.random.Generator
+) -> dict[Turn, tuple[Tensor, Tensor]]:
+    """Deal new games, and return each turn's observations (B, D) and the teacher's bits (W, B).
+
+    A long XOR of fair coins gives no gradient, but one of mostly zeros does. So in half of the
+    games the field and the outcomes are thinned out, each game by its own amount.
+    """
+    games.deal()
+    views = {agent: View(games.config, agent, games.count) for agent in AGENTS}
+    alice, bob = views.values()
+    kept, fields = rng.uniform(0, 2, (games.count, 1)), games.fields
+    alice.fields, bob.guns[:] = fields & (rng.random(fields.shape) < kept), games.guns
+    outcomes = rng.random((games.count, games.schedule.boxes)) < kept.clip(max=1) / 2
+    alice.outcomes[:] = bob.outcomes[:] = outcomes.T
+    shown = {}
+    for played, turn in enumerate(games.schedule.turns):
+        observations = views[turn.agent].observe(played)
+        bits = players[turn.agent](observations, turn).T
+        if turn.kind == "measure":
+            views[turn.agent].choose(bits, turn.boxes)
+        elif turn.kind == "send":
+            bob.message[:] = bits ^ games.flips[:, : games.count]
+        shown[turn] = torch.from_numpy(observations), torch.from_numpy(bits).float()
+    return shown

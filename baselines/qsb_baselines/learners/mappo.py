@@ -1,28 +1,44 @@
 """Multi-agent PPO (Yu et al. 2022, arXiv:2103.01955).
 
 It is `ippo` with centralised critics, which see both players' observations and serve only in
-training. So the value of Bob's turn can also tell Alice what her message was worth.
+training. All critics value the same game, so Alice's advantage can rely on the value of Bob's turn.
 """
 
-import torch
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
-from qsb_baselines.learners.ippo import Ippo, Step
-from qsb_baselines.learners.players import Inputs
-from qsb_pettingzoo.batch.games import Games
+import torch
+from torch import Tensor
+
+from qsb_baselines.learners.actors import Inputs
+from qsb_baselines.learners.ippo import Ippo, IppoOptions, Step
 from qsb_pettingzoo.game.turns import ALICE, BOB
+
+
+@dataclass(frozen=True, kw_only=True)
+class MappoOptions(IppoOptions):
+    critic_inputs: Literal["crossed", "plain"] = "crossed"
+    """With plain, a critic reads the inputs of both actors. With crossed, it also reads Bob's
+    inputs times the cell under the gun, without which it needs hidden layers to represent a win."""
 
 
 class Mappo(Ippo):
     """Multi-agent PPO: each player has an actor, and a critic that sees both observations."""
 
-    name, version = "mappo", 1
+    name, version, Options = "mappo", 2, MappoOptions
+    options: MappoOptions
 
-    def critic_reads(self, agent: str) -> None:
-        return None
-
-    def critic_inputs(self, games: Games, seen: Inputs) -> Inputs:
-        hers, his = (torch.from_numpy(games.observe(agent)) for agent in (ALICE, BOB))
-        return self.players.joint_inputs(hers, his)
+    def critic_inputs(self, actor_inputs: Inputs, observe: Callable[[str], Tensor]) -> Inputs:
+        hers, his = observe(ALICE), observe(BOB)
+        alice, bob = self.actors.inputs(ALICE, hers), self.actors.inputs(BOB, his)
+        features = [alice.features, bob.features]
+        if self.options.critic_inputs == "crossed":
+            # Bob wins if the shot that his inputs lead to equals the cell, which is a product.
+            parts = self.config.schedule.slices
+            cell = (hers[:, parts["field"]] * his[:, parts["gun"]]).sum(dim=1)
+            features.append((2 * cell - 1) * bob.features)
+        return Inputs(torch.cat(features), bob.gun)
 
     def trajectories(self, steps: list[Step]) -> list[list[Step]]:
         return [steps]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
@@ -16,11 +16,21 @@ Positive = Annotated[float, Field(gt=0, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
+LogStd = Annotated[float, Field(ge=-10, le=10)]
+
+# A `Tuned` option may be given as None, which leaves its value to the game. A learner fills in
+# those values before it reads any option, so mypy is told the type without None.
+T = TypeVar("T")
+if TYPE_CHECKING:
+    Tuned = Annotated[T, "never None once it is filled in"]
+else:
+    Tuned = T | None
+BY_GAME: Any = None  # the default of a `Tuned` option
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A learner's options. Give each a docstring; a default of None leaves it to `filled`."""
+    """A learner's options. Each has a docstring, which is its help."""
 
     __pydantic_config__: ClassVar = ConfigDict(use_attribute_docstrings=True)
 
@@ -49,15 +59,17 @@ class Options:
             for option in dataclasses.fields(cls)
         ]
 
-    def idle(self, unused: bool, *names: str) -> Any:
-        """A copy with these options at their defaults if `unused`, so as to name no run."""
-        defaults = {name: getattr(type(self), name) for name in names}
-        return dataclasses.replace(self, **defaults) if unused else self
+    def filled_from(self, tuned: Self) -> Self:
+        """A copy in which each option that is None has its value from `tuned`."""
+        unset = [name for name, value in vars(self).items() if value is None]
+        return dataclasses.replace(self, **{name: getattr(tuned, name) for name in unset})
 
-    def filled(self, **defaults: Any) -> Any:
-        """A copy in which these values replace None. It is untyped, as None is then gone."""
-        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        return dataclasses.replace(self, **unset)
+    def ignoring(self, *names: str) -> Self:
+        """A copy with these options back at their defaults.
+
+        It is for options that have no effect, so that runs which differ only in them count as one.
+        """
+        return dataclasses.replace(self, **{name: getattr(type(self), name) for name in names})
 
 
 def _default(option: "dataclasses.Field[Any]") -> Any:

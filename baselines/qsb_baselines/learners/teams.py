@@ -30,8 +30,8 @@ class Team(nn.Module, ABC):
         TEAMS[cls.kind] = cls
 
     @abstractmethod
-    def forward(self, observations: Tensor) -> Tensor:
-        """Map flat observations (B, D), all on one turn, to bits (B, W) or operators (B, A)."""
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
+        """Map flat observations (B, D), all on `turn`, to bits (B, W) or operators (B, A)."""
 
 
 class TeamPolicy(GamePolicy):
@@ -42,6 +42,6 @@ class TeamPolicy(GamePolicy):
         self._team = copy.deepcopy(team).double().eval()
 
     def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        with torch.no_grad():
-            bits = self._team(torch.from_numpy(observations.astype(np.float64)))
-        return np.asarray(bits[:, : turn.width].numpy())
+        with torch.no_grad(), torch.device("cpu"):
+            moves = self._team(turn, torch.from_numpy(observations.astype(np.float64)))
+        return np.asarray(moves[:, : turn.width].numpy())

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
@@ -16,6 +15,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from qsb_baselines.adapters.supersuit_env import through_supersuit
+from qsb_baselines.training.isolation import isolated
 from qsb_pettingzoo.sanity import env_creator
 
 
@@ -103,14 +103,14 @@ def learn(
     At each update, `on_progress` hears how near the score is to ending training, from 0 to 1.
     """
     recipe = RECIPES[name]
-    torch.set_num_threads(1)
     train_seed, test_seed = map(int, np.random.SeedSequence(seed).generate_state(2))
-    model = _model(_vec_env(name, recipe.copies), recipe, train_seed)
-    model.learn(max_steps or recipe.max_steps, _StopWhenLearned(recipe, on_progress))
-    # The games that ended training were picked for being good, so they cannot be the test.
-    test_env = _vec_env(name, min(recipe.test_games, 64))
-    test_env.seed(test_seed)
-    return _mean_score(model, test_env, recipe.test_games), model.num_timesteps
+    with isolated(train_seed):
+        model = _model(_vec_env(name, recipe.copies), recipe, train_seed)
+        model.learn(max_steps or recipe.max_steps, _StopWhenLearned(recipe, on_progress))
+        # The games that ended training were picked for being good, so they cannot be the test.
+        test_env = _vec_env(name, min(recipe.test_games, 64))
+        test_env.seed(test_seed)
+        return _mean_score(model, test_env, recipe.test_games), model.num_timesteps
 
 
 def _vec_env(name: str, copies: int) -> VecEnv:

@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
+from qsb_baselines.learners.restarts import weights_of
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.turns import BOB, Turn
 
 
 class Measurers(Team):
@@ -29,32 +31,29 @@ class Measurers(Team):
         self.bob = nn.Parameter(torch.zeros(restarts, cells * messages, size))
         self.register_buffer("gains", torch.ones(restarts, 1, size))  # on each operator
 
-    def operators(self, played: int, observations: Tensor, restarts: Tensor) -> Tensor:
+    def operators(self, turn: Turn, observations: Tensor, restarts: Tensor) -> Tensor:
         """Map observations (R, B, D) of some restarts (R,) to actions (R, B, A)."""
         config, gains = self._config, self.gains[restarts]
         field, gun, comm = (
             observations[..., config.schedule.slices[part]] for part in ("field", "gun", "comm")
         )
         message = (comm.long() << torch.arange(config.comms_size)).sum(dim=-1)
-        if played == config.comms_size:
+        if turn.agent == BOB:
             rows = gun.argmax(dim=-1) << config.comms_size | message
             table = self.bob[restarts] * gains
             return table.gather(1, rows[..., None].expand(-1, -1, table.shape[-1]))
         inputs = pad(2 * field - 1, (0, 1), value=1.0) / math.sqrt(field.shape[-1])
-        if played:
-            inputs = (one_hot(message, 2**played)[..., None] * inputs[..., None, :]).flatten(2)
-        maps = self.alice[restarts, 2**played - 1 : 2 ** (played + 1) - 1]
+        sent = turn.number  # the bits that have gone so far
+        if sent:
+            inputs = (one_hot(message, 2**sent)[..., None] * inputs[..., None, :]).flatten(2)
+        maps = self.alice[restarts, 2**sent - 1 : 2 ** (sent + 1) - 1]
         return inputs @ (maps.flatten(1, 2) * gains)
 
-    def forward(self, observations: Tensor) -> Tensor:
-        schedule = self._config.schedule
-        is_bob = observations[0, schedule.slices["role"]][1] > 0
-        number = int(observations[0, schedule.slices["turn"]].argmax())
-        played = self._config.comms_size if is_bob else number
-        return self.operators(played, observations[None], torch.zeros(1, dtype=torch.int64))[0]
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
+        return self.operators(turn, observations[None], torch.zeros(1, dtype=torch.int64))[0]
 
-    def select(self, restart: int) -> "Measurers":
-        """Copy one of the restarts."""
-        chosen = Measurers(self._config)
-        chosen.load_state_dict({key: value[[restart]] for key, value in self.state_dict().items()})
+    def select(self, restarts: Tensor) -> "Measurers":
+        """Copy some of the restarts."""
+        chosen = Measurers(self._config, len(restarts))
+        chosen.load_state_dict(weights_of(self, restarts))
         return chosen

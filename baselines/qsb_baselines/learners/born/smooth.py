@@ -11,7 +11,7 @@ from torch import Tensor
 
 from qsb_pettingzoo.game.born import Born, distinct, pauli_matrices
 
-_SPLIT = 1e-6  # parts equal eigenvalues, at which eigenvectors have no gradient
+_SPLIT = 1e-6  # separates equal eigenvalues, at which the eigenvectors have no gradient
 
 
 def chance_of_ones(born: Born, actions: list[Tensor]) -> Tensor:

@@ -5,10 +5,11 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from qsb_baselines.adapters.features import Products, extractor, input_size
+from qsb_baselines.adapters.features import Bob, Products, extractor
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.envs.spaces import flat_space
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.turns import Turn
 
 
 class MlpTeam(Team):
@@ -30,15 +31,13 @@ class MlpTeam(Team):
         self.arguments = {"hidden": hidden, "relu": relu, "per_bit": per_bit, "layers": layers}
         self.arguments |= {"products": products} if products else {}
         self._width, self._per_bit = config.schedule.width, per_bit
-        space, outputs = (
-            flat_space(config.schedule.size),
-            2 * self._width if per_bit else 2**self._width,
-        )
-        self.inputs = Products(space, config, products) if products else nn.Identity()
-        size = input_size(config, "crossed" if products else "plain")
+        size, outputs = config.schedule.size, 2 * self._width if per_bit else 2**self._width
+        self.inputs: nn.Module = nn.Identity()
+        if products:
+            self.inputs, size = Products(flat_space(size), config, products), Products.size(config)
         self.layers = mlp([size, *[hidden] * layers, outputs], relu)
 
-    def forward(self, observations: Tensor) -> Tensor:
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         scores: Tensor = self.layers(self.inputs(observations))
         if self._per_bit:
             return scores.reshape(-1, self._width, 2).argmax(dim=2)
@@ -60,14 +59,14 @@ class MeasuringTeam(Team):
     kind = "measuring mlp"
 
     def __init__(
-        self, config: GameConfig, hidden: int, layers: int, loudness: float, bob: str = "crossed"
+        self, config: GameConfig, hidden: int, layers: int, loudness: float, bob: Bob = "crossed"
     ) -> None:
         super().__init__()
         self.arguments = {"hidden": hidden, "layers": layers, "loudness": loudness, "bob": bob}
         self.inputs = extractor(config, bob)(flat_space(config.schedule.size), config, loudness)
-        sizes = [input_size(config, bob), *[hidden] * layers, config.born.size]
+        sizes = [self.inputs.size(config), *[hidden] * layers, config.born.size]
         self.layers = mlp(sizes, relu=False)
 
-    def forward(self, observations: Tensor) -> Tensor:
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         actions: Tensor = self.layers(self.inputs(observations))
         return actions.clamp(-1, 1)  # as SB3 does to fit the action space

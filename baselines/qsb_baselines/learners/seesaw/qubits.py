@@ -8,12 +8,14 @@ projective measurement, and shares the space of each two messages out between th
 import contextlib
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from qsb_baselines.learners.restarts import best_restarts
+from qsb_baselines.learners.seesaw.solver import SeesawOptions, Solver
 from qsb_baselines.learners.seesaw.stakes import stakes
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.evaluation.examiner import Examiner
@@ -22,7 +24,9 @@ from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.born import Floats, directions
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.model import through_channel
+from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.qubits import anticommute
+from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.strategies.measurements import looked_up
 from qsb_pettingzoo.support.checks import fits_memory
@@ -53,34 +57,39 @@ class OperatorTables(Team):
         self.register_buffer("alice", torch.zeros(2**cells, messages - 1, size))
         self.register_buffer("bob", torch.zeros(cells, messages, size))
 
-    def forward(self, observations: Tensor) -> Tensor:
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         tables = self.alice.numpy(), self.bob.numpy()
         return torch.from_numpy(looked_up(*tables, observations.numpy(), self._config))
 
 
-class QubitSolver:
-    """Finds players, and says what they earn."""
+def qubit_solver(config: GameConfig, options: SeesawOptions) -> Solver:
+    """The solver that suits the game's operators."""
+    solver = AnticommutingSolver if anticommute(config.born.qubits) else QubitSolver
+    return solver(config, options)
 
-    def __init__(self, config: GameConfig, options: Any) -> None:
+
+class QubitSolver(Solver):
+    """The solver for games in which the players may measure any observable."""
+
+    _EFFORT = 2**17  # the numbers that all restarts hold together, by default
+
+    def __init__(self, config: GameConfig, options: SeesawOptions) -> None:
         size = floats(config)
-        self._exact = anticommute(config.born.qubits) or config.comms_size == 1
-        restarts = 2**20 // (size if anticommute(config.born.qubits) else 8 * size)
-        self.options = options.filled(
-            restarts=max(10, min(400, restarts)), sweeps=300, tolerance=1e-9
-        )
+        restarts = max(10, min(400, self._EFFORT // size))
+        tuned = replace(options, restarts=restarts, sweeps=300, tolerance=1e-9)
+        self.options = options.filled_from(tuned).ignoring("annealing", "noise")
         self.batch = max(1, _BATCH_FLOATS // size)
         self._config, self._born, self._messages = config, config.born, 2**config.comms_size
+        self._pairs = list(itertools.combinations(range(self._messages), 2))
         by_shot = stakes(config).numpy()
         self._holding = float(by_shot[..., 0].sum())  # the reward if Bob never fires
         self._gains = by_shot[..., 1] - by_shot[..., 0]  # by field and gun
         self._slack = self.options.tolerance * float(np.abs(by_shot).sum())
 
     def blank(self) -> OperatorTables:
-        """Players who always choose 0."""
         return OperatorTables(self._config)
 
     def from_random(self, restarts: int) -> tuple[Team, Tensor]:
-        """The best that these many random starts lead to, and its expected reward."""
         shape = restarts, self._config.layout.cells, self._messages, self._born.size
         # In about half of the starts, some of Bob's guns begin classical.
         classical = (torch.rand(shape[:2]) < 2 * torch.rand(restarts, 1) - 1).numpy()
@@ -91,7 +100,6 @@ class QubitSolver:
         return self._climb(self._born.effects(actions))
 
     def from_scripted(self) -> Iterator[tuple[Team, Tensor]]:
-        """The same from each scripted strategy that fits the game."""
         policies = []
         for name in ("simple", "majority", "best_classical", "best_quantum"):
             with contextlib.suppress(ValueError):  # it needs another game
@@ -99,7 +107,7 @@ class QubitSolver:
         for policy in policies:
             yield self._climb(bob_effects(Examiner(policy, self._config, 0))[None], policy)
 
-    def _climb(self, his: Floats, policy: Any = None) -> tuple[Team, Tensor]:
+    def _climb(self, his: Floats, policy: GamePolicy | None = None) -> tuple[Team, Tensor]:
         """Begin with Bob's effects (R, N, M, A), and go on until no restart improves."""
         born, noise = self._born, self._config.channel_noise
         hers = self._first_effects(len(his), policy)
@@ -120,16 +128,16 @@ class QubitSolver:
             rewards[active] = now
             if not len(active := active[now > before + self._slack]):
                 break
-        team, winner = self.blank(), rewards.argmax()
+        team, winner = self.blank(), int(best_restarts(torch.from_numpy(rewards)))
         team.alice[:] = torch.from_numpy(self._as_turns(hers[winner]))
         team.bob[:] = torch.from_numpy(2 * his[winner] - born.identity)
         return team, torch.tensor(rewards[winner])
 
-    def _first_effects(self, restarts: int, policy: Any) -> Floats:
-        """Alice's effects (R, F, M, A) at the start, which only her inexact response needs."""
+    def _first_effects(self, restarts: int, policy: GamePolicy | None) -> Floats:
+        """Alice's effects (R, F, M, A) at the start, from which her first response sets out."""
         born, fields = self._born, len(self._gains)
-        if self._exact:
-            return np.tile(born.identity / 2, (restarts, fields, self._messages, 1))
+        if self._messages == 2:
+            return self._any_effects(restarts)
         if policy is not None:
             cells = to_bits(np.arange(fields), self._config.layout.cells)
             examiner = Examiner(policy, self._config, 0)
@@ -144,23 +152,21 @@ class QubitSolver:
         vectors = vectors[:, :, None]
         return born.coefficients((vectors * owned[..., None, :]) @ vectors.conj().mT)
 
+    def _any_effects(self, restarts: int) -> Floats:
+        """A start for an exact response, which does not depend on it."""
+        return np.tile(self._born.identity / 2, (restarts, len(self._gains), self._messages, 1))
+
     def _respond(self, values: Floats, effects: Floats) -> Floats:
         """Better effects (B, M, A) for Alice, given what each message's operator is worth."""
-        born, rows = self._born, np.arange(len(values))
-        pairs = list(itertools.combinations(range(self._messages), 2))
-        if len(pairs) == 1:
-            ones = born.effects(values[:, 1] - values[:, 0])
-            return np.stack([born.identity - ones, ones], axis=1)
-        if anticommute(born.qubits):
-            # After one such measurement, later ones only toss coins; so she picks two messages.
-            first, second = np.array(pairs).T
-            ones = born.effects(gaps := values[:, second] - values[:, first])
-            best = (values[:, first, 0] + np.vecdot(ones, gaps)).argmax(axis=1)
-            effects = np.zeros_like(values)
-            effects[rows, second[best]] = ones[rows, best]
-            effects[rows, first[best]] = born.identity - ones[rows, best]
-            return effects
-        for one, other in pairs:
+        if self._messages > 2:
+            return self._respond_by_pairs(values, effects)
+        ones = self._born.effects(values[:, 1] - values[:, 0])
+        return np.stack([self._born.identity - ones, ones], axis=1)
+
+    def _respond_by_pairs(self, values: Floats, effects: Floats) -> Floats:
+        """Share the space of each two messages out between them in the best way."""
+        born = self._born
+        for one, other in self._pairs:
             both = effects[:, one] + effects[:, other]
             space, gap = (
                 born.matrices(both),
@@ -181,3 +187,23 @@ class QubitSolver:
             turns.append(by_bit[:, 1] - by_bit[:, 0])
         actions = np.concatenate(turns, axis=1)
         return np.where(np.abs(actions) < 1e-9, 0, actions)
+
+
+class AnticommutingSolver(QubitSolver):
+    """With anticommuting operators, Alice's response is exact for any number of messages."""
+
+    _EFFORT = 2**20
+
+    def _first_effects(self, restarts: int, policy: GamePolicy | None) -> Floats:
+        return self._any_effects(restarts)
+
+    def _respond_by_pairs(self, values: Floats, effects: Floats) -> Floats:
+        """After one such measurement, later ones only toss coins; so she picks two messages."""
+        born, rows = self._born, np.arange(len(values))
+        first, second = np.array(self._pairs).T
+        ones = born.effects(gaps := values[:, second] - values[:, first])
+        best = (values[:, first, 0] + np.vecdot(ones, gaps)).argmax(axis=1)
+        effects = np.zeros_like(values)
+        effects[rows, second[best]] = ones[rows, best]
+        effects[rows, first[best]] = born.identity - ones[rows, best]
+        return effects

@@ -58,21 +58,14 @@ class Tables(Team):
             histories = tree_sizes(config, turn.agent)[turn.number]
             self.register_buffer(f"turn{played}", torch.zeros(histories, dtype=torch.int64))
 
-    def forward(self, observations: Tensor) -> Tensor:
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         schedule, seen = self._config.schedule, observations.numpy().astype(np.uint8)
-        actions = np.zeros((len(seen), schedule.width), np.uint8)
-        for played, turn in enumerate(schedule.turns):
-            rows = seen[:, schedule.markers(turn.agent, played)].all(axis=1)
-            choices = self.get_buffer(f"turn{played}").numpy()[self._history(seen[rows], turn)]
-            if turn.kind == "measure":
-                settings = np.stack(
-                    np.unravel_index(choices, _settings(self._config, turn)), axis=1
-                )
-                bits = to_bits(settings, schedule.setting_bits).reshape(-1, turn.width)
-            else:
-                bits = to_bits(choices, turn.width)
-            actions[rows, : turn.width] = bits
-        return torch.from_numpy(actions)
+        table = self.get_buffer(f"turn{schedule.turns.index(turn)}").numpy()
+        choices = table[self._history(seen, turn)]
+        if turn.kind != "measure":
+            return torch.from_numpy(to_bits(choices, turn.width))
+        settings = np.stack(np.unravel_index(choices, _settings(self._config, turn)), axis=1)
+        return torch.from_numpy(to_bits(settings, schedule.setting_bits).reshape(-1, turn.width))
 
     def _history(self, seen: np.ndarray, now: Turn) -> np.ndarray:
         schedule = self._config.schedule

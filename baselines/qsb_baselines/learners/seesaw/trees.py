@@ -8,14 +8,16 @@ move, and is 1 on the paths that the player follows. The reward is linear in eac
 import contextlib
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from qsb_baselines.learners.restarts import best_restarts
+from qsb_baselines.learners.seesaw.solver import SeesawOptions, Solver
 from qsb_baselines.learners.seesaw.stakes import stakes
 from qsb_baselines.learners.seesaw.tables import (
     Tables,
@@ -37,14 +39,14 @@ from qsb_pettingzoo.strategies.catalog import STRATEGIES
 _BATCH_ENTRIES = 2**20
 
 
-class TreeSolver:
-    """Finds players, and says what they earn."""
+class TreeSolver(Solver):
+    """The solver for games with boxes, or with nothing shared."""
 
-    def __init__(self, config: GameConfig, options: Any) -> None:
+    def __init__(self, config: GameConfig, options: SeesawOptions) -> None:
         size = entries(config)
-        self.options = options.filled(
-            restarts=max(10, min(1000, 2**23 // size)), sweeps=100, tolerance=1e-12
-        )
+        restarts = max(10, min(1000, 2**23 // size))
+        tuned = replace(options, restarts=restarts, sweeps=100, tolerance=1e-12)
+        self.options = options.filled_from(tuned)
         self.batch = max(1, _BATCH_ENTRIES // size)
         self._config = config
         self._turns = {
@@ -58,11 +60,9 @@ class TreeSolver:
         self._slack = self.options.tolerance * float(self._stakes.abs().sum())
 
     def blank(self) -> Tables:
-        """Players who always choose 0."""
         return Tables(self._config)
 
     def from_random(self, restarts: int) -> tuple[Tables, Tensor]:
-        """The best that these many random starts lead to, and its expected reward."""
         # Weak boxes hide strategies that strong ones reveal, so each restart begins with boxes of
         # its own strength, up to perfect. Noise on the values lets it cross plateaus. Both fade.
         headroom = 1 / (float((4 * self._box - 1).abs().max()) or 1) - 1
@@ -71,7 +71,7 @@ class TreeSolver:
         return self._climb(values, self.options.boost * headroom * shares, self.options.annealing)
 
     def from_scripted(self) -> Iterator[tuple[Tables, Tensor]]:
-        """The same from each scripted strategy that fits the game, or its first box alone."""
+        """Strategies that fit only the game's first box are tried too."""
         games = [self._config]
         if (boxes := self._config.boxes) and sum(boxes.rounds) > 1:
             games.append(
@@ -108,11 +108,13 @@ class TreeSolver:
         for sweep in range(annealing + self.options.sweeps):
             heat, before = 1 - sweep / annealing if sweep < annealing else 0, rewards
             strength, noise = 1 + boost * min(1, 2 * heat), self.options.noise * heat
-            alice, _ = self._respond(ALICE, _shaken(self._values(ALICE, bob, strength), noise))
-            bob, rewards = self._respond(BOB, _shaken(self._values(BOB, alice, strength), noise))
+            alice, _ = self._respond(ALICE, _with_noise(self._values(ALICE, bob, strength), noise))
+            bob, rewards = self._respond(
+                BOB, _with_noise(self._values(BOB, alice, strength), noise)
+            )
             if sweep > annealing and (rewards <= before + self._slack).all():
                 break
-        team, winner = self.blank(), rewards.argmax()
+        team, winner = self.blank(), int(best_restarts(rewards))
         for table, choices in zip(team.buffers(), alice + bob, strict=True):
             table.copy_(choices[winner])
         return team, rewards[winner].clone()
@@ -165,7 +167,7 @@ class TreeSolver:
         return reduce(beside, [one_box] * boxes).flatten(3, 4).flatten(1, 2)
 
 
-def _shaken(values: Tensor, noise: float) -> Tensor:
+def _with_noise(values: Tensor, noise: float) -> Tensor:
     """Add noise to values (R, contexts, ...), in proportion to what each context has at stake."""
     values = values.flatten(2)
     if not noise:

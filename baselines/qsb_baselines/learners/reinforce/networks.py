@@ -1,4 +1,4 @@
-"""Neural players: a small network for each turn of each player, which share nothing."""
+"""The players of `reinforce`: a small network for each turn of each player, which share nothing."""
 
 import math
 from typing import cast
@@ -7,13 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from qsb_baselines.learners.restarts import weights_of
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import ALICE
+from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.support.checks import fits_memory
 
 
-class TurnNetwork(nn.Module):
+class ProductNetwork(nn.Module):
     """The logits of one turn's bits, for several restarts at once.
 
     A hidden unit is the product of two linear forms, which on inputs of ±1 is an XOR. Every layer
@@ -64,7 +65,7 @@ class TurnNetwork(nn.Module):
         return sums
 
 
-class Networks(Team):
+class ProductTeam(Team):
     """Alice's networks and Bob's, with or without the pad.
 
     With the pad, Alice's outcome of the last box is XORed into the first bit that she sends, and
@@ -88,40 +89,33 @@ class Networks(Team):
         self._key = schedule.slices["outcomes"].stop - 1
         self._padded = schedule.slices["comm"].start
         self.turns = nn.ModuleList(
-            TurnNetwork(self._seen(played), schedule.slices["gun"], turn.width, hidden, restarts)
+            ProductNetwork(self._seen(played), schedule.slices["gun"], turn.width, hidden, restarts)
             for played, turn in enumerate(schedule.turns)
         )
 
-    def logits(self, played: int, observations: Tensor) -> Tensor:
-        """Map observations (R, B, D), after `played` turns, to logits (R, bits, B)."""
-        kind = self._schedule.turns[played].kind
-        if self._pad and kind == "shoot":
+    def logits(self, turn: Turn, observations: Tensor) -> Tensor:
+        """Map each restart's observations (R, B, D) to logits (R, bits, B)."""
+        if self._pad and turn.kind == "shoot":
             observations = observations.clone()
             observations[..., self._padded].sub_(observations[..., self._key]).abs_()
-        logits: Tensor = self.turns[played](observations)
-        if self._pad and kind == "send":
+        logits: Tensor = self.turns[self._schedule.turns.index(turn)](observations)
+        if self._pad and turn.kind == "send":
             sign = 1 - 2 * observations[:, None, :, self._key]
             logits = torch.cat([logits[:, :1] * sign, logits[:, 1:]], dim=1)
         return logits
 
-    def forward(self, observations: Tensor) -> Tensor:
-        actions = torch.zeros(len(observations), self._schedule.width, dtype=torch.uint8)
-        for played, turn in enumerate(self._schedule.turns):
-            rows = (observations[:, self._schedule.markers(turn.agent, played)] > 0).all(dim=1)
-            if rows.any():
-                logits = self.logits(played, observations[rows][None])
-                actions[rows, : turn.width] = (logits[0].T > 0).to(torch.uint8)
-        return actions
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
+        return (self.logits(turn, observations[None])[0].T > 0).to(torch.uint8)
 
     def start_shot_from_random_xor(self, strength: float) -> None:
         """Have Bob begin by shooting the XOR of two things that he sees, drawn for each restart."""
-        cast(TurnNetwork, self.turns[-1]).start_from_random_xor(strength)
+        cast(ProductNetwork, self.turns[-1]).start_from_random_xor(strength)
 
-    def select(self, restarts: Tensor) -> "Networks":
+    def select(self, restarts: Tensor) -> "ProductTeam":
         """Copy some of the restarts."""
         with torch.random.fork_rng(devices=[]):
-            chosen = Networks(self._config, self._hidden, self._pad, len(restarts))
-        chosen.load_state_dict({name: value[restarts] for name, value in self.state_dict().items()})
+            chosen = ProductTeam(self._config, self._hidden, self._pad, len(restarts))
+        chosen.load_state_dict(weights_of(self, restarts))
         return chosen
 
     def _seen(self, played: int) -> Tensor:
