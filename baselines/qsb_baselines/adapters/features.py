@@ -47,13 +47,13 @@ def features(config: GameConfig, loudness: float, bob: Bob) -> dict[str, Any]:
     }
 
 
-def extractor(config: GameConfig, bob: Bob) -> "type[Centred | Products | OneHots]":
+def extractor(config: GameConfig, bob: Bob) -> "type[Centred | Products | Crossed]":
     """The class that makes those inputs."""
     return Centred if bob == "plain" else _crossed(config)
 
 
-def _crossed(config: GameConfig) -> "type[Products | OneHots]":
-    return OneHots if config.qubits else Products
+def _crossed(config: GameConfig) -> "type[Products | Crossed]":
+    return Crossed if config.qubits else Products
 
 
 class Centred(BaseFeaturesExtractor):
@@ -120,7 +120,7 @@ class Products(BaseFeaturesExtractor):
         return torch.cat([self._centred(observations), products.flatten(1)], dim=1)
 
 
-class OneHots(BaseFeaturesExtractor):
+class Crossed(BaseFeaturesExtractor):
     """Centres Alice's cells, and gives Bob a scaled one-hot of his gun and message together.
 
     Given the two apart, he first learns the answer that needs no gun, which is classical.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from qsb_baselines.experiments.grid import Grid, Planned
-from qsb_baselines.experiments.leaderboard import run_row, standings, stored_runs, track_of
+from qsb_baselines.experiments.leaderboard import run_row, standings, stored_runs
 from qsb_baselines.experiments.leaderboard_files import write_leaderboard
 from qsb_baselines.experiments.sweeping import run_grid
 from qsb_baselines.learners.base import Learner
@@ -111,8 +111,8 @@ def run_benchmark(
     runs = pd.DataFrame([*stored_runs().to_dict("records"), *(row | yours for row in rows)])
     # A track is judged whole unless tasks were named, even if the learner plays only a part of it.
     known = all_tasks()
-    tracks = {track_of(known[name].config) for name in plans}
-    shown = [name for name in known if track_of(known[name].config) in tracks]
+    tracks = {known[name].config.sharing.track for name in plans}
+    shown = [name for name in known if known[name].config.sharing.track in tracks]
     shown = shown if tasks is None else list(plans)
     failed = done[done["status"] == "failed"]
     errors = dict(zip(failed["run"], failed["error"], strict=True))
@@ -133,7 +133,7 @@ def _plans(
 def _plan(learner: type[Learner], name: str, given: dict[str, Any]) -> Planned:
     config = all_tasks()[name].config
     with errors_named(f"the task {name}"):
-        if track_of(config) not in learner.plays:
+        if config.sharing.track not in learner.plays:
             raise BadValueError(f"{learner.name} plays only {' and '.join(learner.plays)} tasks")
         job = Job(**task_flags(name) | learner.within(config, BUDGET), algo=learner.name)
         checked = Recording(learner, replace(job, options=job.options | given))
@@ -143,7 +143,7 @@ def _plan(learner: type[Learner], name: str, given: dict[str, Any]) -> Planned:
 def _can_play(learner: type[Learner], name: str) -> bool:
     """A built-in learner is asked without options, so that a bad one drops no task in silence."""
     if is_users(learner.name):
-        return track_of(all_tasks()[name].config) in learner.plays
+        return all_tasks()[name].config.sharing.track in learner.plays
     try:
         _plan(learner, name, {})
     except ValueError as error:

@@ -12,18 +12,13 @@ from numpy.typing import NDArray
 from qsb_baselines.experiments.summary import Row, interquartile_mean, interval
 from qsb_baselines.storage.given import Given, describe_given, joined
 from qsb_baselines.storage.run_folder import StoredRun
-from qsb_pettingzoo import GameConfig, tasks
+from qsb_pettingzoo import tasks
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 STORED = "leaderboard.csv"
 # To close a task, a ranked learner needs this IQM score on it, from this many seeds, and an
 # untrained score under this one.
 _SOLVED, _SEEDS, _UNTRAINED = 0.99, 5, 0.5
-
-
-def track_of(config: GameConfig) -> str:
-    """Learners are ranked apart on games with nothing shared, with boxes and with qubits."""
-    return "qubits" if config.qubits else "boxes" if config.boxes else "classical"
 
 
 def stored_runs() -> pd.DataFrame:
@@ -115,7 +110,7 @@ def entries(runs: pd.DataFrame, names: Iterable[str]) -> dict[str, list[Entry]]:
     known = tasks()
     tracks: dict[str, list[str]] = {}
     for name in names:
-        tracks.setdefault(track_of(known[name].config), []).append(name)
+        tracks.setdefault(known[name].config.sharing.track, []).append(name)
     return {track: _ranked(track, runs, chosen) for track, chosen in tracks.items()}
 
 

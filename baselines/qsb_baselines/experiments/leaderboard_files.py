@@ -8,7 +8,7 @@ import pandas as pd
 
 from qsb_baselines.experiments import tables
 from qsb_baselines.experiments.latex import Cell, Table
-from qsb_baselines.experiments.leaderboard import Entry, by_task, entries, open_tasks, track_of
+from qsb_baselines.experiments.leaderboard import Entry, by_task, entries, open_tasks
 from qsb_baselines.experiments.summary import Row
 from qsb_baselines.storage.given import joined
 from qsb_pettingzoo import tasks
@@ -78,7 +78,7 @@ def _name(row: Row) -> str:
 def _by_task(track: str, standing: list[Entry], each: list[Row], names: list[str]) -> Table:
     """The win rates on one track, with the learners in the order of their standing."""
     known, methods = tasks(), []
-    names = [name for name in names if track_of(known[name].config) == track]
+    names = [name for name in names if known[name].config.sharing.track == track]
     found = {(row["learner"], row["stored"], row["task"]): row for row in each}
     for entry in standing:
         row = entry.about

@@ -118,7 +118,7 @@ def _demonstrate(
         observations = views[turn.agent].observe(played)
         bits = players[turn.agent](observations, turn).T
         if turn.kind == "measure":
-            views[turn.agent].choose(bits, turn.boxes)
+            views[turn.agent].choose(bits, turn)
         elif turn.kind == "send":
             bob.message[:] = bits ^ games.flips[:, : games.count]
         shown[turn] = torch.from_numpy(observations), torch.from_numpy(bits).float()

@@ -31,8 +31,8 @@ from qsb_baselines.learners.options import (
 )
 from qsb_baselines.learners.restarts import best_restarts
 from qsb_pettingzoo.batch.games import Games
+from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.model import channel_matrix
 from qsb_pettingzoo.support.checks import fits_memory
 from qsb_pettingzoo.support.refusals import BadValueError
 

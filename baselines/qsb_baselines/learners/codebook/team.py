@@ -13,7 +13,7 @@ from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import ALICE, Turn
+from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.support.checks import fits_memory
 from qsb_pettingzoo.support.refusals import BadValueError
 
@@ -97,7 +97,8 @@ def teachers_shots(name: str, config: GameConfig, group: Group, seed: int) -> Te
     for others in (0, 1):
         messages = np.full((len(guns), config.comms_size), others, np.uint8)
         messages[:, bits] = to_bits(values, group.width)
-        answers.append(examiner.bob_moves(cells.start + guns, messages, messages[:, :0])[0])
+        shooting = config.schedule.turns_of(BOB)
+        answers.append(examiner.answers(shooting, gun=cells.start + guns, comm=messages)[0])
     if not np.array_equal(answers[0], answers[1]):
         raise BadValueError(
             f"imitate={name!r} does not fit codebook's groups of bits: cells {cells.start} to "

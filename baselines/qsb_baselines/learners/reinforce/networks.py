@@ -121,12 +121,10 @@ class ProductTeam(Team):
     def _seen(self, played: int) -> Tensor:
         schedule = self._schedule
         turn = schedule.turns[played]
-        measured = schedule.measured(turn.agent, played)
         seen = torch.zeros(schedule.size, dtype=torch.bool)
-        for part in ("field",) if turn.agent == ALICE else ("gun", "comm"):
-            seen[schedule.slices[part]] = True
-        seen[schedule.settings_of(range(measured))] = True
-        seen[schedule.outcomes_of(range(measured + schedule.coins))] = True
+        seen[schedule.slices["field" if turn.agent == ALICE else "gun"]] = True
+        for places in schedule.seen(turn.agent, played).values():
+            seen[places] = True
         seen[schedule.markers(turn.agent, played)[0]] = True  # always 1, so its weight is a bias
         if self._pad:
             seen[self._key], seen[self._padded] = False, turn.kind == "shoot"

@@ -9,6 +9,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -19,13 +20,13 @@ from qsb_baselines.learners.seesaw.solver import SeesawOptions, Solver
 from qsb_baselines.learners.seesaw.stakes import stakes
 from qsb_baselines.learners.teams import Team
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.qubits import alice_actions, bob_effects
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.born import Floats, directions
+from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.model import through_channel
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.qubits import anticommute
+from qsb_pettingzoo.game.sharing import Qubits
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.strategies.measurements import looked_up
@@ -80,6 +81,7 @@ class QubitSolver(Solver):
         self.options = options.filled_from(tuned).ignoring("annealing", "noise")
         self.batch = max(1, _BATCH_FLOATS // size)
         self._config, self._born, self._messages = config, config.born, 2**config.comms_size
+        self._qubits = cast(Qubits, config.sharing)
         self._pairs = list(itertools.combinations(range(self._messages), 2))
         by_shot = stakes(config).numpy()
         self._holding = float(by_shot[..., 0].sum())  # the reward if Bob never fires
@@ -105,7 +107,9 @@ class QubitSolver(Solver):
             with contextlib.suppress(ValueError):  # it needs another game
                 policies.append(strategy(name, config=self._config))
         for policy in policies:
-            yield self._climb(bob_effects(Examiner(policy, self._config, 0))[None], policy)
+            guns, messages = np.arange(self._config.layout.cells), np.arange(self._messages)
+            actions = self._qubits.bob_actions(Examiner(policy, self._config, 0), guns, messages)
+            yield self._climb(self._born.effects(actions)[None], policy)
 
     def _climb(self, his: Floats, policy: GamePolicy | None = None) -> tuple[Team, Tensor]:
         """Begin with Bob's effects (R, N, M, A), and go on until no restart improves."""
@@ -141,7 +145,7 @@ class QubitSolver(Solver):
         if policy is not None:
             cells = to_bits(np.arange(fields), self._config.layout.cells)
             examiner = Examiner(policy, self._config, 0)
-            return born.message_effects(alice_actions(examiner, cells))[None]
+            return born.message_effects(self._qubits.alice_actions(examiner, cells))[None]
         # The vectors of a random basis are dealt out to the messages.
         _, vectors = np.linalg.eigh(
             born.matrices(torch.randn(restarts, fields, born.size).double().numpy())

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 
 from qsb_baselines.learners.model import known_payoffs
-from qsb_pettingzoo.evaluation.exact import listed_fields
 from qsb_pettingzoo.game.bits import from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.scenarios.listing import listed_fields
 from qsb_pettingzoo.support.refusals import BadValueError
 
 

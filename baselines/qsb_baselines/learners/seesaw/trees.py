@@ -13,7 +13,6 @@ from functools import reduce
 
 import numpy as np
 import torch
-from qsb_pettingzoo.game.model import box_kernel, channel_matrix
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -30,7 +29,8 @@ from qsb_baselines.learners.seesaw.tables import (
 )
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.boxes import SharedBoxes
+from qsb_pettingzoo.game.boxes import SharedBoxes, box_kernel
+from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
@@ -92,8 +92,11 @@ class TreeSolver(Solver):
         contexts, runs = np.indices((config.layout.cells << bits, 2**schedule.boxes)).reshape(2, -1)
         outcomes = to_bits(runs, schedule.boxes)
         settings = np.zeros(outcomes.shape, np.int64)
-        shots, settings[:, :own] = Examiner(policy, policy.config, 0).bob_moves(
-            contexts >> bits, to_bits(contexts, bits), outcomes[:, :own]
+        shots, settings[:, :own] = Examiner(policy, policy.config, 0).answers(
+            policy.config.schedule.turns_of(BOB),
+            gun=contexts >> bits,
+            comm=to_bits(contexts, bits),
+            outcomes=outcomes[:, :own],
         )
         paths = torch.zeros(1, tree_sizes(config, BOB)[-1])
         paths[
