@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.bounds import matching_bound
 from qsb_pettingzoo.theory.codes import (
     MAX_COMPARED_BITS,
     Integers,
     TableCode,
-    field_chances,
     heard,
     signs,
 )

@@ -102,7 +102,10 @@ def test_only_in_mappo_does_alices_advantage_rely_on_the_value_of_bobs_turn(algo
 def test_only_mappos_critic_for_alice_sees_bobs_gun(algo, sees_the_gun):
     (hers, _), _ = begun(algo, {"batch_size": 64}, **SMALL, enemy_probability=1).rollout()
     assert bool(hers.values.std() > 1e-6) == sees_the_gun
-    assert (hers.actor_inputs.gun, hers.actor_inputs.features.tolist()) == (None, [[1.0] * 64] * 4)
+    assert (hers.actor_inputs.choice, hers.actor_inputs.features.tolist()) == (
+        None,
+        [[1.0] * 64] * 4,
+    )
 
 
 @pytest.mark.parametrize(("options", "can"), [({}, True), ({"critic_inputs": "plain"}, False)])
@@ -113,7 +116,7 @@ def test_mappos_critic_can_represent_a_win(options, can):
     (_, his), rewards = learner.rollout()
     errors = []
     for gun in range(16):  # the critic is linear for each gun, so least squares gives its best fit
-        games = his.critic_inputs.gun == gun
+        games = his.critic_inputs.choice == gun
         features = his.critic_inputs.features[:, games].T.double().numpy()
         wins = rewards[games].double().numpy()
         errors += (features @ np.linalg.lstsq(features, wins)[0] - wins).tolist()

@@ -23,7 +23,8 @@ def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
 
     They centre Alice's cells and Bob's message on zero, and scale the message up. With several
     bits Bob also gets the product of his gun with each, and with qubits a one-hot of his gun and
-    message together. Add `net_arch` and the like yourself.
+    message together. With a question, Alice gets the product of her cells with a one-hot of it.
+    Add `net_arch` and the like yourself.
 
     Raises:
         ValueError: `spaces` is "role", whose observations are not flat.
@@ -57,7 +58,7 @@ def _crossed(config: GameConfig) -> "type[Products | Crossed]":
 
 
 class Centred(BaseFeaturesExtractor):
-    """Centres Alice's cells and Bob's message on zero, and scales the message up.
+    """Centres Alice's cells, any question and Bob's message on zero, and scales the message up.
 
     With 0 and 1, learning to use a bit also shifts the bias, and a code takes far longer to
     emerge. The map is linear, so a stored team absorbs it and takes plain observations.
@@ -77,6 +78,7 @@ class Centred(BaseFeaturesExtractor):
         for role, (name, half) in enumerate(halves.items()):
             self.scale[parts[name]] = 2 * half
             self.shift[role, parts[name]] = -half
+        self.scale[parts["question"]], self.shift[:, parts["question"]] = 2, -1
 
     @staticmethod
     def size(config: GameConfig) -> int:
@@ -97,6 +99,7 @@ class Products(BaseFeaturesExtractor):
     """Centres Alice's cells, and gives Bob the product of his gun with each bit as ±1.
 
     Given the two apart, he first learns the answer that needs no gun, and stays with one bit.
+    Alice likewise gets the product of her cells with a one-hot of any question.
     """
 
     def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
@@ -107,17 +110,22 @@ class Products(BaseFeaturesExtractor):
     @staticmethod
     def size(config: GameConfig) -> int:
         """How many inputs the network gets."""
-        return config.schedule.size + config.layout.cells * config.comms_size
+        return config.schedule.size + _products(config)
 
     @staticmethod
     def pays(config: GameConfig) -> bool:
-        """One bit needs no products, and very many make the network too slow."""
-        return config.comms_size > 1 and config.layout.cells * config.comms_size <= _MOST_PRODUCTS
+        """One bit alone needs no products, and very many make the network too slow."""
+        return config.layout.cells < _products(config) <= _MOST_PRODUCTS
 
     def forward(self, observations: Tensor) -> Tensor:
         gun, comm = (observations[:, self._parts[name]] for name in ("gun", "comm"))
         products = gun[:, :, None] * (self._loudness * (2 * comm - 1))[:, None]
-        return torch.cat([self._centred(observations), products.flatten(1)], dim=1)
+        centred = self._centred(observations)
+        inputs = [centred, products.flatten(1)]
+        if bits := (question := observations[:, self._parts["question"]]).shape[1]:
+            asked = one_hot(_number(question), 2**bits)[:, :, None]
+            inputs.append((asked * 2 * centred[:, None, self._parts["field"]]).flatten(1))
+        return torch.cat(inputs, dim=1)
 
 
 class Crossed(BaseFeaturesExtractor):
@@ -147,10 +155,18 @@ class Crossed(BaseFeaturesExtractor):
         field, gun, comm, role, turn = (
             observations[:, parts[name]] for name in ("field", "gun", "comm", "role", "turn")
         )
-        message = (comm.long() << torch.arange(bits, device=comm.device)).sum(dim=1)
-        together = (gun[:, :, None] * one_hot(message, 2**bits)[:, None]).flatten(1)
+        together = (gun[:, :, None] * one_hot(_number(comm), 2**bits)[:, None]).flatten(1)
         hers = torch.cat([field - 0.5, comm, turn], dim=1) * role[:, :1]
         return torch.cat([hers, self._loudness * together, role], dim=1)
+
+
+def _products(config: GameConfig) -> int:
+    questions = 2**config.question_size if config.question_size else 0
+    return config.layout.cells * (config.comms_size + questions)
+
+
+def _number(bits: Tensor) -> Tensor:
+    return (bits.long() << torch.arange(bits.shape[1], device=bits.device)).sum(dim=1)
 
 
 def _check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:

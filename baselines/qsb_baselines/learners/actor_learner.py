@@ -27,8 +27,8 @@ SymbolBits = Annotated[int, Field(ge=1, le=12)]
 class ActorOptions(Options):
     bob: Literal["per_cell", "plain"] = "per_cell"
     """With per_cell, Bob's network reads the message and has outputs for each cell, among which
-    the gun chooses. With plain, the gun is one more input, and he stays near the score of one
-    bit."""
+    the gun chooses; any question chooses among Alice's outputs likewise. With plain, the gun and
+    the question are inputs like the others, and he stays near the score of one bit."""
     hidden: Tuned[tuple[Count, ...]] = BY_GAME
     """The units in each hidden layer of a player's network, or [] for no hidden layer. The default
     is [], but 32 for dru and 64 with a plain Bob."""
@@ -108,14 +108,17 @@ class ActorLearner(Descent):
 
     def _check_memory(self, layers: tuple[int, ...]) -> None:
         config, schedule, message = self.config, self.config.schedule, self.heads.message.size
-        per_cell = sum(self.heads[turn].size for turn in schedule.turns if turn.agent == BOB)
-        inner = schedule.size + message + sum(layers)
-        outer = message + config.layout.cells * per_cell
+        # The outputs for each gun and for each question. A table of questions is only looked up.
+        chosen = [t for t in schedule.turns_of(BOB) if t.kind != "ask"]
+        per_cell, questions = sum(self.heads[turn].size for turn in chosen), 2**config.question_size
+        inner = schedule.size + message + sum(layers) + 2 * (questions - 1)
+        outer = message * questions + config.layout.cells * per_cell
         weights = inner * max(layers, default=0) + outer * max(layers, default=message + 2)
         game = len(schedule.turns) * (2 * bytes_per_game(config) + 16 * (inner + outer))
         fits_memory(
             f"{self.name} on this game",
-            32 * (weights + message * config.layout.cells) + self.options.batch_size * game,
+            32 * (weights + message * questions * config.layout.cells)
+            + self.options.batch_size * game,
             "use a smaller game, batch_size or network",
         )
 

@@ -11,6 +11,7 @@ from qsb_baselines.learners.options import Options as AnyOptions
 from qsb_baselines.learners.teams import Team, TeamPolicy
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
+from qsb_pettingzoo.support.refusals import BadValueError
 
 LEARNS_FROM = "rewards", "labels", "model"
 TRACKS = "classical", "boxes", "qubits"
@@ -63,6 +64,7 @@ class StagedLearner(Learner):
     uninterrupted one does. Torch's global generator is seeded before `__init__` and each stage.
     """
 
+    plays = *TRACKS, "dialogue"  # a learner that cannot play a game refuses it
     stages: int
     steps: int
     updates: int  # in the whole run
@@ -117,3 +119,12 @@ class StagedLearner(Learner):
     def count(self, games: int) -> None:
         """Add to `games`, unless a checkpoint of format 1 has left it unknown."""
         self.games = None if self.games is None else self.games + games
+
+
+def refuse_questions(config: GameConfig, what: str) -> None:
+    """Raise ValueError if Bob asks a question in this game."""
+    if config.question_size:
+        raise BadValueError(
+            f"{what} does not apply to a game with a question, got question_size="
+            f"{config.question_size}; ippo, mappo and ppo learn it from scratch"
+        )

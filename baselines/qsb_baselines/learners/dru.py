@@ -12,6 +12,7 @@ from typing import Self
 import torch
 
 from qsb_baselines.learners.actor_learner import ActorLearner, ActorOptions, normalized, signal
+from qsb_baselines.learners.base import refuse_questions
 from qsb_baselines.learners.heads import draw
 from qsb_baselines.learners.options import BY_GAME, Tuned, Weight
 from qsb_pettingzoo.game.config import GameConfig
@@ -45,6 +46,7 @@ class Dru(ActorLearner):
     def __init__(
         self, config: GameConfig, options: DruOptions, steps: int | None, seed: int
     ) -> None:
+        refuse_questions(config, self.name)
         if config.shared:
             raise BadValueError("dru has no gradient through boxes or qubits; use ippo or mappo")
         super().__init__(config, options.suited(config), steps, symbol_bits=1)

@@ -17,6 +17,7 @@ from qsb_baselines.learners.actor_learner import (
     default_symbol_bits,
     signal,
 )
+from qsb_baselines.learners.base import refuse_questions
 from qsb_baselines.learners.options import BY_GAME, Positive, Tuned, Weight
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE, BOB
@@ -60,6 +61,7 @@ class Gumbel(ActorLearner):
     def __init__(
         self, config: GameConfig, options: GumbelOptions, steps: int | None, seed: int
     ) -> None:
+        refuse_questions(config, self.name)
         if config.shared:
             raise BadValueError("gumbel has no gradient through boxes or qubits; use ippo or mappo")
         if config.reward_model:

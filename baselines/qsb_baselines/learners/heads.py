@@ -101,12 +101,14 @@ class Heads:
 
     Attributes:
         message: Spells and reads the message, in symbols of `symbol_bits` bits.
+        question: The same for any question, which is one symbol.
         log_stds: Each player's log standard deviations (A, 1), if its heads are Gaussian. They
             serve only to explore, so they are not stored with the players.
     """
 
     def __init__(self, config: GameConfig, symbol_bits: int, log_std_init: float = 0.0) -> None:
         self.message = Categorical(config.comms_size, symbol_bits)
+        self.question = Categorical(config.question_size, max(1, config.question_size))
         self.log_stds = nn.ParameterDict()
         self._heads: dict[Turn, Head] = {}
         for turn in config.schedule.turns:
@@ -114,7 +116,8 @@ class Heads:
                 log_std = torch.ones(turn.width, 1) * log_std_init
                 self._heads[turn] = Gaussian(self.log_stds.setdefault(turn.agent, log_std))
             else:
-                self._heads[turn] = self.message if turn.kind == "send" else Categorical(turn.width)
+                spoken = {"send": self.message, "ask": self.question}
+                self._heads[turn] = spoken.get(turn.kind) or Categorical(turn.width)
 
     def __getitem__(self, turn: Turn) -> Head:
         return self._heads[turn]

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from qsb_baselines.learners.base import refuse_questions
 from qsb_baselines.learners.options import BY_GAME, Count, Options, Rate, Tuned
 from qsb_baselines.learners.weights import check_finite
 from qsb_pettingzoo import strategy
@@ -46,6 +47,7 @@ class ImitationOptions(Options):
 
 def teacher(name: str, config: GameConfig) -> GamePolicy:
     """Return the strategy to copy; ValueError if it is unknown, random, or needs another game."""
+    refuse_questions(config, "imitate")
     if name == "random":
         raise BadValueError("imitate needs a deterministic strategy, got 'random'")
     return strategy(name, config=config)

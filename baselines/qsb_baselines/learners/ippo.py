@@ -45,9 +45,10 @@ class IppoOptions(ActorOptions):
     critic's value of the next turn."""
     ent_coef: Tuned[Weight] = BY_GAME
     """The weight of the entropy bonus at the start, from which it falls to zero. The default is
-    0.06 √(m / N) · |1 − 2 · channel_noise|, and at most 0.002 with qubits."""
+    0.06 √(m / N) · |1 − 2 · channel_noise|, and at most 0.002 with qubits. With a question, 0.4
+    takes the place of 0.06."""
     bob_entropy: Weight = 3.0
-    """Bob's entropy bonus is multiplied by this."""
+    """Bob's entropy bonus is multiplied by this. With a question, only the bonus on that is."""
     log_std_init: Tuned[LogStd] = BY_GAME
     """With qubits, actions are Gaussian, and this is their log standard deviation at the start.
     The default is 0.4, or −1 with several bits or with all observables of several pairs."""
@@ -58,6 +59,8 @@ class IppoOptions(ActorOptions):
         tuned = replace(self, hidden=(), batch_size=4096, symbol_bits=default_symbol_bits(config))
         if not config.qubits:
             rate, bonus = min(0.1, 1 / config.layout.cells), 0.06 * signal(config)
+            if config.question_size:  # Guns that settle early on one question seldom part again.
+                rate, bonus = 0.1, 0.4 * signal(config)
             tuned = replace(tuned, learning_rate=rate, ent_coef=bonus)
             return options.filled_from(tuned).ignoring("log_std_init")
         if config.born.closed_form:
@@ -104,8 +107,8 @@ class Ippo(ActorLearner):
         self.critics = nn.ModuleDict()
         for agent in AGENTS:
             example = self.critic_inputs(self.actors.inputs(agent, blank), lambda _: blank)
-            outputs = [1 for turn in config.schedule.turns if turn.agent == agent]
-            self.critics[agent] = Mlp(example, hidden, outputs, config.layout.cells, gain)
+            outputs = dict.fromkeys(config.schedule.turns_of(agent), 1)
+            self.critics[agent] = Mlp(example, hidden, outputs, gain)
         return {"critics": self.critics, "log_stds": self.heads.log_stds}
 
     def critic_inputs(self, actor_inputs: Inputs, observe: Callable[[str], Tensor]) -> Inputs:
@@ -165,7 +168,7 @@ class Ippo(ActorLearner):
         values: Tensor = self.critics[turn.agent](turn, step.critic_inputs[games])[0]
         value_loss = (values - returns[games]).square().mean()
 
-        if turn.agent == BOB:
+        if turn.agent == BOB and not (turn.kind == "shoot" and self.config.question_size):
             ent_coef *= self.options.bob_entropy
         return policy_loss + value_loss - ent_coef * entropy
 

@@ -10,6 +10,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from qsb_baselines.learners.actors import Inputs
 from qsb_baselines.learners.ippo import Ippo, IppoOptions, Step
@@ -38,7 +39,9 @@ class Mappo(Ippo):
             parts = self.config.schedule.slices
             cell = (hers[:, parts["field"]] * his[:, parts["gun"]]).sum(dim=1)
             features.append((2 * cell - 1) * bob.features)
-        return Inputs(torch.cat(features), bob.gun)
+        if alice.choice is not None:  # Her actor does not read the question as a feature.
+            features.append(one_hot(alice.choice, alice.choices).T)
+        return Inputs(torch.cat(features), bob.choice, bob.choices)
 
     def trajectories(self, steps: list[Step]) -> list[list[Step]]:
         return [steps]

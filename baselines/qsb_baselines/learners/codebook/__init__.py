@@ -15,6 +15,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from qsb_baselines.learners.base import refuse_questions
 from qsb_baselines.learners.codebook.team import Codebook, Group, split_message, teachers_shots
 from qsb_baselines.learners.descent import Descent
 from qsb_baselines.learners.model import known_payoffs
@@ -91,6 +92,7 @@ class CodebookSearch(Descent):
     def __init__(
         self, config: GameConfig, options: CodebookOptions, steps: int | None, seed: int
     ) -> None:
+        refuse_questions(config, self.name)
         if config.shared is not None:
             raise BadValueError(
                 "codebook needs a game without boxes or qubits; use reinforce, born or seesaw"

@@ -16,6 +16,7 @@ from torch.distributions import Bernoulli
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from qsb_baselines.learners import imitate
+from qsb_baselines.learners.base import refuse_questions
 from qsb_baselines.learners.descent import Descent
 from qsb_baselines.learners.reinforce.networks import ProductTeam
 from qsb_baselines.learners.reinforce.options import ReinforceOptions
@@ -40,6 +41,7 @@ class Reinforce(Descent):
     def __init__(
         self, config: GameConfig, options: ReinforceOptions, steps: int | None, seed: int
     ) -> None:
+        refuse_questions(config, self.name)
         if config.qubits:
             raise BadValueError("reinforce chooses bits, so it cannot measure qubits; use born")
         options, schedule = options.suited(config), config.schedule

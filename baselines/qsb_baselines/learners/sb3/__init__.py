@@ -181,7 +181,7 @@ class Ppo(A2c):
         self, config: GameConfig, options: PpoOptions, steps: int | None, seed: int
     ) -> None:
         tuned = replace(options, bob=default_bob(config), n_epochs=2)
-        if tuned.bob == "crossed" and options.vec != "supersuit":
+        if (tuned.bob == "crossed" or config.question_size) and options.vec != "supersuit":
             # These games need a long run, in which fresh games are worth more than a second pass.
             steps = steps or BUDGET * len(config.schedule.turns)
             tuned = replace(tuned, vec="native", n_epochs=1)
@@ -191,7 +191,9 @@ class Ppo(A2c):
 
     @classmethod
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
-        if default_bob(config) == "plain":  # such a run has long settled by then
+        if (
+            default_bob(config) == "plain" and not config.question_size
+        ):  # such a run has long settled by then
             return super().within(config, games // 4)
         return {"steps": games * len(config.schedule.turns)}
 

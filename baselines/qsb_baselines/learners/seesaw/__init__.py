@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from qsb_baselines.learners.base import StagedLearner
+from qsb_baselines.learners.base import StagedLearner, refuse_questions
 from qsb_baselines.learners.seesaw.qubits import qubit_solver
 from qsb_baselines.learners.seesaw.solver import SeesawOptions, Solver
 from qsb_baselines.learners.seesaw.trees import TreeSolver
@@ -28,6 +28,7 @@ class Seesaw(StagedLearner):
     def __init__(
         self, config: GameConfig, options: SeesawOptions, steps: int | None, seed: int
     ) -> None:
+        refuse_questions(config, self.name)
         if steps and options.restarts:
             raise BadValueError("seesaw's steps are its restarts; give steps or restarts, not both")
         options = replace(options, restarts=steps or options.restarts)

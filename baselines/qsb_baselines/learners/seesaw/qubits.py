@@ -154,7 +154,7 @@ class QubitSolver(Solver):
         owners = order.take(np.arange(vectors.shape[-1]), axis=-1, mode="wrap")
         owned = owners == np.arange(self._messages)[:, None]
         vectors = vectors[:, :, None]
-        return born.coefficients((vectors * owned[..., None, :]) @ vectors.conj().mT)
+        return np.asarray(born.coefficients((vectors * owned[..., None, :]) @ vectors.conj().mT))
 
     def _any_effects(self, restarts: int) -> Floats:
         """A start for an exact response, which does not depend on it."""
