@@ -18,9 +18,10 @@ from qsb_baselines.learners import built_in
 from timing import check, finish
 
 
-def ours(algo: str, **options: str) -> Callable[[], float]:
+def training_speed(algo: str, config: qsb.GameConfig, **options: str) -> Callable[[], float]:
+    """A function that trains for a while, and returns the games a second."""
     kind = built_in(algo)
-    learner = kind(qsb.GameConfig(), kind.Options(stages=1, **options), 2**18, 0)
+    learner = kind(config, kind.Options(stages=1, **options), 2**18, 0)
 
     def speed() -> float:
         before, start = learner.games, time.perf_counter()
@@ -42,14 +43,21 @@ def benchmarl(games: int = 2048) -> float:
     return games / run.total_time
 
 
+def main() -> None:
+    game = qsb.GameConfig()
+    rivals = {"ippo": training_speed("ippo", game)}
+    rivals["SB3's native PPO"] = training_speed("ppo", game, vec="native")
+    if importlib.util.find_spec("benchmarl"):
+        rivals["BenchMARL's IPPO"] = benchmarl
+    rounds = [[speed() for speed in rivals.values()] for _ in range(3)]
+    best = dict(zip(rivals, map(max, zip(*rounds, strict=True)), strict=True))
+    for (name, speed), target in zip(best.items(), (None, 3, 20), strict=False):
+        print(f"{name}: {speed:,.0f} games a second")
+        if target:
+            check(f"ippo against {name}", best["ippo"] / speed, target)
+    finish()
+
+
 torch.set_num_threads(1)
-rivals = {"ippo": ours("ippo"), "SB3's native PPO": ours("ppo", vec="native")}
-if importlib.util.find_spec("benchmarl"):
-    rivals["BenchMARL's IPPO"] = benchmarl
-rounds = [[speed() for speed in rivals.values()] for _ in range(3)]
-best = dict(zip(rivals, map(max, zip(*rounds, strict=True)), strict=True))
-for (name, speed), target in zip(best.items(), (None, 3, 20), strict=False):
-    print(f"{name}: {speed:,.0f} games a second")
-    if target:
-        check(f"ippo against {name}", best["ippo"] / speed, target)
-finish()
+if __name__ == "__main__":
+    main()

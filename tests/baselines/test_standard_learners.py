@@ -57,6 +57,8 @@ def test_every_game_trains_or_is_refused(name, bob):
     config = qsb.GameConfig(config=qsb.GameConfig(**GAMES[name]), spaces="uniform")
     for algo in FOUR:
         options = {"batch_size": 8, "bob": bob}
+        if algo in FOUR[2:] and config.question_size:
+            continue  # the next test has their refusal
         if (algo in FOUR[2:] and config.shared) or (algo == "gumbel" and config.reward_model):
             with pytest.raises(ValueError, match=f"{algo} .*; use"):
                 built(algo, 16, options, config=config)
@@ -69,6 +71,24 @@ def test_every_game_trains_or_is_refused(name, bob):
         for _ in config.schedule.turns:
             seen, _, done = batch.step(learner.policy()(seen))
         assert done
+
+
+@pytest.mark.parametrize("algo", ["gumbel", "dru", "reinforce", "codebook", "seesaw", "ppo"])
+def test_the_others_and_imitation_refuse_a_question(algo):
+    with pytest.raises(ValueError, match="does not apply to a game with a question"):
+        built(algo, options={"imitate": "simple"} if algo == "ppo" else {}, question_size=1)
+
+
+@pytest.mark.parametrize("algo", ["ippo", "mappo", "ppo"])
+def test_the_ppos_learn_to_ask(training_seed, algo, tmp_path):
+    """Without a question, two cells allow 0.75."""
+    steps, options = (
+        (49_152, {"rows": 256, "stages": 4, "batch_size": 256}) if algo == "ppo" else (2**15, SHORT)
+    )
+    run = qb.train(
+        algo, training_seed, steps, options, tmp_path, field_size=1, field_width=2, question_size=1
+    )
+    assert qsb.evaluate(qb.load_policy(tmp_path)).win_rate == run.score.win_rate == 1
 
 
 @pytest.mark.slow

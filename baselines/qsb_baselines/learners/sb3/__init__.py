@@ -183,7 +183,7 @@ class Ppo(A2c):
         tuned = replace(options, bob=default_bob(config), n_epochs=2)
         if (tuned.bob == "crossed" or config.question_size) and options.vec != "supersuit":
             # These games need a long run, in which fresh games are worth more than a second pass.
-            steps = steps or BUDGET * len(config.schedule.turns)
+            steps = steps or self.within(config, BUDGET)["steps"]
             tuned = replace(tuned, vec="native", n_epochs=1)
             if not options.imitate:
                 tuned = replace(tuned, learning_rate=moves_of(config).long_run_rate)
@@ -191,11 +191,12 @@ class Ppo(A2c):
 
     @classmethod
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
-        if (
-            default_bob(config) == "plain" and not config.question_size
-        ):  # such a run has long settled by then
+        turns = len(config.schedule.turns)
+        if config.question_size:  # A game costs SB3 about twice as much here.
+            return {"steps": min(games, BUDGET // 4) * turns}
+        if default_bob(config) == "plain":  # Such a run has long settled by then.
             return super().within(config, games // 4)
-        return {"steps": games * len(config.schedule.turns)}
+        return {"steps": games * turns}
 
     def _build(self, **common: Any) -> Any:
         steps = self._rollout_steps
