@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from qsb_baselines.learners.options import Options as AnyOptions
+from qsb_baselines.learners.options import Options as BaseOptions
 from qsb_baselines.learners.teams import Team, TeamPolicy
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
@@ -20,7 +20,7 @@ class Learner(ABC):
     """A method of training, at work on one game. Its docstring's first line is its summary."""
 
     config: GameConfig
-    options: AnyOptions  # as resolved for this game
+    options: BaseOptions  # as resolved for this game
     unit: str  # of steps, the learning curve's x axis
     steps: int | None  # in the whole run, if that is known
     games: int | None = 0  # played or dealt so far, for whatever purpose
@@ -31,11 +31,11 @@ class Learner(ABC):
     code: ClassVar[str | None] = None  # a fingerprint of a user's function
     prior: ClassVar[str | None] = None  # what is built in, for the tables
     plays: ClassVar[tuple[str, ...]] = TRACKS  # that the benchmark tries
-    Options: ClassVar[type[AnyOptions]]
+    Options: ClassVar[type[BaseOptions]]
 
     @abstractmethod
     def __init__(
-        self, config: GameConfig, options: AnyOptions, steps: int | None, seed: int
+        self, config: GameConfig, options: BaseOptions, steps: int | None, seed: int
     ) -> None:
         """Build the model; raise ValueError at once for a game that it cannot learn."""
 
