@@ -40,6 +40,8 @@ def settings_for(config, games=2**22):
     cells, batch_size = config.layout.cells, min(4096, max(2, games // 256))
     signal = abs(1 - 2 * config.channel_noise) * (config.comms_size / cells) ** 0.5
     updates = max(1, games // batch_size // STAGES) * STAGES
+    if config.question_size:
+        return Settings(updates, batch_size, 0.1, ent_coef=0.4 * signal, bob_entropy=1.0)
     return Settings(updates, batch_size, min(0.1, 1 / cells), ent_coef=0.06 * signal)
 
 
