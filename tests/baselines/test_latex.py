@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import qsb_baselines as qb
+import qsb_pettingzoo as qsb
 from qsb_baselines.experiments.latex import escaped
 
 AWKWARD = [
@@ -18,7 +19,10 @@ AWKWARD = [
 
 
 def named(config, seed, steps, *, style: str = ""):
-    yield 0, lambda seen: 0 * seen[:, 0].astype(int)
+    yield 0, qsb.strategy("simple", config=config)
+
+
+named.prior = AWKWARD[1]
 
 
 def test_letters_that_tex_lacks():
@@ -33,8 +37,13 @@ def test_every_table_compiles_and_the_papers_fit_the_page(command):
     grid = {"channel_noise": [0, 0.1, 0.2, 0.3, 0.4], "seed": [0, 1], "options": {"style": AWKWARD}}
     qb.sweep({"name": " ".join(AWKWARD[:3]), "algo": named, "field_size": 1, "grid": grid}, "s")
     qb.report("s", "report")
+    qb.benchmark(named, "mine", "1x4-2bit-2pairs", 1, {"style": AWKWARD[3]})
     command("qsb-baselines leaderboard --out report")
-    for name in ("methods", "leaderboard", "summary"):
+    kinds = "leaderboard", "leaderboard-compact", "leaderboard-scores"
+    for name, folder in {"stored": "report", "mine": "mine/report"}.items():
+        tables = (Path(folder, f"{kind}.tex").read_text() for kind in kinds)
+        Path(f"report/{name}.tex").write_text(r"\clearpage".join(tables))
+    for name in ("methods", "summary", "stored", "mine"):
         packages = r"\usepackage{booktabs}" * (name != "summary")
         body = rf"\begin{{document}}\input{{report/{name}}}\end{{document}}"
         Path("paper.tex").write_text(rf"\documentclass{{article}}{packages}{body}")
