@@ -2,6 +2,7 @@
 
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.scenarios.board import Gun, Hazard, Ship, Water
+from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.scenarios.fleet import Fleet
 from qsb_pettingzoo.scenarios.gridworld import Entity, Gridworld
 from qsb_pettingzoo.scenarios.hazards import (
@@ -14,6 +15,7 @@ __all__ = [
     "ConstantHazard",
     "DistanceDecayedHazard",
     "Entity",
+    "FieldSet",
     "Fleet",
     "Gridworld",
     "Gun",

@@ -5,6 +5,7 @@ import numpy as np
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
 
 
@@ -13,11 +14,13 @@ def listed_fields(config: GameConfig) -> Distribution | None:
 
     None if its generator cannot list them.
     """
-    if isinstance(config.fields, Fleet):
-        # A subclass may deal other fields than those that are listed.
-        unchanged = type(config.fields).__call__ is Fleet.__call__
-        return distribution(config.fields, config.layout.shape) if unchanged else None
-    if config.fields is not None:
+    generator = config.fields
+    # A subclass with a __call__ of its own may deal other fields than those that are listed.
+    if isinstance(generator, Fleet) and type(generator).__call__ is Fleet.__call__:
+        return distribution(generator, config.layout.shape)
+    if isinstance(generator, FieldSet) and type(generator).__call__ is FieldSet.__call__:
+        return generator.fields.reshape(-1, config.layout.cells), generator.weights
+    if generator is not None:
         return None
     cells = config.layout.cells
     if config.enemy_probability in (0, 1):

@@ -11,10 +11,13 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
+from qsb_pettingzoo.scenarios.listing import listed_fields
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory import dialogue
 from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS
+from qsb_pettingzoo.theory.listed import scores
 from qsb_pettingzoo.theory.majority import channel_strength
 from qsb_pettingzoo.theory.planner import best_plan
 
@@ -27,7 +30,8 @@ class BlockCode:
     ) -> None:
         """The plan is for the whole field, or for any run of so many `cells`."""
         self._strength = channel_strength(config.channel_noise)
-        self._swap = np.uint8(config.enemy_probability > 0.5)  # codes take 1 as the rarer value
+        # The codes for independent cells take 1 as the rarer value.
+        self._swap = np.uint8(config.fields is None and config.enemy_probability > 0.5)
         self._parts = []  # each with its first cell and its first bit
         cell = bit = 0
         for part in plan:
@@ -130,9 +134,15 @@ def majority(config: GameConfig) -> Scripted:
 
 
 def best_classical(config: GameConfig) -> Scripted:
-    """The best known mix of codes and majorities, whose score is `limits().classical_best`."""
+    """The best code that we know, whose score is `limits().classical_best`."""
     if config.fields is not None:
-        raise BadValueError("best_classical needs independent cells, so a game without fields=")
+        if (found := scores.best_code(config)) is None:
+            raise BadValueError(
+                "best_classical needs independent cells, or else a FieldSet or a Fleet of up to "
+                f"{scores.MAX_FIELDS} fields and {MAX_TABLE_CELLS} cells, with up to "
+                f"{scores.MAX_BITS} bits and no question; got fields={config.fields!r}"
+            )
+        return Classical(config, [Blocks(1, found.code.cells, found.code)])
     if config.question_size:
         return Asking(config, dialogue.best_split(config.layout, config.question_size))
     return Classical(config, best_plan(config.layout)[0])
@@ -149,7 +159,9 @@ def _likelier_values(config: GameConfig) -> Bits:
     cells = config.layout.cells
     if config.fields is None:
         return np.full(cells, config.enemy_probability > 0.5, np.uint8)
-    # A generator states no probabilities, so a fixed sample stands in for them.
+    if listed := listed_fields(config):
+        return (scores.enemy_chances(*listed) > 0.5).astype(np.uint8)
+    # Any other generator states no probabilities, so a fixed sample stands in for them.
     count = min(4096, 2**24 // cells)
     sample = draw_fields(config.fields, np.random.default_rng(0), count, config.layout.shape)
     likelier: Bits = (sample.mean(axis=0) > 0.5).astype(np.uint8)

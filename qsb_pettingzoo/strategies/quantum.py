@@ -1,80 +1,119 @@
-"""The best stored strategy for qubits."""
+"""The best strategy that we know for qubits."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.bits import Bits, from_bits
 from qsb_pettingzoo.game.born import Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
 from qsb_pettingzoo.game.turns import ALICE, Turn
-from qsb_pettingzoo.strategies.classical import best_classical
-from qsb_pettingzoo.strategies.measurements import looked_up
+from qsb_pettingzoo.strategies.classical import BlockCode, best_classical
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.strategies.unmeasured import also_with_qubits
 from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory.frames import frame
-from qsb_pettingzoo.theory.planner import best_plan
-from qsb_pettingzoo.theory.quantum import Framed, Tabled, best_use
+from qsb_pettingzoo.theory.quantum import Use, best_use
+from qsb_pettingzoo.theory.quantum_blocks import Framed, Tabled
 
 
 def best_quantum(config: GameConfig) -> GamePolicy:
-    """The best stored measurements of the game's qubits, or classical play where that is better."""
+    """The best mix of measurements and classical codes that we know for the game's qubits."""
     if config.qubits is None or config.fields is not None:
         raise BadValueError(
             "best_quantum needs independent cells, and qubits such as shared=SharedQubits(1), "
             "or --pairs 1"
         )
-    plan, win_rate = best_use(config.layout, config.qubits)
-    if win_rate <= best_plan(config.layout)[1]:
-        return also_with_qubits(best_classical)(config)
-    return _Sums(config, plan) if isinstance(plan, Framed) else _Lookup(config, plan)
+    use = best_use(config.layout, config.qubits)
+    return _SideBySide(config, use) if use else also_with_qubits(best_classical)(config)
 
 
-class _Sums(Scripted):
-    """Each group of cells has a bit and an operator; a majority's operator is the identity."""
+class _SideBySide(Scripted):
+    """Plays each block on its own cells, bits and pairs, and a classical code on the rest."""
 
-    def __init__(self, config: GameConfig, plan: Framed) -> None:
+    def __init__(self, config: GameConfig, use: Use) -> None:
         super().__init__(config)
-        sizes, vectors = frame(plan.cells, plan.pairs)
-        own = SharedQubits(plan.pairs)
-        majorities = [part.cells for part in plan.rest for _ in range(part.count)]
-        blocks = [
-            _embedded(np.pad(vectors, ((0, 0), (1, 0))), own, block * plan.pairs, config)
-            for block in range(plan.count)
-        ]
-        self._operators = np.vstack([*blocks, *[config.born.identity] * len(majorities)])
-        self._bits = np.r_[np.arange(plan.count).repeat(len(sizes)), plan.count : config.comms_size]
-        self._ends = np.cumsum([0, *np.tile(sizes, plan.count), *majorities])
+        self._parts: list[tuple[_Sums | _Lookup | _Unmeasured, slice, slice]] = []
+        cell = bit = pair = 0
+        for block in use.blocks:
+            players = (
+                _Sums(block, pair, config)
+                if isinstance(block, Framed)
+                else _Lookup(block, pair, config)
+            )
+            cells, bits = slice(cell, cell + block.cells), slice(bit, bit + block.bits)
+            self._parts.append((players, cells, bits))
+            cell, bit, pair = cells.stop, bits.stop, pair + block.pairs
+        cells, bits = slice(cell, config.layout.cells), slice(bit, config.comms_size)
+        code = BlockCode(use.rest, config, cells.stop - cell)
+        self._parts.append((_Unmeasured(code, config), cells, bits))
 
     def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
         if turn.agent == ALICE:
-            (groups,) = np.nonzero(self._bits == turn.number)
-            ends = self._ends[groups[0] : groups[-1] + 2]
-            field = observations[:, self.config.schedule.slices["field"]][:, : ends[-1]]
-            sums = 2 * np.add.reduceat(field, ends[:-1], axis=1) - np.diff(ends)
-            return np.asarray(sums @ self._operators[groups])
-        gun = self._gun(observations)
-        group = np.searchsorted(self._ends[:-1], gun, side="right") - 1
-        heard = self._message(observations)[np.arange(len(gun)), self._bits[group]]
-        actions: Floats = (2.0 * heard - 1)[:, None] * self._operators[group]
-        likelier = 1 if self.config.enemy_probability > 0.5 else -1
-        actions[gun >= self._ends[-1]] = likelier * self.config.born.identity
+            players, cells, bits = next(part for part in self._parts if turn.number < part[2].stop)
+            sent = self._part(observations, "comm")[:, bits.start : turn.number]
+            return players.alice(self._part(observations, "field")[:, cells], sent)
+        guns, messages = self._gun(observations), self._message(observations)
+        actions = np.zeros((len(guns), turn.width))
+        for players, cells, bits in self._parts:
+            rows = (cells.start <= guns) & (guns < cells.stop)
+            actions[rows] = players.bob(guns[rows] - cells.start, messages[rows, bits])
         return actions
 
 
-class _Lookup(GamePolicy):
-    def __init__(self, config: GameConfig, plan: Tabled) -> None:
-        super().__init__(config)
-        own = SharedQubits(plan.pairs, "all")
+# Each kind of block gives actions (B, A): Alice's from its cells and the bits that she has sent of
+# it, and Bob's from his place in it and its message.
+
+
+class _Sums:
+    """Each group of cells has an operator, and the followers' is the identity."""
+
+    def __init__(self, block: Framed, first_pair: int, config: GameConfig) -> None:
+        sizes, vectors = frame(block.cells - block.followers, block.pairs)
+        own = np.pad(vectors, ((0, 0), (1, 0)))
+        if block.followers:
+            sizes, own = np.r_[sizes, block.followers], np.vstack([own, np.eye(1, own.shape[1])])
+        self._operators = _embedded(own, SharedQubits(block.pairs), first_pair, config)
+        # With these weights, the sum is a classical move just when that is worth more.
+        self._weighted = self._operators * config.born.weights
+        self._sizes, self._starts = sizes, sizes.cumsum() - sizes
+
+    def alice(self, fields: Bits, sent: Bits) -> Floats:
+        enemies = np.add.reduceat(fields, self._starts, axis=1, dtype=np.int64)
+        return np.asarray((2 * enemies - self._sizes) @ self._weighted)
+
+    def bob(self, places: NDArray[np.intp], messages: Bits) -> Floats:
+        groups = np.searchsorted(self._starts, places, side="right") - 1
+        return np.asarray((2.0 * messages - 1) * self._operators[groups])
+
+
+class _Lookup:
+    def __init__(self, block: Tabled, first_pair: int, config: GameConfig) -> None:
+        own = SharedQubits(block.pairs, "all")
         self._alice, self._bob = (
-            _embedded(part, own, 0, config) for part in (plan.alice, plan.bob)
+            _embedded(table, own, first_pair, config) for table in block.tables()
         )
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        return looked_up(self._alice, self._bob, observations, self.config)
+    def alice(self, fields: Bits, sent: Bits) -> Floats:
+        return self._alice[from_bits(fields), 2 ** sent.shape[1] - 1 + from_bits(sent)]
+
+    def bob(self, places: NDArray[np.intp], messages: Bits) -> Floats:
+        return self._bob[places, from_bits(messages)]
+
+
+class _Unmeasured:
+    def __init__(self, code: BlockCode, config: GameConfig) -> None:
+        self._code, self._width, self._identity = code, config.comms_size, config.born.identity
+
+    def alice(self, fields: Bits, sent: Bits) -> Floats:
+        bits = self._code.encode(fields, self._width)[:, sent.shape[1]]
+        return np.outer(2.0 * bits - 1, self._identity)
+
+    def bob(self, places: NDArray[np.intp], messages: Bits) -> Floats:
+        return np.outer(2.0 * self._code.decode(messages, places) - 1, self._identity)
 
 
 def _embedded(actions: Floats, own: SharedQubits, first_pair: int, config: GameConfig) -> Floats:

@@ -72,6 +72,10 @@ class Majorities:
         split = max(near_equal_splits(cells, bits), key=self._split_gain)
         return [Blocks(count, int(self._size[room])) for count, room in split if count]
 
+    def gain(self, cells: int, bits: int) -> float:
+        """How many more cells that plan gets right than a guess."""
+        return max(map(self._split_gain, near_equal_splits(cells, bits)))
+
     def _split_gain(self, split: list[tuple[int, int]]) -> float:
         return float(sum(count * self._gain[room] for count, room in split if count))
 

@@ -41,13 +41,6 @@ def matching_bound(layout: GameLayout) -> float | None:
     return float(within[:-1].mean()) + (cells + 16) * _ROUNDING
 
 
-def quantum_bound(layout: GameLayout) -> float | None:
-    """The most that entanglement and one bit can win at p = ½ (arXiv:0906.0524)."""
-    if layout.enemy_probability != 0.5 or layout.comms_size != 1:
-        return None
-    return 0.5 + channel_strength(layout.channel_noise) / (2 * math.sqrt(layout.cells))
-
-
 def information_causality(layout: GameLayout) -> float:
     """1 − d, where h(d) = h(p) − m (1 − h(c)) / N (arXiv:0905.2292)."""
     from scipy.optimize import brentq

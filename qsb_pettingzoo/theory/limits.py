@@ -6,13 +6,17 @@ from typing import Unpack
 from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.layout import GameLayout
+from qsb_pettingzoo.scenarios.listing import listed_fields
 from qsb_pettingzoo.theory import blocks, bounds, dialogue
+from qsb_pettingzoo.theory.listed import scores
 from qsb_pettingzoo.theory.majority import channel_strength, no_message
 from qsb_pettingzoo.theory.planner import best_plan
 from qsb_pettingzoo.theory.proofs import is_optimal
 from qsb_pettingzoo.theory.quantum import best_use
+from qsb_pettingzoo.theory.quantum_bound import quantum_bound
 
 _ROUNDING = 1e-13
+_MEETS = 1e-9  # stored measurements come from a numerical search
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,14 @@ class Limits:
         classical_best: The exact score of the `best_classical` strategy.
         classical_bound: No classical players win more. It is the tightest such ceiling that
             we have, and equals `classical_best` if `proven`.
-        quantum_bound: No entangled players win more; known for m = 1 and p = ½.
+        quantum_bound: No entangled players win more; the tightest such ceiling that we have.
+            It is known for p = ½.
         information_causality: No classical or entangled players win more, though stronger boxes
             can.
         proven: Whether `classical_best` is proven to be the classical optimum. If not, it is only
-            the best that the stored codes give.
+            the best that we have found.
         quantum_best: The exact score of the `best_quantum` strategy; None without qubits.
+        quantum_proven: Whether `quantum_best` is within 1e-9 of `quantum_bound`, and so optimal.
     """
 
     no_message: float | None = None
@@ -41,16 +47,21 @@ class Limits:
     information_causality: float | None = None
     proven: bool = False
     quantum_best: float | None = None
+    quantum_proven: bool = False
 
 
 def limits(**game: Unpack[GameKeywords]) -> Limits:
     """Return the limits of a game, given by the keywords of `GameConfig`.
 
-    Only `quantum_best` depends on `shared`, and none on the reward model. All assume
-    independent cells, so with `fields=` all are None. Otherwise, with no tolerance, `no_message`
-    and `majority` ≤ `classical_best` ≤ `classical_bound` ≤ `information_causality`, and any
-    `quantum_bound` lies between `classical_best` and `information_causality`. With a question,
-    `information_causality` and the quantum limits are None.
+    Only `quantum_best` and `quantum_proven` depend on `shared`, and none on the reward model. With
+    no tolerance, `no_message` and `majority` ≤ `classical_best` ≤ `classical_bound` ≤
+    `information_causality`, and any `quantum_bound` lies between `classical_best` and
+    `information_causality`.
+
+    With a question or with `fields=`, `information_causality` and the quantum limits are None. A
+    `FieldSet` or a listed `Fleet` has `no_message` and `majority`. Without a question, on up to 16
+    cells, 4 bits and 2,048 fields, it also has the classical limits, whose search takes seconds the
+    first time. With any other `fields=`, all are None.
 
     Raises:
         TypeError, ValueError: A keyword is not allowed.
@@ -58,7 +69,7 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     # The width of an action is no limit here.
     config = GameConfig(**game) if "actions" in game else with_suitable_actions(game, 0)
     if config.fields is not None:
-        return Limits()
+        return _on_listed_fields(config)
     layout = config.layout
     if config.question_size:
         return _with_a_question(layout, config.question_size)
@@ -66,10 +77,11 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     equal = blocks.equal_blocks(layout.cells, layout.comms_size)
     plan, best = best_plan(layout)
     proven = is_optimal(plan, layout)
-    quantum = bounds.quantum_bound(layout)
+    quantum, causality = quantum_bound(layout), bounds.information_causality(layout)
     if quantum is not None:
         quantum = _at_least(quantum, best)
-    causality = _at_least(bounds.information_causality(layout), quantum or best)
+    causality = _at_least(causality, quantum or best)
+    entangled = _quantum_best(config, best, quantum or causality)
     return Limits(
         no_message=no_message(layout.enemy_probability),
         majority=blocks.win_rate(equal, layout, strength),
@@ -78,14 +90,16 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
         quantum_bound=quantum,
         information_causality=causality,
         proven=proven,
-        quantum_best=_quantum_best(config, best, quantum or causality),
+        quantum_best=entangled,
+        quantum_proven=bool(quantum and entangled and quantum - entangled <= _MEETS),
     )
 
 
 def _quantum_best(config: GameConfig, classical: float, ceiling: float) -> float | None:
     if config.qubits is None:
         return None
-    win_rate = max(classical, best_use(config.layout, config.qubits)[1])
+    use = best_use(config.layout, config.qubits)
+    win_rate = use.win_rate if use else classical
     _at_least(ceiling, win_rate)
     return min(win_rate, ceiling)  # a strategy that meets the ceiling may round to above it
 
@@ -99,6 +113,17 @@ def _with_a_question(layout: GameLayout, question_size: int) -> Limits:
     best, ceiling = _at_least(best, majority), dialogue.ceiling(layout, question_size)
     bound = best if ceiling is None else _at_least(min(ceiling, 1.0), best)
     return Limits(floor, majority, best, bound, proven=ceiling is None)
+
+
+def _on_listed_fields(config: GameConfig) -> Limits:
+    if (listed := listed_fields(config)) is None:
+        return Limits()
+    floor, majority = scores.no_message(*listed), scores.majority(*listed, config)
+    if (found := scores.best_code(config)) is None:
+        return Limits(floor, majority)
+    best = _at_least(found.win_rate, max(floor, majority))
+    bound = _at_least(found.ceiling, best)
+    return Limits(floor, majority, best, best if found.proven else bound, proven=found.proven)
 
 
 def _at_least(ceiling: float, below: float) -> float:

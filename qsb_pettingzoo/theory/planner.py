@@ -6,14 +6,15 @@ import numpy as np
 
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.blocks import Blocks, Majorities, equal_blocks, win_rate
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, Integers
 from qsb_pettingzoo.theory.library import stored
 from qsb_pettingzoo.theory.linear import hamming, hamming_margin
 from qsb_pettingzoo.theory.majority import channel_strength, majority_gains, rarer_chance
-from qsb_pettingzoo.theory.packing import Offers, pack
+from qsb_pettingzoo.theory.packing import Offers, best_gains, pack
 
 _LONGEST_PACKED_MAJORITY = 4096
 _NEARLY_FAIR = 0.4
+_MAX_FORECASTS = 4096  # cells × bits
 _RESCORED_WORK = 2**25  # codes × fields × messages
 
 
@@ -33,8 +34,19 @@ def best_plan(layout: GameLayout) -> tuple[tuple[Blocks, ...], float]:
     return tuple(plans[int(np.argmax(rates))]), max(rates)
 
 
-def _packed(cells: int, bits: int, rarer: float, strength: float) -> list[Blocks]:
-    """The mix of majorities, Hamming codes and stored codes with the best forecast."""
+def forecast_gains(layout: GameLayout) -> Floats | None:
+    """The forecast gain (m + 1, N + 1) of the best mix in each smaller game; None if too large."""
+    cells, bits = layout.cells, layout.comms_size
+    if cells * bits > _MAX_FORECASTS:
+        return None
+    rarer, strength = rarer_chance(layout.enemy_probability), channel_strength(layout.channel_noise)
+    return best_gains(_offers(cells, bits, rarer, strength)[0].within(cells, bits), cells, bits)
+
+
+def _offers(
+    cells: int, bits: int, rarer: float, strength: float
+) -> tuple[Offers, Integers, Integers]:
+    """Majorities, Hamming codes and stored codes; the sizes of the first, and the next's checks."""
     library, bias = stored(), 1 - 2 * rarer
     sizes = np.arange(1, min(cells, _LONGEST_PACKED_MAJORITY, 4 * cells // bits + 16) + 1)
     checks = np.arange(3, min(cells - bits + 1, (cells + 1).bit_length()))
@@ -48,6 +60,12 @@ def _packed(cells: int, bits: int, rarer: float, strength: float) -> list[Blocks
             majority_gains(len(sizes), rarer, strength)[1:], (margins - bias * code_cells) / 2
         ],
     )
+    return offers, sizes, checks
+
+
+def _packed(cells: int, bits: int, rarer: float, strength: float) -> list[Blocks]:
+    """The mix of majorities, Hamming codes and stored codes with the best forecast."""
+    library, (offers, sizes, checks) = stored(), _offers(cells, bits, rarer, strength)
     plan = []
     for number, count in sorted(pack(offers, cells, bits).items()):
         if (place := number - len(sizes)) < 0:

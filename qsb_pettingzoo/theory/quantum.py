@@ -1,76 +1,122 @@
-"""The best stored use of a game's qubits, and its exact win rate."""
+"""The best way that we know to share a game out among quantum blocks and a classical code."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
-from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.born import Floats, born_rule
-from qsb_pettingzoo.game.channel import through_channel
-from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
-from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
-from qsb_pettingzoo.theory.frames import MAX_STORED_CELLS, mean_length, stored
-from qsb_pettingzoo.theory.majority import channel_strength, majority_gains, no_message
+from qsb_pettingzoo.theory import blocks
+from qsb_pettingzoo.theory.blocks import Blocks, Majorities
+from qsb_pettingzoo.theory.codes import Integers
+from qsb_pettingzoo.theory.frames import MAX_STORED_CELLS
+from qsb_pettingzoo.theory.majority import channel_strength, no_message
+from qsb_pettingzoo.theory.planner import best_plan, forecast_gains
+from qsb_pettingzoo.theory.quantum_blocks import Framed, Tabled, framed, tabled
+
+Block = Framed | Tabled
+Mix = tuple[float, tuple[Block, ...]]  # a gain, and the blocks that earn it
+
+_TIE = 1e-14  # classical play is kept unless the qubits win more than rounding could explain
 
 
 @dataclass(frozen=True)
-class Framed:
-    """`count` blocks of `cells` cells, each with one bit, `pairs` pairs of its own and a frame.
+class Use:
+    """Blocks whose cells, bits and pairs follow on from the start, and a plan for the rest."""
 
-    The other bits send the majorities of `rest`. Bob guesses any cells that are left over.
-    """
-
-    count: int
-    cells: int
-    pairs: int
-    rest: list[Blocks]
+    blocks: Sequence[Block]
+    rest: Sequence[Blocks]
+    win_rate: float
 
 
-@dataclass(frozen=True)
-class Tabled:
-    """Every action, as `looked_up` takes them, for all observables on `pairs` pairs."""
+@lru_cache(maxsize=256)
+def best_use(layout: GameLayout, qubits: SharedQubits) -> Use | None:
+    """What `best_quantum` plays, with its exact win rate; None if classical play is as good."""
+    mixes, forecast = _mixes(layout, qubits), _forecaster(layout)
+    if not mixes:
+        return None
+    totals = {
+        (cells, bits): gain + forecast(layout.cells - cells, layout.comms_size - bits)
+        for (cells, bits), (gain, _) in mixes.items()
+    }
+    cells, bits = max(totals, key=totals.__getitem__)
+    floor, to_beat = no_message(layout.enemy_probability), best_plan(layout)[1] + _TIE
+    if floor + totals[cells, bits] / layout.cells <= to_beat:
+        return None
+    gain, chosen = mixes[cells, bits]
+    rest: Sequence[Blocks] = ()
+    if room := min(layout.cells - cells, layout.comms_size - bits):
+        own = replace(layout, field_size=1, field_width=layout.cells - cells, comms_size=room)
+        rest = best_plan(own)[0]
+        gain += blocks.gain(rest, own, channel_strength(layout.channel_noise))
+    win_rate = floor + gain / layout.cells
+    return Use(chosen, rest, win_rate) if win_rate > to_beat else None
 
-    alice: Floats
-    bob: Floats
-    pairs: int
 
-
-def best_use(layout: GameLayout, qubits: SharedQubits) -> tuple[Framed | Tabled, float]:
-    """The best plan that measures the qubits, and its win rate. Classical play may beat it."""
-    scored = [*_framed(layout, qubits), *_tabled(layout, qubits)]
-    return max(scored, key=lambda plan_and_rate: plan_and_rate[1])
-
-
-def _framed(layout: GameLayout, qubits: SharedQubits) -> Iterator[tuple[Framed | Tabled, float]]:
-    cells, bits, probability = layout.cells, layout.comms_size, layout.enemy_probability
-    strength, bias = channel_strength(layout.channel_noise), abs(2 * probability - 1)
-    majorities = majority_gains(cells, probability, strength)
+def _mixes(layout: GameLayout, qubits: SharedQubits) -> dict[tuple[int, int], Mix]:
+    """The best quantum blocks for each number of cells and of bits that they take in all."""
     # Only with all observables can Alice measure one pair and leave another alone.
-    for count in range(1, 2 if anticommute(qubits) else min(bits, qubits.pairs) + 1):
-        pairs, others = qubits.pairs // count, bits - count
-        most = (cells - others) // count
-        larger = (int(cells / bits * share) for share in np.linspace(1, 2, 9))
-        for size in sorted(
-            {min(most, size) for size in (*range(1, MAX_STORED_CELLS + 1), *larger)}
-        ):
-            rest = equal_blocks(cells - count * size, others) if others else []
-            length = mean_length(size, pairs, probability)
-            gain = count * (strength * qubits.visibility * length - bias * size) / 2
-            gain += sum(part.count * majorities[part.cells] for part in rest)
-            yield Framed(count, size, pairs, rest), no_message(probability) + float(gain) / cells
+    most_blocks = 1 if anticommute(qubits) else min(layout.comms_size, qubits.pairs)
+    offers = _offers(layout, qubits, most_blocks)
+    best: dict[tuple[int, int], Mix] = {}
+    mixes: dict[tuple[int, int, int], Mix] = {(0, 0, 0): (0.0, ())}  # by cells, bits and pairs
+    for _ in range(most_blocks):
+        longer: dict[tuple[int, int, int], Mix] = {}
+        for (cells, bits, pairs), (gain, chosen) in mixes.items():
+            for block, own in offers:
+                if pairs + block.pairs > qubits.pairs:
+                    break
+                used = cells + block.cells, bits + block.bits, pairs + block.pairs
+                fits = used[0] <= layout.cells and used[1] <= layout.comms_size
+                if fits and (used not in longer or gain + own > longer[used][0]):
+                    longer[used] = gain + own, (*chosen, block)
+        mixes = longer
+        for (cells, bits, _), mix in mixes.items():
+            if (cells, bits) not in best or mix[0] > best[cells, bits][0]:
+                best[cells, bits] = mix
+    return best
 
 
-def _tabled(layout: GameLayout, qubits: SharedQubits) -> Iterator[tuple[Framed | Tabled, float]]:
-    for pairs in range(1, 2 if anticommute(qubits) else qubits.pairs + 1):
-        if f"alice {(name := f'{layout.cells} {layout.comms_size} {pairs}')}" in stored():
-            alice, bob = (stored()[f"{player} {name}"] for player in ("alice", "bob"))
-            plan = Tabled(alice, bob[:, ::-1] if layout.channel_noise > 0.5 else bob, pairs)
-            born = born_rule(SharedQubits(pairs, "all", qubits.visibility), layout.comms_size)
-            his = through_channel(born.effects(plan.bob), layout.channel_noise, axis=1)
-            fires = np.einsum("fmk,gmk->fg", born.message_effects(alice) * born.weights, his)
-            fields = to_bits(np.arange(len(alice)), layout.cells)
-            chances = field_chances(fields.sum(axis=1), layout.cells, layout.enemy_probability)
-            yield plan, float(chances @ np.where(fields, fires, 1 - fires).mean(axis=1))
+def _offers(
+    layout: GameLayout, qubits: SharedQubits, most_blocks: int
+) -> list[tuple[Block, float]]:
+    """The blocks that are worth trying, each with its gain, in the order of their pairs."""
+    sizes, visibility = _sizes(layout, most_blocks), qubits.visibility
+    gains: dict[Block, float] = {}
+    gains.update(tabled(1 if anticommute(qubits) else qubits.pairs, layout, visibility).items())
+    for pairs in range(1 if most_blocks > 1 else qubits.pairs, qubits.pairs + 1):
+        gains.update(framed(sizes, pairs, layout, visibility).items())
+    offers = [(block, gain) for block, gain in gains.items() if gain > 0]
+    if layout.cells > MAX_STORED_CELLS * layout.comms_size:
+        # Where each bit has room for a large block, only a bias can call for a small one.
+        small = [offer for offer in offers if offer[0].cells <= MAX_STORED_CELLS]
+        offers = [offer for offer in offers if offer[0].cells > MAX_STORED_CELLS]
+        small.sort(key=lambda offer: offer[1])
+        offers += {offer[0].pairs: offer for offer in small}.values()  # the best for those pairs
+    return sorted(offers, key=lambda offer: offer[0].pairs)
+
+
+def _sizes(layout: GameLayout, most_blocks: int) -> Integers:
+    """Every small size, from one to two equal shares of the field, and the most that can fit."""
+    cells, bits = layout.cells, layout.comms_size
+    shares = [math.ceil(cells / bits), *(cells / bits * np.linspace(1, 2, 9)).astype(int)]
+    fullest = [(cells - bits) // count + 1 for count in range(1, most_blocks + 1)]
+    sizes = np.r_[1 : MAX_STORED_CELLS + 1, shares, np.minimum(fullest, max(shares))]
+    return np.unique(sizes.clip(max=cells))
+
+
+def _forecaster(layout: GameLayout) -> Callable[[int, int], float]:
+    """A quick forecast of the classical gain on any cells and bits that the blocks leave."""
+    majorities = Majorities(layout, channel_strength(layout.channel_noise))
+    table = forecast_gains(layout) if layout.comms_size > 2 else None
+
+    def forecast(cells: int, bits: int) -> float:
+        if not (bits := min(cells, bits)):
+            return 0.0
+        gain = majorities.gain(cells, bits)
+        return gain if table is None else max(gain, float(table[bits, cells]))
+
+    return forecast

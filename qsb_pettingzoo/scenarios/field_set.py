@@ -1,0 +1,166 @@
+"""Fields from a list that the user gives."""
+
+import hashlib
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from qsb_pettingzoo.game.bits import Bits, are_bits
+from qsb_pettingzoo.game.config import with_suitable_actions
+from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.support.checks import checked_seed, fits_memory, real
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+
+
+class FieldSet:
+    """A field generator that deals from a list, so that scores and limits can be exact.
+
+    Equal fields are merged, and those of weight 0 are left out. The rest keep their order.
+    `enemy_probability` plays no part.
+
+    Args:
+        array: The fields (F, rows, cols), as 0s and 1s. It is copied.
+        weights: A number (F,) of at least 0 for each, in any unit. By default they are equal.
+
+    Raises:
+        TypeError, ValueError: An array has the wrong shape or values.
+    """
+
+    def __init__(self, array: ArrayLike, weights: ArrayLike | None = None) -> None:
+        fields = _checked_fields(array)
+        given = np.ones(len(fields)) if weights is None else _checked_weights(weights, len(fields))
+        fields, given = fields[given > 0], given[given > 0]
+        packed = np.packbits(fields.reshape(len(fields), -1), axis=1)
+        keys = packed.view(np.dtype((np.void, packed.shape[1]))).ravel()
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        merged = np.bincount(inverse, given)[first.argsort()]
+        self._fields: Bits = fields[np.sort(first)]
+        self._weights: NDArray[np.float64] = merged / merged.sum()
+        self._ends = self._weights.cumsum()[:-1]
+        digest = hashlib.sha256(self._fields.tobytes() + self._weights.tobytes()).digest()
+        self._key = self._fields.shape, int.from_bytes(digest)
+
+    @classmethod
+    def of(cls, **game: Unpack[GameKeywords]) -> "FieldSet":
+        """Return every field that a game can deal, with its chance.
+
+        Args:
+            **game: The keywords of `GameConfig`.
+
+        Raises:
+            ValueError: The game's fields are too many to list, or come from your own function.
+        """
+        from qsb_pettingzoo.scenarios.listing import listed_fields  # which imports this module
+
+        config = with_suitable_actions(game, 0)
+        cells = config.layout.cells
+        if config.fields is None and 0 < config.enemy_probability < 1:
+            size = 2.0 ** min(cells, 900) * _bytes_per_field(cells)
+            fits_memory(f"a list of all fields of {cells} cells", size, "use a smaller field")
+        if (listed := listed_fields(config)) is None:
+            raise BadValueError(
+                "FieldSet.of needs independent cells, a FieldSet or a Fleet small enough to list, "
+                f"got fields={config.fields!r}; give FieldSet a sample of its fields instead"
+            )
+        return cls(listed[0].reshape(-1, *config.layout.shape), listed[1])
+
+    @property
+    def fields(self) -> Bits:
+        """The distinct fields (F, rows, cols), read-only."""
+        return _read_only(self._fields)
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """The chance (F,) of each field, read-only. They add up to 1."""
+        return _read_only(self._weights)
+
+    def split(self, share: float, seed: int | None = 0) -> tuple["FieldSet", "FieldSet"]:
+        """Return a random `share` of the distinct fields, and the rest.
+
+        Within each part the weights keep their ratios.
+
+        Raises:
+            TypeError, ValueError: `share` is not from 0 to 1, or would leave a part empty.
+        """
+        count = len(self._fields)
+        taken = round(real("share", share, 0, 1) * count)
+        if not 0 < taken < count:
+            raise BadValueError(
+                f"share must leave at least one field in each part, got {share} of {count}"
+            )
+        first = np.random.default_rng(checked_seed(seed)).permutation(count) < taken
+        return (
+            FieldSet(self._fields[first], self._weights[first]),
+            FieldSet(self._fields[~first], self._weights[~first]),
+        )
+
+    def __call__(self, rng: np.random.Generator, count: int, shape: tuple[int, int]) -> Bits:
+        """Return (count, rows, cols) fields, each drawn by its weight."""
+        self.check_shape(shape)
+        return self._fields[np.searchsorted(self._ends, rng.random(count), side="right")]
+
+    def check_shape(self, shape: tuple[int, int]) -> None:
+        """Raise ValueError unless these are fields of (rows, cols)."""
+        _, rows, cols = self._fields.shape
+        if tuple(shape) != (rows, cols):
+            raise BadValueError(
+                f"fields: {self!r} does not fit a {shape[0]} × {shape[1]} game; "
+                f"pass field_size={rows} and field_width={cols}"
+            )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FieldSet) and (type(self), self._key) == (type(other), other._key)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        count, rows, cols = self._fields.shape
+        return f"FieldSet({count} field{'s' * (count > 1)} of {rows} × {cols})"
+
+
+def _checked_fields(array: ArrayLike) -> Bits:
+    wanted = "a FieldSet's array must hold 0s and 1s in the shape (fields, rows, cols)"
+    fields = _numbers(array, wanted)
+    if fields.ndim != 3 or not fields.size:
+        raise BadValueError(f"{wanted}, none of them 0, got shape {fields.shape}")
+    size = len(fields) * _bytes_per_field(fields[0].size)
+    fits_memory(f"a FieldSet of shape {fields.shape}", size, "use fewer fields")
+    if not are_bits(fields):
+        raise BadValueError(f"{wanted}, got the value {fields[(fields != 0) & (fields != 1)][0]}")
+    return fields.astype(np.uint8, order="C")
+
+
+def _checked_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
+    """The weights over the largest of them, so that their sum cannot overflow."""
+    wanted = f"weights must be {count} finite numbers of at least 0, one for each field"
+    given = _numbers(weights, wanted)
+    if given.shape != (count,):
+        raise BadValueError(f"{wanted}, got shape {given.shape}")
+    if len(bad := given[~np.isfinite(given) | (given < 0)]):
+        raise BadValueError(f"{wanted}, got the value {bad[0]}")
+    if not given.any():
+        raise BadValueError("at least one of the weights must be above 0, got only zeros")
+    return np.asarray(given.astype(float) / float(given.max()))
+
+
+def _numbers(values: ArrayLike, wanted: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise BadValueError(f"{wanted}, got rows of unequal length") from None
+    if array.dtype.kind not in "biuf":
+        raise BadTypeError(f"{wanted}, got {type(values).__name__} with dtype {array.dtype}")
+    return array
+
+
+def _bytes_per_field(cells: int) -> int:
+    """The most memory that one field takes while a set is made, with all its copies."""
+    return 5 * cells + 100
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,92 @@
+"""The scores of the scripted strategies on listed fields, the best code among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.scenarios.listing import listed_fields
+from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, Integers, TableCode
+from qsb_pettingzoo.theory.dialogue import equal_sets
+from qsb_pettingzoo.theory.listed.problem import ROUNDING, Problem
+from qsb_pettingzoo.theory.majority import channel_strength
+
+MAX_BITS = 4
+MAX_FIELDS = 2048
+_CHUNK_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class Found:
+    """A code, its exact win rate, a ceiling on all codes, and whether the two meet."""
+
+    code: TableCode
+    win_rate: float
+    ceiling: float
+    proven: bool
+
+
+def enemy_chances(fields: Bits, weights: Floats) -> Floats:
+    """The chance (N,) of an enemy on each cell, for fields (F, N) with chances (F,)."""
+    return np.asarray(np.einsum("f,fn->n", weights, fields)).clip(0, 1)
+
+
+def no_message(fields: Bits, weights: Floats) -> float:
+    """The win rate of guessing each cell's likelier value."""
+    chances = enemy_chances(fields, weights)
+    return float(np.maximum(chances, 1 - chances).mean())
+
+
+def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
+    """The win rate of the `majority` strategy."""
+    runs, cells = equal_sets(config.layout, config.question_size, equal_blocks), config.layout.cells
+    sizes = np.concatenate([np.tile(_sizes(run.plan), run.count) for run in runs])
+    step, leads = max(1, _CHUNK_CELLS // cells), 0.0
+    for start in range(0, len(fields), step):
+        part = slice(start, start + step)
+        enemies = np.add.reduceat(fields[part], sizes.cumsum() - sizes, axis=1, dtype=np.int64)
+        leads += (weights[part] * np.abs(2 * enemies - sizes).sum(axis=1)).sum()
+    return min(1.0, 0.5 + channel_strength(config.channel_noise) * float(leads) / (2 * cells))
+
+
+def best_code(config: GameConfig) -> Found | None:
+    """The best code that we find; None with a question, or for too large or unlisted fields."""
+    cells, bits = config.layout.cells, config.comms_size
+    if config.question_size or cells > MAX_TABLE_CELLS or bits > MAX_BITS:
+        return None
+    listed = listed_fields(config)
+    if listed is None or len(listed[0]) > MAX_FIELDS:
+        return None
+    # As bytes the arrays can be a key, so games that differ in nothing else share one search.
+    noise = min(config.channel_noise, 1 - config.channel_noise)
+    return _searched(listed[0].tobytes(), listed[1].tobytes(), bits, noise)
+
+
+@lru_cache(maxsize=256)
+def _searched(field_bytes: bytes, weight_bytes: bytes, bits: int, noise: float) -> Found:
+    # Numba is slow to import.
+    from qsb_pettingzoo.theory.listed.annealing import annealed
+    from qsb_pettingzoo.theory.listed.branching import Search
+
+    weights = np.frombuffer(weight_bytes)
+    fields = np.frombuffer(field_bytes, np.uint8).reshape(len(weights), -1)
+    problem = Problem(fields, weights, bits, noise)
+    guess = np.full(problem.size, from_bits(enemy_chances(fields, weights) > 0.5))
+    messages = to_bits(np.arange(problem.size), bits)
+    majorities = from_bits(messages.repeat(_sizes(equal_blocks(problem.cells, bits)), axis=1))
+    start = min(guess, majorities, annealed(problem), key=problem.loss)
+    search = Search(problem, start)
+    least = max(0.0, search.least_loss())
+    words = min(start, search.words, key=problem.loss)
+    loss, cells = problem.loss(words), problem.cells
+    code = TableCode(cells, bits, words)
+    return Found(code, 1 - loss / cells, 1 - least / cells, loss - least <= 3 * ROUNDING)
+
+
+def _sizes(plan: Sequence[Blocks]) -> Integers:
+    """The cells in each block of a plan."""
+    return np.repeat([part.cells for part in plan], [part.count for part in plan])
