@@ -1,6 +1,6 @@
 """Search for the measurements that `best_quantum` plays, and write theory/measurements.npz.
 
-Usage: python scripts/search_measurements.py    (seeded; about four minutes on one core)
+Usage: python scripts/search_measurements.py    (seeded; about five minutes on one core)
 """
 
 from pathlib import Path
@@ -16,8 +16,18 @@ from qsb_pettingzoo.game.born import Floats, directions
 from qsb_pettingzoo.theory import frames
 
 DATA = Path(frames.__file__).with_name("measurements.npz")
-# Cells, bits and pairs, with all observables, where the see-saw may beat frames and majorities.
-TABLED = [(6, 1, 2), (7, 1, 2), (8, 1, 2), (3, 2, 2), (5, 2, 2), (5, 2, 3)]
+# Cells, bits and pairs, with all observables, where the see-saw may beat frames and majorities;
+# each with any options that it needs.
+TABLED: dict[tuple[int, int, int], dict[str, float]] = {
+    (6, 1, 2): {},
+    (7, 1, 2): {},
+    (8, 1, 2): {},
+    (5, 2, 1): {"restarts": 800},  # few starts lead to the best
+    (5, 2, 2): {},
+    # These two meet the quantum bound, but approach it slowly.
+    (3, 2, 2): {"tolerance": 1e-14, "sweeps": 3000},
+    (5, 2, 3): {"tolerance": 1e-14, "sweeps": 3000, "restarts": 4},
+}
 
 
 def climb(vectors: Floats, signs: NDArray[Any], rounds: int) -> tuple[float, Floats]:
@@ -45,8 +55,8 @@ def main() -> None:
     for cells in range(4, frames.MAX_STORED_CELLS + 1):
         for pairs in range(1, cells // 2):
             arrays[f"frame {cells} {pairs}"] = best_frame(cells, pairs, rng)
-    for cells, bits, pairs in TABLED:
-        options = {"scripted": False, "restarts": 24, "stages": 1, "tolerance": 1e-11}
+    for (cells, bits, pairs), own in TABLED.items():
+        options = {"scripted": False, "restarts": 24, "stages": 1, "tolerance": 1e-11} | own
         game = qsb.GameConfig(
             field_size=1, field_width=cells, comms_size=bits, shared=qsb.SharedQubits(pairs, "all")
         )

@@ -16,8 +16,8 @@ PUBLIC = {
     " batch_env communication cross_play "
     "env evaluate jax_env jaxmarl_env limits parallel_env protocol qsb_v0 raw_env strategy tasks",
     qsb_v0: "env parallel_env raw_env",
-    scenarios: "ConstantHazard DistanceDecayedHazard Entity Fleet Gridworld Gun Hazard RewardModel "
-    "Ship Water ZeroMeanHazardShock",
+    scenarios: "ConstantHazard DistanceDecayedHazard Entity FieldSet Fleet Gridworld Gun Hazard "
+    "RewardModel Ship Water ZeroMeanHazardShock",
     sanity: " ".join(["env_creator", *(f"make_{name}" for name in PROBES.split())]),
     qsb_baselines: "benchmark leaderboard load_policy native_vec_env report sb3_policy_kwargs "
     "supersuit_vec_env sweep train",

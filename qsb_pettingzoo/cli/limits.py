@@ -58,7 +58,7 @@ class LimitsCommand(GameCommand):
         rows += [
             (name, rate, f"exact score with its own {boxes}") for name, rate in assisted.items()
         ]
-        if self.question_size:  # the others are about entanglement, which it cannot have
+        if self.question_size or self.fleet:  # the others need independent cells and no question
             rows = rows[:4]
         shown = [
             (name, rate, "no formula here" if rate is None else how) for name, rate, how in rows
@@ -82,7 +82,7 @@ class LimitsCommand(GameCommand):
     def _draw(self, against: str, out: Path) -> None:
         if self.fleet:
             raise BadValueError(
-                "there is nothing to plot with --fleet: no formula holds for fleets"
+                "there is nothing to plot with --fleet: each point would need a search of its own"
             )
         setting, points = _AXES[against]
         if against == "field-size":

@@ -35,12 +35,13 @@ def limit_rows(known: Limits) -> dict[str, tuple[str, float | None, str]]:
         if known.proven
         else ("best stored code", "not proven optimal")
     )
+    entangled = "proven optimal" if known.quantum_proven else "exact score"
     return {
         "no_message": ("no message", known.no_message, "proven best without a message"),
         "majority": ("majority", known.majority, "exact score"),
         "classical_best": (best[0], known.classical_best, best[1]),
         "classical_bound": ("classical bound", known.classical_bound, "proven ceiling"),
-        "quantum_best": ("best stored with these qubits", known.quantum_best, "exact score"),
+        "quantum_best": ("best stored with these qubits", known.quantum_best, entangled),
         "quantum_bound": ("quantum bound", known.quantum_bound, "proven ceiling"),
         "information_causality": (
             "information causality",

@@ -1,4 +1,4 @@
-"""Version 1 of the benchmark. Its tasks, their numbers and its budget never change."""
+"""Version 1 of the benchmark. Its tasks, floors, references and budget never change."""
 
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -21,7 +21,7 @@ class Task:
         config: The game.
         floor: The optimum without a message; in the dialogue track, without the question.
         reference: The best that was known for these players when the task was fixed.
-        ceiling: The tightest bound that was proven for them then.
+        ceiling: The tightest bound that is proven for them. It is no part of a score.
     """
 
     config: GameConfig
@@ -69,7 +69,7 @@ def every_task() -> dict[str, Task]:
         "4x4-8pairs": _task(0.625, 0.625, shared=SharedQubits(8)),
         "1x4-2bit-2pairs": _task(
             0.8535533905932737,
-            0.8899721355616403,
+            0.8535533905932737,
             field_size=1,
             field_width=4,
             comms_size=2,

@@ -1,5 +1,9 @@
+import csv
 import itertools
 import math
+import re
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +12,7 @@ from scipy import stats
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import SharedQubits
 from qsb_pettingzoo.theory.frames import frame
+from qsb_pettingzoo.theory.tasks import every_task
 
 # One qubit, from Ambainis, Leung, Mancinska and Ozols (arXiv:0810.2937), for N = 2 to 12.
 PUBLISHED = [0.853553, 0.788675, 0.741481, 0.713578, 0.694046, 0.678638, 0.666633, 0.656893]
@@ -16,6 +21,7 @@ PUBLISHED += [0.648200, 0.641051, 0.634871]
 FOUND = [(16, 1, 1, 0.616324), (6, 1, 2, 0.701444), (7, 1, 2, 0.685216), (8, 1, 2, 0.672575)]
 FOUND += [(3, 2, 1, 0.884089), (3, 2, 2, 0.908248), (4, 2, 1, 0.841506), (4, 2, 2, 0.853553)]
 FOUND += [(5, 2, 2, 0.814626), (5, 2, 3, 0.816228)]
+ROOT = Path(__file__).parents[2]
 
 
 def strip(cells, bits=1, p=0.5, noise=0.0):
@@ -56,6 +62,95 @@ def test_half_as_many_pairs_as_cells_meet_the_quantum_bound(cells):
     assert known.quantum_best <= known.quantum_bound
 
 
+@pytest.mark.parametrize(
+    ("layout", "qubits", "value"),
+    [
+        (strip(16), SharedQubits(1, visibility=0.72), 0.598310),  # the pair breaks ties
+        (strip(16), SharedQubits(1, visibility=0.84), 0.599421),
+        (strip(7, 2), SharedQubits(2, "all"), 0.761707),  # on 4 + 3 cells
+        (strip(5, 2), SharedQubits(1), 0.797474),
+        (strip(7, 2), SharedQubits(3, "all"), (4 * 0.75 + 3 * 0.788675) / 7),  # on 2 + 1 pairs
+        (
+            strip(4, 3),
+            SharedQubits(2, "all"),
+            (3 * 0.908248 + 1) / 4,
+        ),  # a table, and a cell as it is
+        (strip(10, 5), SharedQubits(1), (3 * 0.788675 + 7 * 0.875) / 10),  # beside Hamming's code
+    ],
+)
+def test_mixes_of_classical_and_quantum_play(layout, qubits, value):
+    rate = qsb.limits(layout=layout, shared=qubits).quantum_best
+    assert rate >= value - 5e-7
+    score = qsb.evaluate(qsb.strategy("best_quantum", layout=layout, shared=qubits))
+    assert score.exact and score.win_rate == pytest.approx(rate, abs=1e-9)
+
+
+@pytest.mark.parametrize("cells", [4, 16, 1024])
+def test_on_an_even_field_the_advantage_begins_at_one_over_root_two(cells):
+    classical, tie = (
+        best(strip(cells), 1, "all", 0),
+        stats.binom.pmf(cells // 2 - 1, cells - 2, 0.5),
+    )
+    assert best(strip(cells), 1, "all", 0.7071) == classical
+    assert best(strip(cells), 1, "all", 0.72) - classical == pytest.approx(
+        tie * (0.72 * math.sqrt(2) - 1) / (2 * cells)
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "p", "visibility"), [(6, 0.5, 0.8), (7, 0.5, 0.93), (6, 0.45, 0.85)]
+)
+def test_no_split_into_a_frame_and_followers_is_missed(cells, p, visibility):
+    fields = np.array(list(itertools.product((1, -1), repeat=cells)))
+    chances = np.where(fields > 0, p, 1 - p).prod(axis=1)
+    for size in range(1, cells + 1):
+        lengths = np.linalg.norm(fields[:, :size] @ frame(size, 1)[1], axis=1)
+        margins = np.maximum(visibility * lengths, np.abs(fields[:, size:].sum(axis=1)))
+        rate = 0.5 + chances @ margins / (2 * cells)
+        assert best(strip(cells, p=p), 1, "all", visibility) >= rate - 1e-12
+
+
+def published_seesaw_results():
+    """Each game and a win rate of `seesaw` there, from the stored sweeps and the leaderboard."""
+    for path in [*ROOT.glob("baselines/results/*.csv"), *ROOT.glob("baselines/*/leaderboard.csv")]:
+        sweep = ROOT / "baselines/sweeps" / f"{path.stem}.toml"
+        fixed = tomllib.loads(sweep.read_text()) if sweep.exists() else {}
+        for row in csv.DictReader(path.read_text().splitlines()):
+            row = fixed | row
+            if "task" in row and row.get("learner") == "seesaw":
+                yield every_task()[row["task"]].config, float(row["win_rate"])
+            elif row.get("algo") == "seesaw" and row.get("pairs"):
+                rows = int(row.get("field_size", 4))
+                cells, bits = (
+                    rows * int(row.get("field_width", rows)),
+                    int(row.get("comms_size", 1)),
+                )
+                qubits = SharedQubits(int(row["pairs"]), row.get("observables", "anticommuting"))
+                yield (
+                    qsb.GameConfig(layout=strip(cells, bits), shared=qubits),
+                    float(row["win_rate"]),
+                )
+
+
+def test_no_stored_result_of_seesaw_is_better():
+    results = [(config, rate) for config, rate in published_seesaw_results() if config.qubits]
+    assert len(results) >= 100
+    for config, rate in results:
+        assert qsb.limits(config=config).quantum_best >= rate - 1e-9, config
+
+
+def test_no_result_of_seesaw_in_the_manual_is_better():
+    pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    tables = re.findall(r"^(\| N \|.*`seesaw`.*)\n.*\n((?:\|.*\n)+)", pages, re.MULTILINE)
+    assert len(tables) == 2
+    for head, body in tables:
+        for line in body.splitlines():
+            row = dict(zip(head.split("|"), line.split("|"), strict=True))
+            rate = float(row[" `seesaw`, seeds 0 to 4 "].split()[-1])
+            layout = strip(int(row[" N "]), 2 if " pairs " in row else 1)
+            assert best(layout, int(row.get(" pairs ", 1)), "all") >= rate - 5e-7
+
+
 def test_classical_play_where_that_is_better():
     assert best(strip(16), 8, "anticommuting", 0.9) == pytest.approx(0.5 + 0.9 / 8)
     assert best(strip(16), 8, "anticommuting", 0.7) == 0.5 + 6435 / 2**16
@@ -82,7 +177,7 @@ def test_the_strategy_scores_what_limits_says(seed):
     p, noise = rng.choice([0.5, rng.uniform(0.35, 0.65)]), rng.choice([0, 0.05, 0.9])
     layout = strip(cells, int(rng.integers(1, 4)), p, noise)
     kind = str(rng.choice(["all", "anticommuting"]))
-    qubits = SharedQubits(int(rng.integers(1, 4)), kind, rng.choice([1, 0.95]))
+    qubits = SharedQubits(int(rng.integers(1, 4)), kind, rng.choice([1, 0.95, 0.8]))
     known = qsb.limits(layout=layout, shared=qubits)
     score = qsb.evaluate(qsb.strategy("best_quantum", layout=layout, shared=qubits))
     assert score.win_rate == pytest.approx(known.quantum_best, abs=1e-7)

@@ -141,7 +141,7 @@ def test_codes_and_majorities_side_by_side():
         ("parity", {"shared": SharedBoxes.pr(1)}, r"rounds=\(16,\)"),
         ("hybrid", {"shared": SharedBoxes.pr(1), "comms_size": 2}, "comms_size=1"),
         ("three_to_one", {}, "field_width=3"),
-        ("best_classical", {"fields": Fleet()}, "independent cells"),
+        ("best_classical", {"fields": Fleet(), "field_size": 5}, "independent cells.*16 cells"),
         ("piramid", {}, "did you mean 'pyramid'"),
     ],
 )

@@ -100,7 +100,7 @@ def test_one_bit_optimum_against_every_strategy(cells):
 def test_sphere_covering(bits, bound):
     known = qsb.limits(comms_size=bits)
     assert known.classical_bound == pytest.approx(bound, abs=1e-6)
-    assert (known.proven, known.quantum_bound) == (bits > 4, None)
+    assert known.proven == (bits > 4)
 
 
 def test_sphere_covering_against_whole_numbers():
@@ -184,6 +184,6 @@ def test_information_causality_on_an_almost_dead_channel(strength):
 
 
 def test_none_where_a_formula_does_not_hold():
-    assert set(vars(qsb.limits(fields=Fleet())).values()) == {None, False}
+    assert set(vars(qsb.limits(fields=Fleet(), field_size=17)).values()) == {None, False}
     assert qsb.limits(enemy_probability=0.4).quantum_bound is None
     assert qsb.limits(shared=qsb.SharedBoxes.pr(1, (40,))) == qsb.limits()

@@ -8,12 +8,14 @@ import numpy as np
 
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.scenarios.listing import listed_fields
 from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
 from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, Integers, TableCode
 from qsb_pettingzoo.theory.dialogue import equal_sets
 from qsb_pettingzoo.theory.listed.problem import ROUNDING, Problem
 from qsb_pettingzoo.theory.majority import channel_strength
+from qsb_pettingzoo.theory.planner import best_plan
 
 MAX_BITS = 4
 MAX_FIELDS = 2048
@@ -75,16 +77,43 @@ def _searched(field_bytes: bytes, weight_bytes: bytes, bits: int, noise: float) 
     weights = np.frombuffer(weight_bytes)
     fields = np.frombuffer(field_bytes, np.uint8).reshape(len(weights), -1)
     problem = Problem(fields, weights, bits, noise)
-    guess = np.full(problem.size, from_bits(enemy_chances(fields, weights) > 0.5))
-    messages = to_bits(np.arange(problem.size), bits)
-    majorities = from_bits(messages.repeat(_sizes(equal_blocks(problem.cells, bits)), axis=1))
-    start = min(guess, majorities, annealed(problem), key=problem.loss)
+    start = min(*_known_codes(problem), annealed(problem), key=problem.loss)
     search = Search(problem, start)
     least = max(0.0, search.least_loss())
     words = min(start, search.words, key=problem.loss)
     loss, cells = problem.loss(words), problem.cells
     code = TableCode(cells, bits, words)
     return Found(code, 1 - loss / cells, 1 - least / cells, loss - least <= 3 * ROUNDING)
+
+
+def _known_codes(problem: Problem) -> list[Integers]:
+    """Guessing, majority, and the best stored plan for independent cells of the same density."""
+    chances, cells, bits = (
+        enemy_chances(problem.fields, problem.weights),
+        problem.cells,
+        problem.bits,
+    )
+    density = round(float(chances.mean()), 9)
+    stored = best_plan(GameLayout(1, bits, density, problem.noise, field_width=cells))[0]
+    swap = (2**cells - 1) * (density > 0.5)  # plans take 1 as the rarer value
+    return [
+        np.full(problem.size, from_bits(chances > 0.5)),
+        _words(equal_blocks(cells, bits), bits),
+        _words(stored, bits) ^ swap,
+    ]
+
+
+def _words(plan: Sequence[Blocks], bits: int) -> Integers:
+    """Bob's word for each message of a plan, with 0 on the cells that it leaves to a guess."""
+    messages, words = to_bits(np.arange(2**bits), bits), np.zeros(2**bits, np.int64)
+    cell = bit = 0
+    for part in (each for each in plan for _ in range(each.count)):
+        own = messages[:, bit : bit + part.bits]
+        for place in range(part.cells):
+            shots = part.code.decode(own, np.full(len(own), place)) if part.code else own[:, 0]
+            words |= shots.astype(np.int64) << cell + place
+        cell, bit = cell + part.cells, bit + part.bits
+    return words
 
 
 def _sizes(plan: Sequence[Blocks]) -> Integers:
