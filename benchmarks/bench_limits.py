@@ -24,6 +24,7 @@ FIRST_CALL = """if True:
 def seconds(game: dict[str, Any]) -> float:
     for cached in (planner.best_plan, blocks._code_gain, codes._replies, linear._first_flips):
         cached.cache_clear()
+    planner._stored_margins.cache_clear()
     quantum_bound._most_weight.cache_clear()
     start = time.process_time()
     qsb.limits(**game)

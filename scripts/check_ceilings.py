@@ -1,6 +1,6 @@
 """Hold our strategies against the ceilings, in every game of fair cells up to 16 cells.
 
-Usage: python -m scripts.check_ceilings    (about two minutes on one core)
+Usage: python -m scripts.check_ceilings    (under a minute on one core)
 """
 
 import itertools

@@ -35,6 +35,7 @@ def main() -> None:
     whole.set(title="Best known play on 4 × 4, one bit", xlim=(0.65, 1))
     whole.legend(loc="upper left", bbox_to_anchor=(0.17, 0.93), frameon=False)
     close.set(title="Near the threshold", xlim=(0.68, 0.88), ylim=(0.598, 0.601))
+    close.set_xticks([0.7, 0.75, 0.8, 0.85])
     save_figure(figure, PICTURE)
 
 

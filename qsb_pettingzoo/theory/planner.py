@@ -43,6 +43,11 @@ def forecast_gains(layout: GameLayout) -> Floats | None:
     return best_gains(_offers(cells, bits, rarer, strength)[0].within(cells, bits), cells, bits)
 
 
+@lru_cache(maxsize=16)
+def _stored_margins(rarer: float, strength: float) -> Floats:
+    return stored().margins(rarer, strength)
+
+
 def _offers(
     cells: int, bits: int, rarer: float, strength: float
 ) -> tuple[Offers, Integers, Integers]:
@@ -51,7 +56,7 @@ def _offers(
     sizes = np.arange(1, min(cells, _LONGEST_PACKED_MAJORITY, 4 * cells // bits + 16) + 1)
     checks = np.arange(3, min(cells - bits + 1, (cells + 1).bit_length()))
     code_cells = np.r_[2**checks - 1, library.cells]
-    margins = np.r_[hamming_margin(checks, strength), library.margins(rarer, strength)]
+    margins = np.r_[hamming_margin(checks, strength), _stored_margins(rarer, strength)]
     offers = Offers(
         numbers=np.arange(len(sizes) + len(code_cells)),
         cells=np.r_[sizes, code_cells],
@@ -84,6 +89,6 @@ def _single_codes(cells: int, bits: int, rarer: float, strength: float) -> list[
     """
     library = stored()
     numbers = np.flatnonzero((library.cells == cells) & (library.bits == bits))
-    ranked = numbers[np.argsort(-library.margins(rarer, strength)[numbers], kind="stable")]
+    ranked = numbers[np.argsort(-_stored_margins(rarer, strength)[numbers], kind="stable")]
     count = None if bits == 2 else max(2, _RESCORED_WORK >> cells + bits)
     return [[Blocks(1, cells, library.codes[number])] for number in ranked[:count]]
