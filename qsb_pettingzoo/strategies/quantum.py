@@ -98,7 +98,7 @@ class _Lookup:
         )
 
     def alice(self, fields: Bits, sent: Bits) -> Floats:
-        return self._alice[from_bits(fields), 2 ** sent.shape[1] - 1 + from_bits(sent)]
+        return np.asarray(self._alice[from_bits(fields), 2 ** sent.shape[1] - 1 + from_bits(sent)])
 
     def bob(self, places: NDArray[np.intp], messages: Bits) -> Floats:
         return self._bob[places, from_bits(messages)]

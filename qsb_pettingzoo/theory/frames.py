@@ -108,6 +108,10 @@ def _on_axes(sizes: Integers, probability: float) -> float:
     for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
         chances = binom.pmf(np.arange(size + 1), size, probability)
         (enemies,) = np.nonzero(chances > 1e-20)
-        lost = -np.expm1(-np.outer(times, (2.0 * enemies - size) ** 2)) @ chances[enemies]
+        squares = (2.0 * enemies - size) ** 2
+        # Below this range of t the mean grows in proportion to t, and above it is constant.
+        inside, place = np.unique(times.clip(1e-16 / (1 + squares.max()), 50), return_inverse=True)
+        lost = (-np.expm1(-np.outer(inside, squares)) @ chances[enemies])[place]
+        lost *= np.minimum(times / inside[0], 1)
         log_mean += count * np.log1p(-lost.clip(max=1 - 1e-16))
     return float(-np.expm1(log_mean) @ times**-0.5) * _STEP / (2 * math.sqrt(math.pi))

@@ -23,7 +23,7 @@ def annealed(problem: Problem) -> Integers:
     # Only under noise does it matter which message stands for which word.
     kinds = cells + size if problem.noise else cells
     cooling = np.arange(steps, 0, -1) / steps * _CHANNEL_UNIT * channel_strength(problem.noise)
-    codes = []
+    codes: list[Integers] = []
     for walk in range(min(_MAX_WALKS, _MAX_WORK // (steps * size * len(problem.weights)))):
         words = rng.choice(problem.numbers, size, p=problem.weights)
         flips = np.stack([rng.integers(size, size=steps), rng.integers(kinds, size=steps)], axis=1)

@@ -79,7 +79,7 @@ class Search:
     def _may_join(self, bound: float, savings: Floats, picks: Integers) -> NDArray[np.bool_]:
         """Whether each word may be in a better code, standing in for the last of the picks."""
         bounds = bound + np.maximum(savings[picks[-1]] - savings, 0)
-        return np.logical_not(self._problem.rules_out(bounds, self._loss))
+        return ~np.asarray(self._problem.rules_out(bounds, self._loss), bool)
 
     def _branch(self, chosen: Integers, candidates: Integers, prices: Floats) -> bool:
         """Improve the prices for one branch, and then search it as `_finishes` does."""

@@ -68,7 +68,7 @@ class Pricer:
         shape = len(self.problem.weights), self.problem.size
         nearest = np.full(shape, float(self.problem.cells))
         nearest[:, : len(words)] = np.sort(self.problem.distances(words), axis=1)
-        return nearest.T[self._counts[:, 0] - 1]
+        return np.asarray(nearest.T[self._counts[:, 0] - 1])
 
     def priced(self, prices: Floats, chosen: Bits, candidates: Bits) -> Priced:
         """Apply prices, given the distances (F, words) of the chosen words and the candidates."""
