@@ -55,7 +55,7 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
 
     Only `quantum_best` and `quantum_proven` depend on `shared`, and none on the reward model. With
     no tolerance, `no_message` and `majority` ≤ `classical_best` ≤ `classical_bound` ≤
-    `information_causality`, and any `quantum_bound` lies between `classical_best` and
+    `information_causality`, and any `quantum_bound` lies between `classical_bound` and
     `information_causality`.
 
     With a question or with `fields=`, `information_causality` and the quantum limits are None. A
@@ -81,12 +81,13 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     if quantum is not None:
         quantum = _at_least(quantum, best)
     causality = _at_least(causality, quantum or best)
+    bound = best if proven else _at_least(bounds.classical_bound(layout), best)
     entangled = _quantum_best(config, best, quantum or causality)
     return Limits(
         no_message=no_message(layout.enemy_probability),
         majority=blocks.win_rate(equal, layout, strength),
         classical_best=best,
-        classical_bound=best if proven else _at_least(bounds.classical_bound(layout), best),
+        classical_bound=min(bound, quantum or 1.0),
         quantum_bound=quantum,
         information_causality=causality,
         proven=proven,

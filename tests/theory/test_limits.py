@@ -135,7 +135,7 @@ def assert_in_order(known):
     chain = [max(known.no_message, known.majority), known.classical_best, known.classical_bound]
     assert all(np.diff([*chain, known.information_causality, 1]) >= 0), known
     if known.quantum_bound is not None:
-        assert known.classical_best <= known.quantum_bound <= known.information_causality, known
+        assert known.classical_bound <= known.quantum_bound <= known.information_causality, known
     assert not known.proven or known.classical_bound == known.classical_best
 
 
