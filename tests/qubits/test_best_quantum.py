@@ -12,6 +12,8 @@ from scipy import stats
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import SharedQubits
 from qsb_pettingzoo.theory.frames import frame
+from qsb_pettingzoo.theory.quantum import Use
+from qsb_pettingzoo.theory.quantum_blocks import Framed
 from qsb_pettingzoo.theory.tasks import every_task
 
 # One qubit, from Ambainis, Leung, Mancinska and Ozols (arXiv:0810.2937), for N = 2 to 12.
@@ -108,6 +110,14 @@ def test_no_split_into_a_frame_and_followers_is_missed(cells, p, visibility):
         margins = np.maximum(visibility * lengths, np.abs(fields[:, size:].sum(axis=1)))
         rate = 0.5 + chances @ margins / (2 * cells)
         assert best(strip(cells, p=p), 1, "all", visibility) >= rate - 1e-12
+
+
+def test_alice_measures_only_when_that_beats_the_lead_at_this_visibility(monkeypatch):
+    # Three cells on axes are worth 0.5 · √3: less than the one follower's lead, unlike √3.
+    use = Use([Framed(cells=4, pairs=1, followers=1)], (), 0.0)
+    monkeypatch.setattr("qsb_pettingzoo.strategies.quantum.best_use", lambda *game: use)
+    policy = qsb.strategy("best_quantum", layout=strip(4), shared=SharedQubits(1, visibility=0.5))
+    assert qsb.evaluate(policy).win_rate == pytest.approx(0.5 + 1 / 8)
 
 
 def published_seesaw_results():

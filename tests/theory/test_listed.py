@@ -106,6 +106,17 @@ def test_a_search_that_is_cut_short_still_gives_a_ceiling(seed, noise, monkeypat
     assert 0 < least <= (1 - brute_force(config)) * problem.cells
 
 
+def test_a_bound_is_rounded_to_whole_weights_on_the_safe_side():
+    fields = np.eye(3, dtype=np.uint8)
+    sevenths = Problem(fields, np.array([1, 2, 4]) / 7, 1, 0)
+    assert not sevenths.rules_out(2 / 7 + 1e-13, 3 / 7)
+    assert sevenths.rules_out(2 / 7 + 1e-9, 3 / 7)
+    assert sevenths.certain(2 / 7 + 1e-13) == pytest.approx(2 / 7)
+    assert sevenths.certain(2 / 7 + 1e-9) == pytest.approx(3 / 7)
+    nearly = Problem(fields, np.array([1 + 1e-10, 2, 4 - 1e-10]) / 7, 1, 0)
+    assert not nearly.rules_out(3 / 7 - 1e-9, 3 / 7)
+
+
 @pytest.mark.parametrize(("seed", "noise"), [(2, 0), (1, 0.1)])
 def test_annealing_alone_finds_the_optimum_and_repeats(seed, noise):
     config = random_game(seed, noise)
