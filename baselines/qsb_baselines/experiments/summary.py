@@ -103,6 +103,7 @@ class Group:
         known, tightest = asdict(known_limits(self.config)), ceiling(self.config)
         known["ceiling"] = known[tightest] if tightest else None
         row["classical_best_proven"] = known.pop("proven")
+        del known["quantum_proven"]  # it is no win rate
         for name, rate in known.items():
             row |= {name: rate, f"gap_{name}": None if rate is None else iqm - rate}
         return row | {"ceiling_kind": tightest}

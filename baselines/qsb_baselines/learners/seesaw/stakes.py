@@ -16,7 +16,7 @@ def stakes(config: GameConfig) -> Tensor:
     cells, listed = config.layout.cells, listed_fields(config)
     if listed is None:
         raise BadValueError(
-            "seesaw needs independent cells or a Fleet small enough to list, got "
+            "seesaw needs independent cells or a Fleet small enough to list, or a FieldSet; got "
             f"fields={config.fields!r}; codebook, reinforce and born take any fields"
         )
     chances = torch.from_numpy(np.bincount(from_bits(listed[0]), listed[1], 2**cells))
