@@ -1,4 +1,4 @@
-"""A classical bound for biased cells; docs/theory.md has its proof.
+"""A classical bound for biased cells; docs/proofs.md has its proof.
 
 Pairs of a field and a received message are counted twice, for each number of enemies in the field:
 by the flips between the sent and the received message, and by the distance between the field and

@@ -1,4 +1,4 @@
-"""Whether the best known plan is the classical optimum; docs/theory.md has the proofs.
+"""Whether the best known plan is the classical optimum; docs/proofs.md has the proofs.
 
 No test here accepts a score because it is close to a bound.
 """

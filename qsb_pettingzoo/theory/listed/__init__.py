@@ -1,1 +1,1 @@
-"""The limits of a game whose fields are listed; docs/theory.md has the method and its proof."""
+"""The limits of a game whose fields are listed; docs/proofs.md has the method and its proof."""
