@@ -12,8 +12,8 @@ _ROUND_STEPS = 150
 _NEW_WORDS = 64  # that join the climb in each round
 _COOLING = 0.8  # each round's rate over the one before
 _BRANCH_STEPS = 30
-_FIRST_WORK = 4 * 10**9  # for the first climb, as `Pricer.work` counts it
-_MAX_WORK = 6 * 10**9  # in all; a few seconds
+_FIRST_WORK = 3 * 10**9  # for the first climb, as `Pricer.work` counts it
+_MAX_WORK = 4 * 10**9  # in all; a few seconds
 
 
 class Search:
