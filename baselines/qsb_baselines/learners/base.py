@@ -29,6 +29,8 @@ class Learner(ABC):
     name: ClassVar[str]
     version: ClassVar[int | str]  # changes whenever the results do
     learns_from: ClassVar[str]
+    label: ClassVar[str | None] = None  # what tables and figures call it
+    coupling: ClassVar[str] = "unstated"  # what passes between the players in training
     code: ClassVar[str | None] = None  # a fingerprint of a user's function
     prior: ClassVar[str | None] = None  # what is built in, for the tables
     plays: ClassVar[tuple[str, ...]] = TRACKS  # that the benchmark tries

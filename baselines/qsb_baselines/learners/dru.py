@@ -41,6 +41,7 @@ class Dru(ActorLearner):
     """Foerster et al.'s DIAL: in training the bits are noisy real numbers that carry gradients."""
 
     name, version, learns_from, Options = "dru", 1, "labels", DruOptions
+    label, coupling = "DIAL", "gradients"
     options: DruOptions
 
     def __init__(

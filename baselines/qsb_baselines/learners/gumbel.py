@@ -56,6 +56,7 @@ class Gumbel(ActorLearner):
     """Straight-through Gumbel-softmax: Bob's gradient crosses the channel to Alice."""
 
     name, version, learns_from, Options = "gumbel", 1, "labels", GumbelOptions
+    label, coupling = "Gumbel-softmax", "gradients"
     options: GumbelOptions
 
     def __init__(

@@ -86,6 +86,7 @@ class Ippo(ActorLearner):
     """Independent PPO: each player has an actor and a critic, which see only its observations."""
 
     name, version, learns_from, Options = "ippo", 1, "rewards", IppoOptions
+    label, coupling = "IPPO", "none"
     options: IppoOptions
 
     def __init__(

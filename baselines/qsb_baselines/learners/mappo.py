@@ -28,6 +28,7 @@ class Mappo(Ippo):
     """Multi-agent PPO: each player has an actor, and a critic that sees both observations."""
 
     name, version, Options = "mappo", 2, MappoOptions
+    label, coupling = "MAPPO", "critic"
     options: MappoOptions
 
     def critic_inputs(self, actor_inputs: Inputs, observe: Callable[[str], Tensor]) -> Inputs:

@@ -73,6 +73,7 @@ class BornRule(Descent):
     """Policy gradients through the Born rule, for games with qubits. No protocol is built in."""
 
     name, version, learns_from, Options = "born", 1, "rewards", BornOptions
+    label, coupling = "Born-rule REINFORCE", "gradients"
     prior = "gradients through the joint Born rule"
     options: BornOptions
     unit = "games"

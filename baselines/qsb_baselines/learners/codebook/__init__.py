@@ -86,6 +86,7 @@ class CodebookSearch(Descent):
     """Search for Bob's codewords, with Alice as a computed best reply. Its old name is dial."""
 
     name, version, learns_from, Options = "codebook", 2, "model", CodebookOptions
+    label, coupling = "Codebook search", "none"
     options: CodebookOptions
     unit = "fields"
 

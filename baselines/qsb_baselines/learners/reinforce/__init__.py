@@ -35,6 +35,7 @@ class Reinforce(Descent):
     """Policy gradients, with a network for each turn of each player, and a prior for boxes."""
 
     name, version, learns_from, Options = "reinforce", 2, "rewards", ReinforceOptions
+    label, coupling = "REINFORCE", "none"
     options: ReinforceOptions
     unit = "games"
 

@@ -145,6 +145,7 @@ class A2c(Sb3Learner):
     """Stable-Baselines3's A2C, with one network for both players."""
 
     name, Options = "a2c", A2cOptions
+    label, coupling = "A2C (SB3)", "weights"
     options: A2cOptions
     _rate, _rows_and_rollout = 5e-3, {"supersuit": (128, 16), "native": (1024, 2)}
 
@@ -174,6 +175,7 @@ class Ppo(A2c):
     """Stable-Baselines3's PPO, with one network for both players."""
 
     name, version, Options = "ppo", 3, PpoOptions
+    label, coupling = "PPO (SB3)", "weights"
     options: PpoOptions
     _rate, _rows_and_rollout = 3e-3, {"supersuit": (128, 32), "native": (2048, 2)}
 
@@ -214,6 +216,7 @@ class Dqn(Sb3Learner):
     """Stable-Baselines3's DQN, with one network for both players and whole-game returns."""
 
     name, Options = "dqn", DqnOptions
+    label, coupling = "DQN (SB3)", "weights"
     options: DqnOptions
     _rate, _rows_and_rollout = 2e-3, {"supersuit": (128, 4), "native": (256, 2)}
 

@@ -22,6 +22,7 @@ class Seesaw(StagedLearner):
     """Alternate exact best responses on a small game: a reference that knows the model."""
 
     name, version, learns_from, Options = "seesaw", 2, "model", SeesawOptions
+    label, coupling = "See-saw", "none"
     options: SeesawOptions
     unit = "restarts"
 
