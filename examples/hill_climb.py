@@ -37,7 +37,9 @@ def hill_climb(config, seed, steps, *, flips: int = 1, batch: int = 8192):
         yield games, players(best)
 
 
+hill_climb.label = "Hill climbing"
 hill_climb.learns_from = "rewards"
+hill_climb.coupling = "weights"  # Alice reads Bob's codebook
 hill_climb.prior = "Alice names the nearest codeword"
 hill_climb.plays = ["classical"]
 hill_climb.version = 1

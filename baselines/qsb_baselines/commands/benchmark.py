@@ -1,19 +1,20 @@
 """`qsb-baselines benchmark` and `qsb-baselines leaderboard`."""
 
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import tyro
 
 from qsb_baselines.commands.train import assignments
 from qsb_baselines.extra import require_baselines
-from qsb_baselines.storage.given import joined
-from qsb_pettingzoo import tasks
-from qsb_pettingzoo.support.terminal import print_json, print_table
+from qsb_pettingzoo.support.terminal import print_json
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from qsb_baselines.experiments.leaderboard.ranking import Track
+
+Budget = Literal["full", "small"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +26,12 @@ class BenchmarkCommand:
     out: Annotated[Path, tyro.conf.arg(metavar="DIR")]
     """The sweep folder. Finished runs in it are kept, so choose a new one after changing code."""
     tasks: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME ...")] = ()
-    """Only these tasks; by default all that the learner can play."""
+    """Only these tasks, of any track; by default all that the learner can play. A part of a track
+    is a trial."""
     seeds: int = 5
-    """Runs on each task."""
+    """Runs on each task. Fewer than five are a trial."""
+    budget: Budget = "full"
+    """The games in a run: 2^22 for full, and 2^16 for small."""
     options: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME=VALUE ...")] = ()
     """The learner's options, for every task."""
     workers: int | None = None
@@ -44,11 +48,13 @@ class BenchmarkCommand:
         names = [name for word in self.tasks for name in word.split(",") if name] or None
         options = assignments(self.options)
         found = run_benchmark(
-            self.algo, self.out, names, self.seeds, options, self.workers, self.ray
+            self.algo, self.out, names, self.seeds, options, self.workers, self.ray, self.budget
         )
-        _show(found.runs, found.tasks, self.json, failed=found.failed, folder=str(self.out))
-        if not self.json:
-            print(f"Saved {', '.join(found.files)} in {self.out / 'report'}")
+        if self.json:
+            report = _as_json(found.tracks, self.budget)
+            print_json(report | {"failed": found.failed, "folder": str(self.out)})
+        else:
+            _print(found.tracks, found.files, self.out / "report")
             if found.failed:
                 print(f"{len(found.failed)} run(s) failed.")
         return 1 if found.failed else 0
@@ -56,8 +62,14 @@ class BenchmarkCommand:
 
 @dataclass(frozen=True, kw_only=True)
 class LeaderboardCommand:
-    """Show how the built-in learners do on the benchmark."""
+    """Show the stored leaderboard, with your methods from any benchmark folders."""
 
+    folders: Annotated[
+        tuple[Path, ...], tyro.conf.Positional, tyro.conf.arg(metavar="[DIR ...]")
+    ] = ()
+    """Folders that `qsb-baselines benchmark` wrote, one for each method."""
+    budget: Budget = "full"
+    """The leaderboard of 2^22 games a run, which is full, or of 2^16, which is small."""
     out: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
     """Also write its tables and its figure to this folder."""
     json: bool = False
@@ -65,32 +77,36 @@ class LeaderboardCommand:
 
     def run(self) -> int:
         require_baselines()
-        from qsb_baselines.experiments.leaderboard import stored_runs
-        from qsb_baselines.experiments.leaderboard_files import write_leaderboard
+        from qsb_baselines.experiments.benchmarking import rank_folders
+        from qsb_baselines.experiments.leaderboard.files import write_leaderboard
 
-        runs, names = stored_runs(), list(tasks())
-        files = write_leaderboard(self.out, runs, names) if self.out else []
-        _show(runs, names, self.json)
-        if files and not self.json:
-            print(f"Saved {', '.join(files)} in {self.out}")
+        tracks = rank_folders(self.folders, self.budget)
+        files = write_leaderboard(self.out, tracks) if self.out else []
+        if self.json:
+            print_json(_as_json(tracks, self.budget))
+        else:
+            _print(tracks, files, self.out)
         return 0
 
 
-def _show(runs: "pd.DataFrame", names: list[str], json: bool, **more: object) -> None:
-    from qsb_baselines.experiments.leaderboard import entries, open_tasks
-    from qsb_baselines.experiments.leaderboard_files import as_text
+def _as_json(tracks: list["Track"], budget: str) -> dict[str, object]:
+    entries = [entry for track in tracks for entry in track.entries]
+    return {
+        "tasks": [task for track in tracks for task in track.tasks],
+        "budget": budget,
+        "trial": {track.name: track.trial for track in tracks if track.trial},
+        "leaderboard": [entry.row | {"by_task": entry.task_means} for entry in entries],
+        "open": [task for track in tracks for task in track.open_tasks],
+    }
 
-    tracks, unsolved = entries(runs, names), open_tasks(runs, names)
-    if json:
-        rows = [entry.row for own in tracks.values() for entry in own]
-        print_json({"tasks": names, "leaderboard": rows, "open": unsolved} | more)
-        return
-    shown = ["rank", "learner", "learns from", "untrained", "IQM", "95% interval"]
-    for track, own in tracks.items():  # One table for all tracks would not fit a terminal.
-        table = [
-            [*map(as_text(row).get, shown), joined(row["given"], row["note"]) or "-"]
-            for row in (entry.row for entry in own)
-        ]
-        title = f"Scores on the {track} track: 0 is no message, 1 the reference"
-        print_table(title, [*shown, "given, and notes"], table)
-    print(f"Open tasks: {', '.join(unsolved) or 'none'}")
+
+def _print(tracks: list["Track"], files: list[str], folder: Path | None) -> None:
+    from qsb_baselines.experiments.leaderboard.text import print_track
+
+    for track in tracks:
+        print_track(track)
+    if not tracks:
+        print("There are no runs at this budget.")
+    if files:
+        print(textwrap.fill(f"Saved {', '.join(files)}", 100, break_on_hyphens=False))
+        print(f"in {folder}")

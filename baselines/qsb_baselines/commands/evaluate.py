@@ -48,7 +48,11 @@ class EvaluateCommand:
 
     def run(self) -> int:
         require_baselines()
-        from qsb_baselines.plots.code_picture import save_code_picture
+        from qsb_baselines.plots.code_picture import (
+            can_draw_dialogue,
+            save_code_picture,
+            save_dialogue_picture,
+        )
         from qsb_baselines.storage.run_folder import RunFolder
         from qsb_baselines.training.players import load_policy
         from qsb_baselines.training.scores import as_result
@@ -68,12 +72,15 @@ class EvaluateCommand:
             if refusal(error) is None:
                 raise
             talk = None
-            note(f"No metrics or picture: {error}")
+            note(f"No metrics{'' if config.question_size else ' or picture'}: {error}")
         variant = "".join(f"-{name}-{value:g}" for name, value in changes.items())
         picture, saved = self.picture or self.folder / f"code{variant}.png", None
-        if talk:
+        if talk or can_draw_dialogue(config):
             try:
-                save_code_picture(picture, policy, config, talk.cell_information)
+                if talk:
+                    save_code_picture(picture, policy, config, talk.cell_information)
+                else:
+                    save_dialogue_picture(picture, policy, config)
                 saved = str(picture)
             except OSError as error:
                 if self.picture:

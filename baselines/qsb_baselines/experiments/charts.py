@@ -66,7 +66,7 @@ def _save_pages(
     styles = {
         name: {"ls": line, "color": colour, "marker": marker, "ms": 4, "label": name, "zorder": 3}
         for name, ((line, colour), marker) in zip(
-            dict.fromkeys(group.learner(x) for group in groups), looks, strict=False
+            dict.fromkeys(group.labelled(x) for group in groups), looks, strict=False
         )
     }
     games, page = list(by_game), 0
@@ -97,7 +97,7 @@ def _save_pages(
 def _curves(key: str, axes: "Axes", groups: list[Group], styles: Styles) -> None:
     """Each learner's IQM over seeds, in a band from its worst seed to its best."""
     for group in groups:
-        style = dict(styles[group.learner()])
+        style = dict(styles[group.labelled()])
         curves = [
             np.array([(point[key or "step"], point["win_rate"]) for point in run.metrics], float).T
             for run in group.runs.values()
@@ -129,8 +129,8 @@ def _against(x: str, values: list[Any], axes: "Axes", groups: list[Group], style
         rows = [found.get(value, None if x in GAME_KEYS else found.get(None)) for value in values]
         return places[[bool(row) for row in rows]], list(filter(None, rows))
 
-    for name in dict.fromkeys(group.learner(x) for group in groups):
-        own = [group for group in groups if group.learner(x) == name]
+    for name in dict.fromkeys(group.labelled(x) for group in groups):
+        own = [group for group in groups if group.labelled(x) == name]
         at, rows = rows_of(own)
         varies = any(group.varied[x] is not None for group in own)
         style: dict[str, Any] = styles[name] | ({} if varies else {"marker": ""})

@@ -47,6 +47,7 @@ class Grid:
 
     name: str
     jobs: list[Planned]
+    benchmark: dict[str, Any] | None = None  # of a benchmark, its budget and tasks
 
 
 def read_grid(source: GridSource) -> Grid:

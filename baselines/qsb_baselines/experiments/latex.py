@@ -27,6 +27,7 @@ _MARKS = {
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 # TeX has no command for omicron or the final sigma.
 _GREEK = [chr(code) for code in range(0x3B1, 0x3CA) if code not in (0x3BF, 0x3C2)]
+NEEDS_BOOKTABS = "% Needs \\usepackage{booktabs}\n"
 _COLUMNS, _METHODS = 4, 11  # This many fit a page.
 
 Cell = tuple[str, ...]  # a line, and any smaller ones beneath it
@@ -41,6 +42,7 @@ class Table:
     head: list[str]
     methods: list[list[Cell]]
     limits: list[list[Cell]]
+    notice: str = ""  # stands in bold before the caption of every part
 
     def as_booktabs(self) -> str:
         """One table environment, or several if one would not fit a page."""
@@ -48,12 +50,14 @@ class Table:
             range(0, len(self.methods), _METHODS), range(1, len(self.head), _COLUMNS)
         )
         floats = [self._float(number, *part) for number, part in enumerate(parts, 1)]
-        return "% Needs \\usepackage{booktabs}\n" + "\n".join(floats)
+        return NEEDS_BOOKTABS + "\n".join(floats)
 
     def _float(self, number: int, row: int, column: int) -> str:
         columns = [0, *range(len(self.head))[column : column + _COLUMNS]]
         label = "-".join(["tab:qsb", *re.findall(r"[a-z0-9]+", self.label.lower())])
         caption = escaped(self.caption) if number == 1 else rf"Table~\ref{{{label}}}, continued."
+        if self.notice:
+            caption = rf"\textbf{{{escaped(self.notice)}}} {caption}"
         label += f"-{number}" * (number > 1)
 
         def line(cells: list[Cell]) -> str:
@@ -83,6 +87,11 @@ def escaped(text: str) -> str:
     return "".join(map(_letter, unicodedata.normalize("NFC", " ".join(text.split()))))
 
 
+def breakable(text: str) -> str:
+    """`escaped`, where a name such as my_module:my_learner may break after each mark."""
+    return r"\allowbreak{}".join(map(escaped, re.split(r"(?<=[_:=])(?=\w)", text)))
+
+
 def _letter(letter: str) -> str:
     if letter in _MARKS or (letter.isascii() and letter.isprintable()):
         return _MARKS.get(letter, letter)
@@ -96,11 +105,5 @@ def _letter(letter: str) -> str:
 
 def _cell(lines: Cell, first: bool) -> str:
     width, align = (0.25, r"\raggedright") if first else (0.175, r"\centering")
-    # A name such as my_module:my_learner may break after each mark.
-    texts = [
-        r"\allowbreak{}".join(map(escaped, re.split(r"(?<=[_:=])(?=\w)", line)))
-        for line in lines
-        if line
-    ]
-    text = r"\par\scriptsize ".join(texts)
+    text = r"\par\scriptsize ".join(breakable(line) for line in lines if line)
     return rf"\parbox[t]{{{width}\linewidth}}{{{align} {text}\strut}}"

@@ -10,6 +10,7 @@ _AXES = {
     "field_size": "rows of the field",
     "field_width": "columns of the field",
     "comms_size": "bits in the message",
+    "question_size": "bits in the question",
     "enemy_probability": "chance of an enemy in a cell",
     "channel_noise": "chance that a bit is flipped",
     "boxes": "boxes in each round",
@@ -19,6 +20,7 @@ _AXES = {
     "fleet": "lengths of the ships",
 }
 _USUAL = {
+    "question_size": 0,
     "enemy_probability": 0.5,
     "channel_noise": 0,
     "boxes": "",
@@ -58,6 +60,8 @@ def game_name(group: Group, without: str | None = None) -> str:
 def _words(key: str, value: Any, group: Group, without: str | None) -> str:
     if key in ("field_size", "field_width") and without not in ("field_size", "field_width"):
         return "{} × {}".format(*group.config.layout.shape)
+    if key == "question_size":
+        return f"{value}-bit question" if value else "no question"
     if key in _COUNTED:
         none, one = _COUNTED[key]
         return f"{value} {one}{'s' * (value != 1)}" if value else none

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -36,19 +36,27 @@ def interquartile_mean(scores: Any, axis: int = 0) -> Any:
     return stats.trim_mean(scores, 0.25, axis)
 
 
-def interval(samples: list[Any]) -> tuple[float | None, float | None]:
-    """The 95% bootstrap interval of the IQM of all scores, resampled within each sample.
+def mean_of_means(*samples: Any, axis: int = 0) -> Any:
+    """The mean of the samples' means, in which each sample has the same weight."""
+    return np.mean([np.mean(sample, axis) for sample in samples], axis=0)
+
+
+def pooled_iqm(*samples: Any, axis: int = 0) -> Any:
+    """The interquartile mean of the scores of all samples."""
+    return interquartile_mean(np.concatenate(samples, axis), axis)
+
+
+def interval(
+    samples: list[Any], statistic: Callable[..., Any] = pooled_iqm
+) -> tuple[float | None, float | None]:
+    """The 95% bootstrap interval of a statistic of the samples, resampled within each sample.
 
     None if a sample has only one score.
     """
     if min(map(len, samples)) < 2:
         return None, None
     low, high = stats.bootstrap(
-        samples,
-        lambda *drawn, axis: interquartile_mean(np.concatenate(drawn, axis), axis),
-        n_resamples=_RESAMPLES,
-        method="percentile",
-        rng=0,
+        samples, statistic, n_resamples=_RESAMPLES, method="percentile", rng=0
     ).confidence_interval
     return float(low), float(high)
 
@@ -66,6 +74,7 @@ class Group:
     runs: dict[str, StoredRun]  # by name, in the order of their seeds
     varied: Row  # this group's values of what differs within the report; None if it has none
     with_pad: bool  # whether rows also show reinforce's prior in its other spelling, `pad`
+    label: str  # what figures and a paper's table call the learner
 
     @property
     def first(self) -> StoredRun:
@@ -87,6 +96,10 @@ class Group:
     def learner(self, without: str | None = None) -> str:
         """A name for the learner that no other learner in the report has."""
         return f"{self.varied['algo']} {self._naming(game=False, without=without)}".strip()
+
+    def labelled(self, without: str | None = None) -> str:
+        """`learner`, with the label in place of the name."""
+        return f"{self.label} {self._naming(game=False, without=without)}".strip()
 
     @cached_property
     def row(self) -> Row:
@@ -148,6 +161,7 @@ def groups_of(runs: Mapping[str, StoredRun]) -> list[Group]:
     names = dict.fromkeys(name for telling in options.values() for name in telling)
     versions = {algo: {run.result["version"] for run in own} for algo, own in by_algo.items()}
     with_pad, found = "prior" in options.get("reinforce", []) and "pad" not in names, []
+    labels = _labels(by_algo)
     for group, run, job in zip(groups, firsts, jobs, strict=True):
         algo = run.job.algo
         shown = job | _spelled_out(run)
@@ -158,8 +172,19 @@ def groups_of(runs: Mapping[str, StoredRun]) -> list[Group]:
         for name in names:
             value = run.result["options"].get(name) if name in options[algo] else None
             varied[f"options.{name}" if name in _TAKEN else name] = value
-        found.append(Group(group, {key: _cell(value) for key, value in varied.items()}, with_pad))
+        cells = {key: _cell(value) for key, value in varied.items()}
+        found.append(Group(group, cells, with_pad, labels[algo]))
     return found
+
+
+def _labels(by_algo: Mapping[str, list[StoredRun]]) -> dict[str, str]:
+    """Each learner's label; or its name, if it has no label or shares it with another."""
+    labels = {
+        algo: next(filter(None, (run.result["label"] for run in own)), algo)
+        for algo, own in by_algo.items()
+    }
+    every = list(labels.values())
+    return {algo: label if every.count(label) == 1 else algo for algo, label in labels.items()}
 
 
 def _spelled_out(run: StoredRun) -> Row:

@@ -94,7 +94,7 @@ def _take_stock(grid: Grid, folder: SweepFolder) -> tuple[list[str], dict[str, P
         elif change := change_since(keep(run, planned.learner), planned.learner, planned.options):
             stale[change] += 1
         names.append(run.folder.name if run else run_name(planned.job))
-    folder.write_manifest(grid.name, names := list(dict.fromkeys(names)))
+    folder.write_manifest(grid.name, names := list(dict.fromkeys(names)), grid.benchmark)
     if kept := len(names) - len(missing):
         note(
             f"{kept} of {len(names)} run(s) are finished, and are kept. To train them again, "

@@ -85,12 +85,17 @@ def _csv_line(values: Iterable[Any]) -> str:
 
 def as_markdown(title: str, table: list[list[str]], skipped: dict[str, str]) -> str:
     """A heading, the table, and the runs that were left out."""
-    head, *body = ("| " + " | ".join(map(_markdown, row)) + " |" for row in table)
-    lines = [f"# {_markdown(title)}", "", head, "|" + " --- |" * len(table[0]), *body]
+    lines = [f"# {markdown_text(title)}", "", markdown_table(table)]
     if skipped:
         lines += ["", "Left out:", ""]
-        lines += [f"- Run {_markdown(name)}: {_markdown(why)}" for name, why in skipped.items()]
+        lines += [f"- Run {markdown_text(f'{name}: {why}')}" for name, why in skipped.items()]
     return "\n".join(lines) + "\n"
+
+
+def markdown_table(table: list[list[str]]) -> str:
+    """Rows of text, headings first."""
+    head, *body = ("| " + " | ".join(map(markdown_text, row)) + " |" for row in table)
+    return "\n".join([head, "|" + " --- |" * len(table[0]), *body])
 
 
 def as_latex(title: str, table: list[list[str]]) -> str:
@@ -110,7 +115,7 @@ def methods_by_games(title: str, groups: list[Group]) -> Table:
     games = {game_name(group): group.row for group in groups}
     learners: dict[str, list[Group]] = {}
     for group in groups:
-        learners.setdefault(group.learner(), []).append(group)
+        learners.setdefault(group.labelled(), []).append(group)
     methods = []
     for name, own in learners.items():
         rows = {game_name(group): group.row for group in own}
@@ -178,5 +183,6 @@ def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
     return {"qsb": tasks}
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
+    """Text on one line, in which Markdown finds no markup."""
     return re.sub(r"([\\`*_\[\]<>|#&~$!])", r"\\\1", " ".join(text.split()))

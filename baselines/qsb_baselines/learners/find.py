@@ -34,6 +34,11 @@ def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Lear
     return built_in(name)
 
 
+def declarations(learner: type[Learner]) -> dict[str, Any]:
+    """What a learner states about itself for the tables, which has no effect on its results."""
+    return {key: getattr(learner, key) for key in ("learns_from", "prior", "label", "coupling")}
+
+
 def option_names(learner: type[Learner]) -> list[str]:
     """The names of a learner's options."""
     return [field.name for field in dataclasses.fields(learner.Options)]

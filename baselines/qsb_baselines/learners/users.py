@@ -18,21 +18,29 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BeforeValidator
 
-from qsb_baselines.learners.base import LEARNS_FROM, TRACKS, Learner
+from qsb_baselines.learners.base import LEARNS_FROM, Learner
 from qsb_baselines.learners.options import Options
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.counting import GameCounter
 from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.protocols.tabulate import tabulate
 from qsb_pettingzoo.support.checks import is_list, one_of, unknown
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.theory.tasks import TRACKS
 
 Function = Callable[..., Iterator[tuple[int, Policy]]]
 _FORM = "def my_learner(config, seed, steps, *, option=1.0), which yields (games so far, policy)"
+_COUPLINGS = "none", "weights", "critic", "gradients"
 
 
 class UsersLearner(Learner):
-    """Runs a generator function. It has no checkpoint, so an interrupted run starts again."""
+    """Runs a generator function. It has no checkpoint, so an interrupted run starts again.
+
+    Attributes:
+        counted: The games that the function had played on our engines by its latest yield.
+        games: The larger of that count and the one that it yielded.
+    """
 
     function: ClassVar[Function]
     unit = "games"
@@ -40,10 +48,19 @@ class UsersLearner(Learner):
     def __init__(self, config: GameConfig, options: Options, steps: int | None, seed: int) -> None:
         self.config, self.options, self.steps, self._seed = config, options, steps, seed
         self._policy: GamePolicy | None = None
+        self.counted = self._claimed = 0
 
     def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
-        for point in self._points():
-            self.games, policy = self._checked(point)
+        for point, counted in _with_counts(self._points()):
+            self.counted = counted
+            self._claimed, policy = self._checked(point)
+            self.games = max(self._claimed, self.counted)
+            if self.games and self._policy is None:
+                warnings.warn(
+                    f"{self.name} first yields after {self.games} games, but that point is "
+                    "reported as untrained; yield (0, policy) before training",
+                    stacklevel=1,
+                )
             played = _Played(self.config, policy)
             # A table can be stored, and stays as it is when the learner goes on to change things.
             table = tabulate(played, self.config)
@@ -51,6 +68,12 @@ class UsersLearner(Learner):
             yield self.games
         if self._policy is None:
             raise BadValueError(f"{self.name} yielded nothing; write it as {_FORM}")
+        if self.counted > self._claimed:
+            warnings.warn(
+                f"{self.name} reports {self._claimed:,} games but played {self.counted:,}, which "
+                "is the count that is stored; a call of evaluate plays every gun on each field",
+                stacklevel=1,
+            )
 
     def policy(self) -> GamePolicy:
         if self._policy is None:
@@ -77,18 +100,23 @@ class UsersLearner(Learner):
             )
         games, policy = point
         is_number = isinstance(games, int | float | np.integer | np.floating)
-        if not (is_number and games % 1 == 0 and games >= (self.games or 0)):
+        if not (is_number and games % 1 == 0 and games >= self._claimed):
             raise BadValueError(
                 f"{self.name} must yield the games so far, a whole number of at least "
-                f"{self.games}, before its policy; got {reprlib.repr(games)}"
-            )
-        if games and self._policy is None:
-            warnings.warn(
-                f"{self.name} first yields after {games} games, but that point is reported as "
-                "untrained; yield (0, policy) before training",
-                stacklevel=1,
+                f"{self._claimed}, before its policy; got {reprlib.repr(games)}"
             )
         return int(games), policy
+
+
+def _with_counts(points: Iterator[Any]) -> Iterator[tuple[Any, int]]:
+    """Each point with the games played so far. Those that score a point are not among them."""
+    counter, end = GameCounter(), object()
+    while True:
+        with counter.counting():
+            point = next(points, end)
+        if point is end:
+            return
+        yield point, counter.games
 
 
 class _Played(GamePolicy):
@@ -129,19 +157,22 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
 
 def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
     """Check what a function says about itself, and fill in the rest."""
-    version, prior = attributes.get("version", 1), attributes.get("prior")
-    learns_from, plays = attributes.get("learns_from"), attributes.get("plays", TRACKS)
+    version, plays = attributes.get("version", 1), attributes.get("plays", Learner.plays)
     if type(version) not in (int, str):
         raise BadTypeError(f"{name}.version must be an integer or text, got {version!r}")
-    if not isinstance(prior, str | None):
-        raise BadTypeError(f"{name}.prior must be text, got {prior!r}")
-    if learns_from is not None:
-        one_of(f"{name}.learns_from", learns_from, LEARNS_FROM)
     plays = tuple(plays) if (is_list(plays) or isinstance(plays, set)) and len(plays) else (plays,)
     for track in plays:
         one_of(f"{name}.plays", track, TRACKS)
-    learns_from = learns_from or "unstated"
-    return {"version": version, "learns_from": learns_from, "prior": prior, "plays": plays}
+    declared = {"version": version, "plays": plays}
+    for key in ("prior", "label"):
+        if not isinstance(text := attributes.get(key), str | None):
+            raise BadTypeError(f"{name}.{key} must be text, got {text!r}")
+        declared[key] = text
+    for key, allowed in {"learns_from": LEARNS_FROM, "coupling": _COUPLINGS}.items():
+        if (value := attributes.get(key)) is not None:
+            one_of(f"{name}.{key}", value, allowed)
+        declared[key] = value or "unstated"
+    return declared
 
 
 def imported(name: str, folders: Sequence[Path]) -> Any:

@@ -10,6 +10,7 @@ from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.protocols.codewords import MOST_CODEWORDS, draw_codewords
+from qsb_pettingzoo.protocols.dialogue import DialogueProtocol
 from qsb_pettingzoo.protocols.tables import Protocol
 from qsb_pettingzoo.protocols.tabulate import tabulate
 from qsb_pettingzoo.render.heat_map import draw_heat_map
@@ -46,3 +47,17 @@ def save_code_picture(
         draw_codewords(left, codewords(policy, config, count), config.comms_size)
         draw_heat_map(information, right)
     save_figure(figure, path)
+
+
+def can_draw_dialogue(config: GameConfig) -> bool:
+    """Whether a game has a question, and few enough codewords for `save_dialogue_picture`."""
+    return config.question_size > 0 and 2**config.comms_size <= MOST_CODEWORDS
+
+
+def save_dialogue_picture(path: Path, policy: Policy, config: GameConfig) -> None:
+    """Draw what Bob asks at each gun, beside his codewords."""
+    if not isinstance(policy, DialogueProtocol):
+        # The picture shows Bob alone, so one field will do, however large the game is.
+        field = np.zeros((1, config.layout.cells), np.uint8)
+        policy = DialogueProtocol(config, DialogueProtocol.ask(Examiner(policy, config, 0), field))
+    save_figure(policy.plot(), path)

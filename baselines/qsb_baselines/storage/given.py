@@ -6,6 +6,16 @@ from typing import Any
 
 from qsb_baselines.storage.spellings import is_users
 
+# What the values of the built-in learners' options mean, for a reader who does not know them.
+_PRIORS = {
+    "pad": "both players XOR a box's outcome into the message",
+    "search": "Bob's shot starts as a random XOR of the message and the boxes' outcomes",
+}
+_BOBS = {
+    "per_cell": "the gun chooses among Bob's outputs",
+    "crossed": "Bob's inputs are products of the gun and the message",
+}
+
 
 @dataclass(frozen=True)
 class Given:
@@ -36,16 +46,35 @@ class Given:
 
 def describe_given(runs: Sequence[Given]) -> str:
     """All that any of some runs was given, with the most restarts that one had."""
-    counts = {run.restarts for run in runs}
     parts = [
         *(f"prior: {run.prior}" for run in runs if run.prior),
         *(f"Bob: {run.bob}" for run in runs if run.bob),
         *(f"teacher: {run.teacher}" for run in runs if run.teacher),
         *("scripted starts" for run in runs if run.scripted),
     ]
-    if counts != {1}:
-        parts.append(f"{'up to ' if len(counts) > 1 else ''}{max(counts)} restarts")
-    return joined(*dict.fromkeys(parts))
+    return joined(*dict.fromkeys(parts), _restarts(runs))
+
+
+def given_in_words(runs: Sequence[Given]) -> list[str]:
+    """The parts of `describe_given`, as a paper would say them."""
+    parts = [
+        *(f"built in: {_PRIORS.get(run.prior, run.prior)}" for run in runs if run.prior),
+        *(f"built in: {_BOBS.get(run.bob, run.bob)}" for run in runs if run.bob),
+        *(
+            f"first copies the {run.teacher.replace('_', ' ')} strategy"
+            for run in runs
+            if run.teacher
+        ),
+        *("also starts from the scripted strategies" for run in runs if run.scripted),
+    ]
+    if restarts := _restarts(runs):
+        parts.append(f"the best of {restarts}")
+    return list(dict.fromkeys(parts))
+
+
+def _restarts(runs: Sequence[Given]) -> str:
+    counts = {run.restarts for run in runs}
+    return "" if counts == {1} else f"{'up to ' if len(counts) > 1 else ''}{max(counts)} restarts"
 
 
 def describe_learning(result: Mapping[str, Any]) -> str:

@@ -13,6 +13,8 @@ from qsb_pettingzoo.settings.values import field_types
 
 _LEARNED_FROM = {"codebook": "model", "seesaw": "model"}
 _WITHOUT_VEC = "codebook", "reinforce", "seesaw"
+# A result of either format may lack these.
+_LATER_KEYS = {"prior": None, "label": None, "coupling": "unstated", "games_counted": None}
 
 
 def needs_checksum(notes: Mapping[str, Any]) -> bool:
@@ -47,21 +49,21 @@ def job_of_result(result: Mapping[str, Any]) -> Job:
 def current_result(result: dict[str, Any]) -> dict[str, Any]:
     """The contents of result.json, with all of today's keys."""
     if result["format"] > 1:
-        return result if "prior" in result else result | {"prior": None}
+        return result | {key: value for key, value in _LATER_KEYS.items() if key not in result}
     job = job_of_result(result)
     options = dict(job.options)
     if "prior" in options and (not job.boxes or "imitate" in options):
         options["prior"] = "none"
-    return result | {
+    converted = {
         "algo": job.algo,
         "version": 1,
         "learns_from": _LEARNED_FROM.get(job.algo, "rewards"),
-        "prior": None,
         "options": options,
         "untrained": None,
         "games_consumed": None,
         "checksums": {"metrics": None, "weights": None},
     }
+    return result | _LATER_KEYS | converted
 
 
 def current_notes(notes: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from qsb_baselines.storage.damage import check_stamp, damage_named, stamped
 from qsb_baselines.storage.job import Job
@@ -60,16 +61,19 @@ class SweepFolder:
 
     def read_manifest(self) -> tuple[str, list[str]]:
         """The sweep's name, and its runs' names."""
-        with damage_named(self.manifest):
-            manifest = json.loads(self.manifest.read_bytes())
-        check_stamp(self.manifest, manifest)
+        manifest = self._checked_manifest()
         with damage_named(self.manifest):
             return str(manifest["name"]), [Path(name).name for name in manifest["runs"]]
 
-    def write_manifest(self, name: str, runs: list[str]) -> None:
-        write_file(
-            self.manifest, json.dumps(stamped({"name": name, "runs": runs}), indent=2) + "\n"
-        )
+    def read_benchmark(self) -> Any:
+        """The "budget" and "tasks" that `benchmark` noted, or None if there is no such note."""
+        return self._checked_manifest().get("benchmark")
+
+    def write_manifest(
+        self, name: str, runs: list[str], benchmark: dict[str, Any] | None = None
+    ) -> None:
+        manifest = {"name": name, "runs": runs} | ({"benchmark": benchmark} if benchmark else {})
+        write_file(self.manifest, json.dumps(stamped(manifest), indent=2) + "\n")
 
     def store(self, name: str, files: Files) -> None:
         """Add a finished run."""
@@ -83,3 +87,9 @@ class SweepFolder:
         """Move a damaged run to damaged/."""
         (shelf := self.path / "damaged").mkdir(exist_ok=True)
         self.run(name).path.rename(Path(tempfile.mkdtemp(dir=shelf, prefix="")) / name)
+
+    def _checked_manifest(self) -> Any:
+        with damage_named(self.manifest):
+            manifest = json.loads(self.manifest.read_bytes())
+        check_stamp(self.manifest, manifest)
+        return manifest

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from qsb_baselines.learners.base import Learner, StagedLearner
+from qsb_baselines.learners.find import declarations
+from qsb_baselines.learners.users import UsersLearner
 from qsb_baselines.storage.job import as_stored
 from qsb_baselines.storage.run_folder import SCORES, Metrics
 from qsb_baselines.training.isolation import isolated
@@ -82,12 +84,14 @@ class Training:
             "algo": learner.name,
             "version": self.version,
             "code": None,  # It is kept for programs that read this key.
-            "learns_from": learner.learns_from,
-            "prior": learner.prior,
+            **declarations(type(learner)),
             "options": self.options,
             "seed": self.seed,
             "untrained": self.metrics[0]["win_rate"],
             "games_consumed": learner.games,
+            "games_counted": learner.counted
+            if isinstance(learner, UsersLearner)
+            else learner.games,
             "steps": self.metrics[-1]["step"],
             "unit": learner.unit,
             "seconds": round(time.perf_counter() - started, 2),

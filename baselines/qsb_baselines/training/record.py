@@ -12,7 +12,7 @@ from typing import Any, cast
 import torch
 
 from qsb_baselines.learners.base import Learner, StagedLearner
-from qsb_baselines.learners.find import checked_options
+from qsb_baselines.learners.find import checked_options, declarations
 from qsb_baselines.plots.curves import save_curve
 from qsb_baselines.storage.arrays import save_arrays
 from qsb_baselines.storage.damage import damage_named
@@ -155,11 +155,10 @@ def job_to_resume(out: Path) -> Job:
 
 
 def with_declarations(run: StoredRun, learner: type[Learner]) -> StoredRun:
-    """A run of the learner's own version, with the `learns_from` and `prior` that it now states."""
+    """A run of the learner's own version, with what that now states about itself."""
     if run.result["version"] != learner.version:
         return run
-    stated = {"learns_from": learner.learns_from, "prior": learner.prior}
-    return replace(run, result=run.result | stated)
+    return replace(run, result=run.result | declarations(learner))
 
 
 def keep(run: StoredRun, learner: type[Learner]) -> StoredRun:
