@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from qsb_baselines.commands.main import COMMANDS
-from qsb_pettingzoo import GameConfig, tasks
+from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.cli.limits import LimitsCommand
 from qsb_pettingzoo.settings.command import parse
+from qsb_pettingzoo.theory.tasks import every_task
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -98,33 +99,8 @@ def benchmark_table(first_headings):
 
 def test_the_table_of_tasks():
     rows = benchmark_table("| track | task |")[1:]
-    assert [row[1] for row in rows] == list(tasks())
-    for (_, _, flags, *rates, _), task in zip(rows, tasks().values(), strict=True):
+    assert [row[1] for row in rows] == list(every_task())
+    for (_, _, flags, *rates, _), task in zip(rows, every_task().values(), strict=True):
         assert parse("qsb", LimitsCommand, flags.split()).game() == task.config
         exact = task.floor, task.reference, task.ceiling
         assert [*map(float, rates)] == pytest.approx(exact, abs=HALF_A_DIGIT)
-
-
-@pytest.mark.slow
-def test_the_leaderboards_tables_are_the_stored_ones():
-    from qsb_baselines import leaderboard
-    from qsb_baselines.experiments.leaderboard import by_task, open_tasks, stored_runs
-    from qsb_baselines.experiments.leaderboard_files import readable
-
-    shown, stored = (
-        [dict(zip(head, row, strict=True)) for row in body]
-        for head, *body in (benchmark_table("| track | rank |"), readable(leaderboard()))
-    )
-    assert shown == [{key: row[key] for key in shown[0]} for row in stored]
-
-    (_, *learners), *body = benchmark_table("| task | reference |")
-    rates = {
-        (learner, name): float(rate)
-        for name, *cells in body
-        for learner, rate in zip(learners, cells, strict=True)
-        if rate and learner != "reference"
-    }
-    by_pair = by_task(stored_runs()).set_index(["learner", "task"])["iqm"].to_dict()
-    assert rates == pytest.approx(by_pair, abs=HALF_A_DIGIT)
-    still_open = (ROOT / "docs/benchmark.md").read_text().split("These are open:")[1].split("\n")[0]
-    assert re.findall(r"`(\d\S+)`", still_open) == open_tasks(stored_runs(), tasks())

@@ -1,5 +1,9 @@
 import dataclasses
 import json
+import re
+import runpy
+import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +12,22 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.experiments import leaderboard as board
-from qsb_baselines.learners import built_in
+from qsb_baselines.experiments import benchmarking
+from qsb_baselines.experiments.leaderboard import paper, ranking, rows, text
+from qsb_baselines.learners import BUILT_IN, built_in
+from qsb_baselines.learners.find import find_learner
 from qsb_baselines.storage.given import Given, describe_given
+from qsb_baselines.storage.sweep_folder import SweepFolder
+from qsb_baselines.training import record
+from qsb_pettingzoo.theory.tasks import every_task
 
+ROOT = Path(__file__).parents[2]
+GAMES = {"full": 2**22, "small": 2**16}
 MINE = """
+import pathlib
 import qsb_pettingzoo as qsb
+
+pathlib.Path("imported").touch()
 
 def scripted(config, seed, steps, *, extra: int = 0, broken: bool = False):
     yield 0, lambda seen: 0 * seen[:, 0].astype(int)
@@ -22,20 +36,38 @@ def scripted(config, seed, steps, *, extra: int = 0, broken: bool = False):
     yield steps + extra, qsb.strategy("majority", config=config)
 
 scripted.learns_from, scripted.prior, scripted.plays = "rewards", "majority", "classical"
+scripted.label, scripted.coupling = "Vote", "none"
 """
+TINY = "1x4-2bit-2pairs"  # the task with the fewest fields, whose runs are scored at once
+
+
+@pytest.fixture
+def no_pictures(monkeypatch, in_this_process, command):
+    """Spare the drawing, which takes longer than a scripted run."""
+
+    def skip(*_):
+        pass
+
+    monkeypatch.setattr(record, "save_curve", skip)
+    monkeypatch.setattr("qsb_baselines.experiments.leaderboard.files.save_leaderboard", skip)
 
 
 def runs_of(learner, scores, games=2**22, learns_from="rewards"):
     """Runs with these scores, by task."""
     return pd.DataFrame(
-        {"learner": learner, "stored": True, "version": 1, "learns_from": learns_from}
+        {"learner": learner, "label": learner.title(), "stored": False, "folder": "", "version": 1}
+        | {"learns_from": learns_from, "coupling": "none", "counted": True}
         | dataclasses.asdict(Given())
         | {"task": name, "games": games, "seed": seed, "exact": True, "complete": True}
         | {"untrained": task.floor, "win_rate": task.floor + score * (task.reference - task.floor)}
         for name, own in scores.items()
-        for task in [qsb.tasks()[name]]
+        for task in [every_task()[name]]
         for seed, score in enumerate(own)
     )
+
+
+def standings(runs, names, budget="full"):
+    return ranking.standings(ranking.rank(runs, names, budget)).set_index("learner")
 
 
 def test_ranks_and_the_reasons_for_none():
@@ -43,25 +75,69 @@ def test_ranks_and_the_reasons_for_none():
     runs = pd.concat(
         [
             runs_of("second", {both[0]: [0.0, 0.5], both[1]: [0.7, 0.9]}),
-            runs_of("first", {both[0]: [0.8, 0.8], both[1]: [1.0, 1.0]}),
-            runs_of("greedy", dict.fromkeys(both, (1, 1)), games=2**22 + 1),
+            runs_of("first", {both[0]: [0.8, 0.8], both[1]: [1.0, 1.0]}, games=4_236_247),
+            runs_of("greedy", dict.fromkeys(both, (1, 1)), games=4_236_248),  # 1.01 * 2**22
             runs_of("oracle", dict.fromkeys(both, (1, 1)), 10**9, "model"),
+            runs_of("silent", dict.fromkeys(both, (1, 1)), learns_from="unstated"),
             runs_of("choosy", {both[1]: [1, 1]}),
             runs_of("crashed", {both[0]: [0.5], both[1]: [1, 1]}).assign(complete=False),
         ]
     )
-    rows = board.standings(runs, both).set_index("learner")
-    assert rows["rank"].dropna().to_dict() == {"first": 1, "second": 2}
-    assert rows["note"][2:].to_dict() == {
+    found = standings(runs, both)
+    assert found["rank"].dropna().to_dict() == {"first": 1, "second": 2}
+    assert found["note"][2:].to_dict() == {
         "greedy": "over the budget",
+        "silent": "does not state what it learns from",
         "choosy": "1 of 2 tasks",
         "crashed": "runs are missing",
         "oracle": "knows the model",
     }
-    assert rows.loc["second", ["iqm", "untrained"]].tolist() == pytest.approx([0.6, 0])
-    # Seeds are resampled within each task: the middle two lie between (0, 0.7) and (0.5, 0.9).
-    assert rows.loc["second", ["low", "high"]].tolist() == pytest.approx([0.35, 0.7])
-    assert rows.loc["first", ["low", "high"]].tolist() == pytest.approx([0.9, 0.9])
+    assert standings(runs, both, "small")["rank"].isna().all()
+    second = found.loc["second"]
+    assert second[["iqm", "untrained"]].tolist() == pytest.approx([0.6, 0])
+    assert second[["mean", "worst_task"]].tolist() == pytest.approx([0.525, 0.25])
+    assert found.loc["crashed", "mean"] == pytest.approx(0.75)  # Each task has the same weight.
+    # Seeds are resampled within each task, so the tasks' scores lie from (0, 0.7) to (0.5, 0.9).
+    ends = second[["low", "high", "mean_low", "mean_high"]].tolist()
+    assert ends == pytest.approx([0.35, 0.7, 0.35, 0.7])
+    assert found.loc["first", ["low", "high"]].tolist() == pytest.approx([0.9, 0.9])
+
+
+def test_a_failed_task_that_the_iqm_hides_costs_the_first_rank():
+    names = list(qsb.tasks("dialogue"))
+    uneven = runs_of("uneven", dict.fromkeys(names, (1,) * 5) | {names[0]: [0] * 5})
+    runs = pd.concat([uneven, runs_of("even", dict.fromkeys(names, (0.9,) * 5))])
+    found = standings(runs, names)
+    assert found[["rank", "trial"]].values.tolist() == [[1, ""], [2, ""]]
+    scores = found.loc["uneven", ["iqm", "mean", "mean_low", "mean_high", "worst_task"]]
+    assert scores.tolist() == pytest.approx([1, 0.8, 0.8, 0.8, 0])
+    assert found["advantage"].isna().all()
+    table = paper.compact_table(*ranking.rank(runs, names, "full"))
+    assert re.findall(r"^\\textit{(\w+)}.*textbf{(.*?)}", table, re.M) == [("Even", "0.900")]
+    assert "Trial" not in table
+
+
+def test_the_advantage_is_0_for_classical_play_and_1_at_the_reference():
+    # Majority wins 11/16 on four cells, and the task's floor and reference are 1/2 and 3/4.
+    runs = runs_of("mine", {"4x4-box": [1, 1], "2x2-boxes": [0.75, 0.75]})
+    assert standings(runs, qsb.tasks("boxes"))["advantage"].item() == pytest.approx(0.5)
+
+
+def test_every_table_marks_a_trial_with_its_numbers(capsys):
+    names = ["4x4-1bit", "4x4-2bit"]
+    mine = runs_of("a method with a name that goes on and on", dict.fromkeys(names, (1,)))
+    tracks = ranking.rank(pd.concat([ranking.stored_at("full"), mine]), names, "full")
+    trials = ranking.standings(tracks).groupby("stored")["trial"].unique().map(list).to_dict()
+    assert trials == {False: ["2 of 7 tasks, 1 of 5 seeds"], True: ["2 of 7 tasks"]}
+    text.print_track(*tracks)
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 100
+    tables = paper.compact_table, paper.scores_table, paper.win_rates_table
+    shown = [(printed, 2), (text.as_markdown(tracks), 2)]
+    shown += [(table := write(*tracks), table.count("caption")) for write in tables]
+    for page, count in shown:
+        marks = re.findall(r"Trial.*?2 of 7 tasks;.*?1 of 5 seeds", " ".join(page.split()))
+        assert len(marks) == count
 
 
 @pytest.mark.parametrize(
@@ -79,7 +155,8 @@ def test_ranks_and_the_reasons_for_none():
 )
 def test_only_a_fit_entry_closes_a_task(scores, changes, closed):
     names, runs = ["4x4-4bit"], runs_of("mine", {"4x4-4bit": scores}).assign(**changes)
-    assert board.open_tasks(runs, names) == ([] if closed else names)
+    (track,) = ranking.rank(runs, names, "full")
+    assert track.open_tasks == ([] if closed else names)
 
 
 def test_a_prior_is_never_read_as_anything_else():
@@ -87,37 +164,98 @@ def test_a_prior_is_never_read_as_anything_else():
     assert describe_given(runs) == "prior: a; 9 restarts; up to 2 restarts"
 
 
-def test_the_stored_runs_are_of_todays_learners_within_the_budget():
-    runs, tasks = board.stored_runs(), qsb.tasks()
-    played = runs.groupby("learner")["task"].nunique().to_dict()
-    assert played.pop("seesaw") >= 8
-    assert played == dict.fromkeys(["ppo", "ippo", "mappo"], 12) | dict.fromkeys(
-        ["gumbel", "dru", "codebook"], 7
-    ) | {"reinforce": 9, "born": 3}
-    for (learner, name), own in runs.groupby(["learner", "task"]):
-        kind = built_in(learner)
+def test_whatever_is_stored_is_whole_and_of_todays_learners():
+    runs, tasks = rows.stored_runs(), every_task()
+    assert len(runs) >= 400
+    for (learner, budget, task), own in runs.groupby(["learner", "budget", "task"]):
         assert own["seed"].tolist() == [0, 1, 2, 3, 4]
-        assert {*zip(own["version"], own["learns_from"], strict=True)} == {
-            (kind.version, kind.learns_from)
-        }
-        assert kind.learns_from == "model" or own["games"].max() <= 2**22
-        assert own["win_rate"].max() <= tasks[name].ceiling + 1e-7
-    rows = qb.leaderboard()
-    assert (rows["rank"].isna() == (rows["learns_from"] == "model")).all()
+        if (name := learner.split()[0]) in BUILT_IN:
+            kind = built_in(name)
+            stated = own[["version", "learns_from", "coupling"]].drop_duplicates().values.tolist()
+            assert stated == [[kind.version, kind.learns_from, kind.coupling]]
+            assert own["label"].str.startswith(kind.label).all()
+        else:  # An example may need a framework that is not installed, so it is only read.
+            source = (ROOT / f"examples/{name}.py").read_text()
+            assert {*own["version"]} == {int(*re.findall(r"\.version = (\d+)", source) or [1])}
+        assert {*own["learns_from"]} == {"model"} or own["games"].max() <= 1.01 * GAMES[budget]
+        margin = 1e-7 if own["exact"].all() else 1e-3
+        assert own["win_rate"].max() <= tasks[task].ceiling + margin
+    for budget in GAMES:
+        for track in ranking.stored_tracks(budget):
+            assert all(entry.is_ranked or entry.is_reference for entry in track.entries)
+
+
+def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
+    def learner(config, seed, steps):
+        yield
+
+    def planned():
+        return list(benchmarking._plans(find_learner(learner), None, {}, 2**16))
+
+    assert planned() == list(qsb.tasks())
+    learner.plays = ["dialogue"]
+    assert planned() == list(qsb.tasks("dialogue"))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("algo", ["ppo", "a2c", "ippo", "dru", "reinforce", "born"])
 def test_no_plan_of_a_built_in_learner_is_over_the_budget(algo):
-    from qsb_baselines.experiments.benchmarking import _plans
-    from qsb_baselines.training.record import Recording
-
-    plans = _plans(built_in(algo), None, {})
-    assert len(plans) == {"dru": 7, "reinforce": 9, "born": 3}.get(algo, 12)
+    plans = benchmarking._plans(built_in(algo), None, {}, 2**22)
+    assert len(plans.keys() & qsb.tasks()) == {"dru": 7, "reinforce": 9, "born": 3}.get(algo, 12)
     for name, planned in plans.items():
-        learner = Recording(planned.learner, planned.job).learner
+        learner = record.Recording(planned.learner, planned.job).learner
         turns = len(learner.config.schedule.turns) if learner.unit == "steps" else 1
-        assert (learner.config, learner.steps / turns <= 2**22) == (qsb.tasks()[name].config, True)
+        assert learner.config == every_task()[name].config
+        assert learner.steps / turns <= 1.01 * 2**22
+
+
+def playing(played, claimed):
+    """A learner that plays so many games on the batch engine, and reports another number."""
+
+    def learner(config, seed, steps):
+        policy = qsb.strategy("majority", config=config)
+        yield 0, policy
+        env = qsb.batch_env(played, field_size=1)
+        env.reset(seed=seed)
+        for _ in range(2):
+            env.step(np.zeros(played, int))
+        yield claimed, policy
+
+    learner.learns_from = "rewards"
+    return learner
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.filterwarnings("ignore:.* games but played")
+@pytest.mark.parametrize(
+    ("played", "claimed", "games", "counted", "note"),
+    [
+        (2**16, 2**16, 2**16, True, ""),
+        (2**17, 100, 2**17, True, "over the budget"),
+        (2**15, 2**16, 2**16, False, ""),
+        (10, 0, 10, False, ""),
+    ],
+)
+def test_games_are_counted(played, claimed, games, counted, note):
+    found = qb.benchmark(playing(played, claimed), "b", TINY, seeds=1, budget="small")
+    row = found.query("not stored").iloc[0]
+    assert row[["games", "counted", "note"]].tolist() == [games, counted, note]
+    assert pd.isna(row["rank"]) == bool(note)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures")
+def test_a_learner_that_only_yields_the_best_code_closes_no_task():
+    def copycat(config, seed, steps):
+        yield 0, qsb.strategy("best_classical", config=config)
+
+    copycat.learns_from = "rewards"
+    found = benchmarking.run_benchmark(copycat, Path("b"), "4x4-4bit", 5, {}, 1, None, "full")
+    (track,) = found.tracks
+    (entry,) = [entry for entry in track.entries if not entry.about["stored"]]
+    assert (entry.mean, entry.seeds, entry.is_ranked) == (pytest.approx(1), 5, True)
+    assert (entry.closes(), entry.row["counted"]) == (set(), False)
 
 
 @pytest.mark.slow
@@ -128,26 +266,76 @@ def test_a_users_learner_gets_a_row_a_figure_and_a_table(command):
     shown = command(f"{line} --out b --json")
     mine = next(row for row in shown["leaderboard"] if not row["stored"])
     second = (0.63671875 - 0.5) / 0.150284  # two majorities of eight
-    assert (mine["iqm"], mine["untrained"]) == pytest.approx(((1 + second) / 2, 0), abs=1e-5)
+    assert (mine["mean"], mine["untrained"]) == pytest.approx(((1 + second) / 2, 0), abs=1e-5)
+    assert mine["by_task"] == pytest.approx({"4x4-1bit": 1, "4x4-2bit": second}, abs=1e-5)
     assert (mine["given"], mine["games"], mine["note"]) == ("prior: majority", 2**22, "")
-    others = [row["iqm"] for row in shown["leaderboard"] if row["rank"]]
-    assert mine["rank"] == 1 + sum(iqm > mine["iqm"] for iqm in others)
+    assert (mine["learner"], mine["label"], mine["coupling"]) == ("scripted", "Vote", "none")
+    assert shown["trial"] == {"classical": "2 of 7 tasks; Vote has 2 of 7 tasks, 2 of 5 seeds"}
+    others = [row["mean"] for row in shown["leaderboard"] if row["rank"]]
+    assert mine["rank"] == 1 + sum(mean > mine["mean"] for mean in others)
     endings = {path.suffix for path in Path("b/report").glob("leaderboard.*")}
     assert endings == {".csv", ".md", ".tex", ".png", ".pdf", ".svg"}
-    assert "scripted (yours)" in Path("b/report/leaderboard.tex").read_text()
+    assert "Vote (yours)" in Path("b/report/leaderboard.tex").read_text()
+    assert "Trial, not a benchmark result" in Path("b/report/leaderboard.svg").read_text()
+    assert "_" not in Path("b/report/leaderboard-compact.tex").read_text()
 
-    written = {path: path.stat().st_mtime_ns for path in Path("b/runs").glob("*/result.json")}
-    assert "scripted (yours)" in command(f"{line} --out b")
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures", "own_modules")
+def test_several_folders_in_one_table_without_their_code(command):
+    Path("mine.py").write_text(MINE.replace('"classical"', '["qubits", "dialogue"]'))
+    line = f"qsb-baselines benchmark --algo mine:scripted --tasks {TINY} --seeds 2"
+    command(f"{line} --out plain")
+    written = {path: path.stat().st_mtime_ns for path in Path().glob("plain/runs/*/result.json")}
+    assert "Vote (yours)" in command(f"{line} --out plain")
     assert {path: path.stat().st_mtime_ns for path in written} == written
+    command(f"{line} --out over --options extra=100000")
+    assert "1 run(s) failed" in command(f"{line} --out broken --options broken=true", status=1)
+    command(f"{line} --out small --budget small --tasks 4x4-ask1 --seeds 1")
+    # A folder of the first release of the benchmark has no note of its budget.
+    released = SweepFolder(shutil.copytree("plain", Path("released")))
+    released.write_manifest(*released.read_manifest())
+    del sys.modules["mine"]
+    Path("imported").unlink()
 
-    one = {"tasks": ["4x4-1bit"], "seeds": 1, "options": {"extra": 1}}
-    over = qb.benchmark("mine:scripted", "over", **one).query("not stored").iloc[0]
-    assert (over["learner"], over["note"]) == ("scripted extra=1", "over the budget")
-    assert pd.isna(over["rank"])
+    with pytest.warns(UserWarning, match="broken lacks the run"):
+        found = qb.leaderboard("plain", "over", "broken", "released", "./plain")
+    assert found.query("not stored")[["learner", "label", "note"]].values.tolist() == [
+        ["scripted", "Vote (plain)", ""],
+        ["scripted", "Vote (released)", ""],
+        ["scripted extra=100000", "Vote, extra = 100000", "over the budget"],
+        ["scripted broken=True", "Vote, broken = True", "runs are missing"],
+    ]
+    trials = found.query("stored").groupby("track")["trial"].first()
+    assert (trials["classical"], trials["qubits"]) == ("", "1 of 3 tasks")
+    shown = command("qsb-baselines leaderboard small --budget small --json")["leaderboard"]
+    (mine,) = [row for row in shown if not row["stored"]]
+    assert (mine["track"], mine["games"], mine["note"]) == ("dialogue", 2**16, "")
+    assert not Path("imported").exists()
+    for folder, words in [("small", "at the small budget"), ("plain/runs", "not a benchmark")]:
+        assert words in command(f"qsb-baselines leaderboard {folder}", status=2)
 
-    failed = command(f"{line} --out c --options broken=true --json", status=1)
-    mine = next(row for row in failed["leaderboard"] if not row["stored"])
-    assert (len(failed["failed"]), mine["rank"], mine["note"]) == (2, None, "runs are missing")
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures", "own_modules")
+def test_storing_replaces_only_the_same_learner_budget_and_task():
+    Path("mine.py").write_text(MINE)
+    store = runpy.run_path(str(ROOT / "scripts/store_leaderboard.py"))["store"]
+    file, before = Path("stored.csv"), rows.stored_runs()
+    before.to_csv(file, index=False)
+    for folder, steps, seeds in [("a", 2**16, 5), ("a", 2**22, 5), ("b", 2**15, 5), ("c", 9, 4)]:
+        for seed in range(seeds):
+            out = f"{folder}/{steps}-{seed}"
+            qb.train("mine:scripted", seed, steps, out=out, config=every_task()[TINY].config)
+    for folder in "abc":
+        store([Path(folder)], file)
+    after = pd.read_csv(file, keep_default_na=False)
+    pd.testing.assert_frame_equal(after[: len(before)], before)
+    added = after[len(before) :].groupby(["learner", "label", "budget", "games"]).size()
+    assert added.to_dict() == {
+        ("scripted", "Vote", "full", 2**22): 5,
+        ("scripted", "Vote", "small", 2**15): 5,
+    }
 
 
 @pytest.mark.slow
@@ -160,7 +348,7 @@ def test_a_users_learner_gets_a_row_a_figure_and_a_table(command):
         ("--algo ippo --seeds 0", "seeds"),
         ("--algo ippo --options entropy=1", "entropy"),
         ("--algo ippo --options symbol_bits=2", "symbol_bits must divide"),
-        ("--algo mine:scripted --tasks 4x4-1pair", "plays only classical"),
+        ("--algo mine:scripted --tasks 4x4-ask1", "plays only classical"),
     ],
 )
 def test_refusals_write_nothing(command, flags, words):

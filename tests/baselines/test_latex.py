@@ -21,6 +21,9 @@ def named(config, seed, steps, *, style: str = ""):
     yield 0, lambda seen: 0 * seen[:, 0].astype(int)
 
 
+named.prior = AWKWARD[1]
+
+
 def test_letters_that_tex_lacks():
     assert escaped("Gödel λ 量 a--b") == r"G\"{o}del $\lambda$ U+91CF a{-}{-}b"
 
@@ -33,8 +36,12 @@ def test_every_table_compiles_and_the_papers_fit_the_page(command):
     grid = {"channel_noise": [0, 0.1, 0.2, 0.3, 0.4], "seed": [0, 1], "options": {"style": AWKWARD}}
     qb.sweep({"name": " ".join(AWKWARD[:3]), "algo": named, "field_size": 1, "grid": grid}, "s")
     qb.report("s", "report")
+    for folder, style in zip("ab", AWKWARD[::3], strict=True):
+        qb.benchmark(named, folder, "1x4-2bit-2pairs", 1, {"style": style})
+    command("qsb-baselines leaderboard a b --out report/mine")
     command("qsb-baselines leaderboard --out report")
-    for name in ("methods", "leaderboard", "summary"):
+    kinds = "leaderboard", "leaderboard-compact", "leaderboard-scores"
+    for name in ("methods", "summary", *kinds, *(f"mine/{kind}" for kind in kinds)):
         packages = r"\usepackage{booktabs}" * (name != "summary")
         body = rf"\begin{{document}}\input{{report/{name}}}\end{{document}}"
         Path("paper.tex").write_text(rf"\documentclass{{article}}{packages}{body}")

@@ -11,6 +11,7 @@ import pytest
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_baselines.learners.find import checked_options, find_learner
+from qsb_pettingzoo.scenarios import Fleet
 
 pytestmark = pytest.mark.usefixtures("own_modules")
 EXAMPLE = Path(__file__).parents[2] / "examples/hill_climb.py"
@@ -174,10 +175,60 @@ def test_nonsense_gets_a_clear_error(learner, words):
         qb.train(learner, field_size=1)
 
 
-def test_a_wrong_claim_of_what_it_sees_is_refused():
-    (learner := yielding()).learns_from = "reward"
-    with pytest.raises(ValueError, match="learns_from must be one of"):
+@pytest.mark.parametrize(
+    ("name", "value"), [("learns_from", "reward"), ("coupling", "shared"), ("label", 1)]
+)
+def test_a_wrong_statement_about_itself_is_refused(name, value):
+    setattr(learner := yielding(), name, value)
+    with pytest.raises((TypeError, ValueError), match=f"{name} must be"):
         qb.train(learner)
+
+
+def test_its_games_are_the_larger_of_its_own_count_and_ours():
+    def learner(config, seed, steps):
+        yield 0, hold_fire  # Our scoring of this point is not counted.
+        qsb.evaluate(hold_fire, config=config)  # 16 fields, each with 4 guns
+        yield 10, hold_fire
+        yield 20, hold_fire
+        yield 70, hold_fire
+        qsb.evaluate(hold_fire, config=config)
+        yield 70, hold_fire
+
+    with pytest.warns(UserWarning, match="reports 70 games but played 128"):
+        run = qb.train(learner, field_size=2)
+    assert (run.games, run.curve["games"].tolist()) == (128, [0, 64, 64, 70, 128])
+
+
+def test_an_alice_who_knows_only_the_placements_of_a_fleet():
+    game = {"field_size": 3, "fields": Fleet((2,))}
+    across = [(cell, cell + 1) for cell in range(9) if cell % 3 < 2]
+    down = [(cell, cell + 3) for cell in range(6)]
+    messages = {ship: int(4 in ship) for ship in across + down}
+    parts = qsb.GameConfig(**game).observation_slices
+    policy = {
+        qsb.ALICE: lambda rows: [messages[(*np.flatnonzero(f),)] for f in rows[:, parts["field"]]],
+        qsb.BOB: lambda rows: (rows[:, parts["comm"]][:, 0] * rows[:, parts["gun"]][:, 4]) > 0,
+    }
+    # Bob is always right at the centre. Elsewhere he holds fire, and so misses 20 cells of ships.
+    expected = pytest.approx(1 - 20 / (12 * 9))
+    assert qsb.evaluate(policy, **game).win_rate == expected
+    assert qb.train(yielding((0, policy)), **game).score.win_rate == expected
+
+
+@pytest.mark.slow
+def test_a_dialogue_is_drawn_and_named_in_a_report(command):
+    def learner(config, seed, steps):
+        yield 0, qsb.strategy("majority", config=config)
+
+    learner.label = "Vote"
+    for size in (0, 2):
+        qb.train(learner, out=f"runs/{size}", field_size=2, question_size=size)
+    shown = command("qsb-baselines evaluate runs/2 --json")
+    assert (shown["win_rate"], shown["communication"]) == (pytest.approx(1), None)
+    assert Path(shown["picture"]).exists()
+    qb.report("runs")
+    table = Path("runs/report/methods.tex").read_text()
+    assert all(words in table for words in ("Vote", "no question", "2{-}bit question"))
 
 
 @pytest.mark.slow

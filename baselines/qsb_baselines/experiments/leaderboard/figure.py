@@ -35,10 +35,10 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
     heights = []
     for track, text in zip(tracks, footnotes, strict=True):
         rows = sum(1 + 0.4 * _name(entry).count("\n") for entry in track.entries)
-        heights += [_ROW * (rows + 0.4), _TEXT_LINE * (text.count("\n") + 1)]
+        heights += [_ROW * (rows + 0.4), _TEXT_LINE * (text.count("\n") + 2)]
     titles = sum(_title(track).count("\n") for track in tracks)
     figure = new_figure(_WIDTH, sum(heights) + _MARGINS * len(tracks) + 0.16 * titles + 0.35)
-    panels = figure.subplots(len(heights), height_ratios=heights)
+    panels = figure.subplots(len(heights), height_ratios=heights, sharex=True)
     for track, text, axes, beneath in zip(
         tracks, footnotes, panels[::2], panels[1::2], strict=True
     ):
@@ -64,9 +64,9 @@ def _draw_track(axes: "Axes", track: Track) -> None:
         if row["mean_low"] is not None:
             axes.plot([row["mean_low"], row["mean_high"]], [place] * 2, color=colour, lw=2.2)
         axes.plot(row["mean"], place, color=colour, **(_MEAN if entry.is_ranked else _UNRANKED))
-        beside = f"{_score(entry)}  from {row['learns_from']}"
+        beside = _score(entry) + f"  from {row['learns_from']}" * (row["learns_from"] != "unstated")
         axes.text(1.015, place, beside, transform=axes.get_yaxis_transform(), va="center", size=7.5)
-    names = [_name(entry) + (f" ({m})" if (m := notes.marks(entry)) else "") for entry in entries]
+    names = [_name(entry) + (f" [{m}]" if (m := notes.marks(entry)) else "") for entry in entries]
     axes.set_yticks(range(len(entries)), names, parse_math=False)
     for name, entry in zip(axes.get_yticklabels(), entries, strict=True):
         name.set_color("black" if entry.about["stored"] else _YOURS)
@@ -78,7 +78,8 @@ def _draw_track(axes: "Axes", track: Track) -> None:
         axes.axvline(classical, color="0.15", lw=0.8, ls="--", zorder=0)
     axes.grid(axis="y", color="0.92")
     axes.set_axisbelow(True)
-    axes.tick_params(labelsize=8)
+    axes.tick_params(labelsize=8, labelbottom=True)
+    axes.xaxis.label.set_visible(True)
     axes.set_xlabel("score", size=8, labelpad=1)
     axes.set_title(_title(track), fontsize=9, loc="left", parse_math=False)
 
@@ -102,5 +103,5 @@ def _footnotes(track: Track) -> str:
         sentences.append("The dashed line is the mean of the best classical play.")
     letters = words.Footnotes.of(track).letters
     # The space after a letter does not break.
-    sentences += [f"({letter})\u00a0{text.rstrip('.')}." for text, letter in letters.items()]
+    sentences += [f"[{letter}]\u00a0{text.rstrip('.')}." for text, letter in letters.items()]
     return textwrap.fill(" ".join(sentences), 132)

@@ -15,9 +15,10 @@ Column = tuple[list[str], list[str]]  # the lines of a heading, and a cell in La
 _LONGEST_LABEL = 28  # A longer one is wrapped, so that the table fits the page.
 _STANDINGS = (
     "The score is the mean over tasks and seeds, with its 95% bootstrap interval: {scale}. "
-    "Coupling is what passes between the players in training."
+    "The score before training is an interquartile mean. Coupling is what passes between the "
+    "players in training."
 )
-_ADVANTAGE = "Over classical is the score with the classical optimum as 0."
+_ADVANTAGE = "The advantage is the score with each task's classical optimum as 0."
 
 
 def compact_table(track: Track) -> str:
@@ -34,7 +35,7 @@ def compact_table(track: Track) -> str:
     caption = _STANDINGS.format(scale=words.scale(track))
     if has_advantage(track.name):
         advantages = _best_in_bold(entries, lambda entry: entry.row["advantage"])
-        columns.append((["Over", "classical"], advantages))
+        columns.append((["Advantage"], advantages))
         caption += f" {_ADVANTAGE}"
     return _table(track, "compact", caption, columns, "llrrcrr")
 
