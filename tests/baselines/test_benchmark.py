@@ -30,7 +30,7 @@ import qsb_pettingzoo as qsb
 pathlib.Path("imported").touch()
 
 def scripted(config, seed, steps, *, extra: int = 0, broken: bool = False):
-    yield 0, lambda seen: 0 * seen[:, 0].astype(int)
+    yield 0, qsb.strategy("simple", config=config)
     if broken and seed:
         raise KeyError("broken")
     yield steps + extra, qsb.strategy("majority", config=config)
@@ -266,11 +266,13 @@ def test_a_users_learner_gets_a_row_a_figure_and_a_table(command):
     shown = command(f"{line} --out b --json")
     mine = next(row for row in shown["leaderboard"] if not row["stored"])
     second = (0.63671875 - 0.5) / 0.150284  # two majorities of eight
-    assert (mine["mean"], mine["untrained"]) == pytest.approx(((1 + second) / 2, 0), abs=1e-5)
+    assert mine["mean"] == pytest.approx((1 + second) / 2, abs=1e-5)
+    # Each bit of simple gives away one cell of 16.
+    assert mine["untrained"] == pytest.approx((1 / 0.09819 + 2 / 0.150284) / 64, abs=1e-5)
     assert mine["by_task"] == pytest.approx({"4x4-1bit": 1, "4x4-2bit": second}, abs=1e-5)
     assert (mine["given"], mine["games"], mine["note"]) == ("prior: majority", 2**22, "")
     assert (mine["learner"], mine["label"], mine["coupling"]) == ("scripted", "Vote", "none")
-    assert shown["trial"] == {"classical": "2 of 7 tasks; Vote has 2 of 7 tasks, 2 of 5 seeds"}
+    assert shown["trial"] == {"classical": "2 of 7 tasks; Vote has 2 of 5 seeds"}
     others = [row["mean"] for row in shown["leaderboard"] if row["rank"]]
     assert mine["rank"] == 1 + sum(mean > mine["mean"] for mean in others)
     endings = {path.suffix for path in Path("b/report").glob("leaderboard.*")}

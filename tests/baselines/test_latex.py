@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import qsb_baselines as qb
+import qsb_pettingzoo as qsb
 from qsb_baselines.experiments.latex import escaped
 
 AWKWARD = [
@@ -18,7 +19,7 @@ AWKWARD = [
 
 
 def named(config, seed, steps, *, style: str = ""):
-    yield 0, lambda seen: 0 * seen[:, 0].astype(int)
+    yield 0, qsb.strategy("simple", config=config)
 
 
 named.prior = AWKWARD[1]

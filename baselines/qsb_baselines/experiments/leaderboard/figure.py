@@ -25,8 +25,9 @@ _KEY: dict[str, dict[str, Any]] = {
     "not ranked": {"marker": "o", "ms": 5, "ls": "", "mfc": "white", "zorder": 4},
     "one task": {"marker": "|", "ms": 7, "ls": "", "alpha": 0.55},
     "before training": {"marker": "x", "ms": 4, "ls": "", "mew": 0.8},
+    "off the scale": {"marker": "<", "ms": 4, "ls": "", "clip_on": False},
 }
-_MEAN, _UNRANKED, _TASK, _UNTRAINED = _KEY.values()
+_MEAN, _UNRANKED, _TASK, _UNTRAINED, _OFF_SCALE = _KEY.values()
 
 
 def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
@@ -34,15 +35,18 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
     footnotes = [_footnotes(track) for track in tracks]
     heights = []
     for track, text in zip(tracks, footnotes, strict=True):
-        rows = sum(1 + 0.4 * _name(entry).count("\n") for entry in track.entries)
-        heights += [_ROW * (rows + 0.4), _TEXT_LINE * (text.count("\n") + 2)]
+        lines = sum(1 + 0.4 * _name(entry).count("\n") for entry in track.entries)
+        heights += [_ROW * (lines + 0.4), _TEXT_LINE * (text.count("\n") + 2)]
     titles = sum(_title(track).count("\n") for track in tracks)
     figure = new_figure(_WIDTH, sum(heights) + _MARGINS * len(tracks) + 0.16 * titles + 0.35)
     panels = figure.subplots(len(heights), height_ratios=heights, sharex=True)
+    # An untrained score, or a failed task, can lie far enough below 0 to squeeze all the rest.
+    rows = [entry.row for track in tracks for entry in track.entries]
+    left = min(0, *(row["mean"] for row in rows), *(row["mean_low"] or 0 for row in rows)) - 0.1
     for track, text, axes, beneath in zip(
         tracks, footnotes, panels[::2], panels[1::2], strict=True
     ):
-        _draw_track(axes, track)
+        _draw_track(axes, track, left)
         # The text starts at the figure's edge, so that it also uses the room beneath the names.
         place = beneath.annotate(
             text, (0.015, 1), xycoords=("figure fraction", "axes fraction"), va="top", size=7
@@ -50,17 +54,21 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
         place.set(parse_math=False, color="0.25", in_layout=False, annotation_clip=False)
         beneath.set_axis_off()
     handles = [panels[0].plot([], [], color="0.2", **style)[0] for style in _KEY.values()]
-    figure.legend(handles, _KEY, loc="outside lower center", ncols=4, frameon=False, fontsize=8)
+    figure.legend(handles, _KEY, loc="outside lower center", ncols=5, frameon=False, fontsize=8)
+    panels[0].set_xlim(left=left)
     save_for_print(figure, folder, "leaderboard")
 
 
-def _draw_track(axes: "Axes", track: Track) -> None:
+def _draw_track(axes: "Axes", track: Track, left: float) -> None:
     notes, entries = words.Footnotes.of(track), track.entries
     for place, entry in enumerate(entries):
         row, means = entry.row, list(entry.task_means.values())
         colour = _YOURS if not row["stored"] else _STORED if entry.is_ranked else _GREY
-        axes.plot(means, [place] * len(means), color=colour, **_TASK)
-        axes.plot(row["untrained"], place, color=_GREY, **_UNTRAINED)
+        points = [(row["untrained"], _GREY, _UNTRAINED), *((at, colour, _TASK) for at in means)]
+        for score, tint, style in points:
+            axes.plot(
+                max(score, left), place, color=tint, **(style if score > left else _OFF_SCALE)
+            )
         if row["mean_low"] is not None:
             axes.plot([row["mean_low"], row["mean_high"]], [place] * 2, color=colour, lw=2.2)
         axes.plot(row["mean"], place, color=colour, **(_MEAN if entry.is_ranked else _UNRANKED))
@@ -101,6 +109,8 @@ def _footnotes(track: Track) -> str:
     sentences = [f"A score of {words.scale(track)}."]
     if has_advantage(track.name):
         sentences.append("The dashed line is the mean of the best classical play.")
+    if not all(entry.about["stored"] for entry in track.entries):
+        sentences.append("We ran the methods in orange.")
     letters = words.Footnotes.of(track).letters
     # The space after a letter does not break.
     sentences += [f"[{letter}]\u00a0{text.rstrip('.')}." for text, letter in letters.items()]

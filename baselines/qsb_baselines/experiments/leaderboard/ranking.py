@@ -67,12 +67,16 @@ class Entry:
         return min(map(len, self.scores().values()))
 
     @property
-    def trial(self) -> str:
-        """How many tasks and seeds it has, if it has too few of either; or else nothing."""
+    def too_few(self) -> list[str]:
+        """Its numbers of tasks and of seeds, where they make it a trial."""
         # A stored learner that cannot play some task is not on trial.
         played = len(self.tasks if self.about["stored"] else self.task_means)
         counts = (played, len(tasks(self.track)), "tasks"), (self.seeds, SEEDS, "seeds")
-        return ", ".join(f"{has} of {full} {what}" for has, full, what in counts if has < full)
+        return [f"{has} of {full} {what}" for has, full, what in counts if has < full]
+
+    @property
+    def trial(self) -> str:
+        return ", ".join(self.too_few)
 
     @property
     def given(self) -> list[Given]:
@@ -163,8 +167,11 @@ class Track:
         """What makes these standings a trial, with the numbers; or else nothing."""
         whole = len(tasks(self.name))
         subset = f"{len(self.tasks)} of {whole} tasks" if len(self.tasks) < whole else ""
-        shorter = [entry for entry in self.entries if entry.trial != subset]
-        return joined(subset, *(f"{entry.about['label']} has {entry.trial}" for entry in shorter))
+        parts = [subset]
+        for entry in self.entries:
+            if own := [count for count in entry.too_few if count != subset]:
+                parts.append(f"{entry.about['label']} has {' and '.join(own)}")
+        return joined(*parts)
 
     @property
     def open_tasks(self) -> list[str]:
