@@ -45,7 +45,7 @@ def rows_in(folder: Path) -> list[dict[str, object]]:
 
 def store(folders: list[Path], file: Path) -> None:
     """Put the runs of the folders into the leaderboard's file."""
-    stored = pd.read_csv(file, keep_default_na=False, float_precision="round_trip")
+    stored = pd.read_csv(file, keep_default_na=False)
     found = [row for folder in folders for row in rows_in(folder)]
     if not found:
         raise SystemExit("there is no finished run to store")

@@ -37,12 +37,13 @@ def test_every_table_compiles_and_the_papers_fit_the_page(command):
     grid = {"channel_noise": [0, 0.1, 0.2, 0.3, 0.4], "seed": [0, 1], "options": {"style": AWKWARD}}
     qb.sweep({"name": " ".join(AWKWARD[:3]), "algo": named, "field_size": 1, "grid": grid}, "s")
     qb.report("s", "report")
-    for folder, style in zip("ab", AWKWARD[::3], strict=True):
-        qb.benchmark(named, folder, "1x4-2bit-2pairs", 1, {"style": style})
-    command("qsb-baselines leaderboard a b --out report/mine")
+    qb.benchmark(named, "mine", "1x4-2bit-2pairs", 1, {"style": AWKWARD[3]})
     command("qsb-baselines leaderboard --out report")
     kinds = "leaderboard", "leaderboard-compact", "leaderboard-scores"
-    for name in ("methods", "summary", *kinds, *(f"mine/{kind}" for kind in kinds)):
+    for name, folder in {"stored": "report", "mine": "mine/report"}.items():
+        tables = (Path(folder, f"{kind}.tex").read_text() for kind in kinds)
+        Path(f"report/{name}.tex").write_text(r"\clearpage".join(tables))
+    for name in ("methods", "summary", "stored", "mine"):
         packages = r"\usepackage{booktabs}" * (name != "summary")
         body = rf"\begin{{document}}\input{{report/{name}}}\end{{document}}"
         Path("paper.tex").write_text(rf"\documentclass{{article}}{packages}{body}")

@@ -25,7 +25,7 @@ _KEY: dict[str, dict[str, Any]] = {
     "not ranked": {"marker": "o", "ms": 5, "ls": "", "mfc": "white", "zorder": 4},
     "one task": {"marker": "|", "ms": 7, "ls": "", "alpha": 0.55},
     "before training": {"marker": "x", "ms": 4, "ls": "", "mew": 0.8},
-    "off the scale": {"marker": "<", "ms": 4, "ls": "", "clip_on": False},
+    "off the scale": {"marker": "<", "ms": 4, "ls": ""},
 }
 _MEAN, _UNRANKED, _TASK, _UNTRAINED, _OFF_SCALE = _KEY.values()
 
@@ -55,7 +55,7 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
         beneath.set_axis_off()
     handles = [panels[0].plot([], [], color="0.2", **style)[0] for style in _KEY.values()]
     figure.legend(handles, _KEY, loc="outside lower center", ncols=5, frameon=False, fontsize=8)
-    panels[0].set_xlim(left=left)
+    panels[0].set_xlim(left=left - 0.02)
     save_for_print(figure, folder, "leaderboard")
 
 

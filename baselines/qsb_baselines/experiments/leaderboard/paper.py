@@ -69,8 +69,8 @@ def win_rates_table(track: Track) -> str:
         f"{_opening(track)} {tables.CELLS} Learners that know the model are references, and have "
         "no budget."
     )
-    head, notice = ["method", *track.tasks], words.trial_notice(track)
-    return Table(caption, _label("benchmark", track), head, methods, limits, notice).as_booktabs()
+    label, notice = _label("benchmark", track), words.trial_notice(track)
+    return Table(caption, label, ["method", *track.tasks], methods, limits, notice).as_booktabs()
 
 
 def _table(track: Track, kind: str, caption: str, columns: list[Column], alignment: str) -> str:
