@@ -12,8 +12,8 @@ _PRIORS = {
     "search": "Bob's shot starts as a random XOR of the message and the boxes' outcomes",
 }
 _BOBS = {
-    "per_cell": "the gun chooses among Bob's outputs",
-    "crossed": "Bob's inputs are products of the gun and the message",
+    "per_cell": "the gun chooses among Bob's outputs, and any question among Alice's",
+    "crossed": "the inputs include products of gun and message, and of any question and the field",
 }
 
 
