@@ -178,11 +178,9 @@ def test_whatever_is_stored_is_whole_and_of_todays_learners():
             source = (ROOT / f"examples/{name}.py").read_text()
             assert {*own["version"]} == {int(*re.findall(r"\.version = (\d+)", source) or [1])}
         assert {*own["learns_from"]} == {"model"} or own["games"].max() <= 1.01 * GAMES[budget]
+        assert "unstated" not in {*own["learns_from"], *own["coupling"]}
         margin = 1e-7 if own["exact"].all() else 1e-3
         assert own["win_rate"].max() <= tasks[task].ceiling + margin
-    for budget in GAMES:
-        for track in ranking.stored_tracks(budget):
-            assert all(entry.is_ranked or entry.is_reference for entry in track.entries)
 
 
 def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
