@@ -16,7 +16,7 @@ def as_circuit(alice: Floats, bob: Floats, config: GameConfig) -> Any:
     """The circuit for Alice's action (A,), and Bob's (2, A) by the bit that he receives.
 
     Each move is copied to a qubit of its own and Bob's is controlled by the message's, so that all
-    measuring comes last, as every simulator allows. The statistics are the same.
+    measuring comes last. The statistics are the same.
     """
     require_extra("qiskit", "qiskit")
     from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
