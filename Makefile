@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: run test test-quick test-seeds lint benchmarks test-package test-frameworks test-versions
+.PHONY: run test test-quick test-seeds lint docs benchmarks test-package test-frameworks test-versions
 
 run: $(READY)
 	$(BIN)/qsb-baselines train
@@ -22,6 +22,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs site
+	@echo "The manual is site/index.html"
 
 benchmarks: $(READY)
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || failed=1; done; test -z "$$failed"

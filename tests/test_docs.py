@@ -3,11 +3,14 @@
 import ast
 import io
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
 
+import qsb_baselines as qb
+import qsb_pettingzoo as qsb
 from qsb_baselines.commands.main import COMMANDS
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.cli.limits import LimitsCommand
@@ -15,7 +18,7 @@ from qsb_pettingzoo.settings.command import parse
 from qsb_pettingzoo.theory.tasks import every_task
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted({*ROOT.glob("docs/*.md")} - {ROOT / "docs/index.md"})]
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 HALF_A_DIGIT = 0.00005001
 
@@ -25,6 +28,8 @@ def run_line(line, command, parsed_only):
     words = shlex.split(re.sub(r"^\w+=\S+ ", "", line), comments=True)
     if words[0] == "make":
         assert re.search(rf"^{words[1]}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    elif words[0] == "python":  # the examples have tests of their own
+        assert (ROOT / "examples" / words[1]).exists()
     elif words[0] in ("pip", "bash"):  # .ci/run and make test-frameworks run these
         assert all((ROOT / word).exists() for word in words if word.endswith((".sh", ".txt")))
     elif (
@@ -49,6 +54,7 @@ def test_code_blocks(page, command, monkeypatch):
     names, parsed_only = {"__name__": "__main__"}, set()
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
         if language == "python":
+            code = code.replace("573_440", "4096")  # SB3's training is cut short too
             if saved := re.match(r"# (\w+\.py)\n", code):
                 Path(saved[1]).write_text(code)
             exec(compile(code, page.name, "exec"), names)
@@ -69,7 +75,7 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [
-                heading.lower().replace(",", "").replace(" ", "-") for heading in headings
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
 
 
@@ -85,9 +91,51 @@ def test_the_tables_of_keywords_and_parts():
     assert parts == list(config.observation_slices)
 
 
-def test_the_example_learner_is_the_one_on_its_page():
-    code = (ROOT / "examples/hill_climb.py").read_text().split('"""\n\n', 1)[1]
+def test_the_table_of_agents_spaces_and_rewards():
+    page = (ROOT / "docs/environment.md").read_text().split("## ")[0]
+    env, order, rewards = qsb.env(), [], {}
+    for shot in (0, 1):
+        env.reset(options={"field": [1] * 16})
+        order = [env.agent_selection]
+        env.step(0)
+        order.append(env.agent_selection)
+        (before,) = {*env.rewards.values()}
+        env.step(shot)
+        (rewards[shot],) = {*env.rewards.values()}
+    ((observations, actions),) = {
+        (str(env.observation_space(agent)), str(env.action_space(agent))) for agent in order
+    }
+    assert before == rewards[0]
+    assert dict(re.findall(r"^\| ([\w ,]+) \| `([^`]+)` \|$", page, re.MULTILINE)) == {
+        "import": "from {} import {}".format(*qsb.qsb_v0.__name__.split(".")),
+        "agents": str(env.possible_agents),
+        "order of turns": str(order),
+        "observation space": observations,
+        "action space": actions,
+        "state space": str(env.state_space),
+        "reward for a win, to both": str(rewards[1]),
+        "reward for a loss, and before the end": str(rewards[0]),
+        "render modes": str(sorted(env.metadata["render_modes"])),
+    }
+
+
+@pytest.mark.parametrize("name", ["hill_climb", "torch_reinforce"])
+def test_an_example_learner_is_the_one_on_its_page(name):
+    code = (ROOT / f"examples/{name}.py").read_text().split('"""\n\n', 1)[1]
     assert code in (ROOT / "docs/your-learner.md").read_text()
+
+
+@pytest.mark.slow
+def test_the_torch_example_learns_to_ask(training_seed):
+    learner = runpy.run_path(str(ROOT / "examples/torch_reinforce.py"))["reinforce"]
+    run = qb.train(learner, training_seed, 2**16, field_size=2, question_size=2)
+    assert run.score.win_rate > 0.7  # Without the question, the optimum is 11/16.
+
+
+@pytest.mark.slow
+def test_the_results_page_is_current():
+    script = runpy.run_path(str(ROOT / "scripts/write_results.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run python -m scripts.write_results"
 
 
 def benchmark_table(first_headings):

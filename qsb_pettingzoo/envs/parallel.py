@@ -65,5 +65,13 @@ def parallel_env(
     Args:
         render_mode: None, "ansi", "rgb_array" or "human".
         **game: The keywords of `GameConfig`.
+
+    Returns:
+        A PettingZoo `ParallelEnv`. With the default spaces, both agents have (D,) float32
+        observations of zeros and ones, and `Discrete(2**W)` actions for moves of up to W bits. A
+        win pays 1.0 to both, and a loss 0.0.
+
+    Raises:
+        TypeError, ValueError: An argument is not allowed.
     """
     return QSeaBattleParallelEnv(render_mode, **game)

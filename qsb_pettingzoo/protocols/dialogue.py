@@ -80,7 +80,7 @@ def _draw_questions(axes: "Axes", questions: NDArray[np.int64]) -> None:
     if max(questions.shape) <= _MOST_LABELLED:
         for (row, col), question in np.ndenumerate(questions):
             axes.text(col + 0.5, row + 0.5, str(question), ha="center", va="center", size=9)
-    axes.set_title(_TITLE, fontsize=11, pad=18)
+    axes.set_title(_TITLE.replace(", ", ",\n"), fontsize=11, pad=18)
     axes.set_aspect("equal")
     axes.invert_yaxis()
     axes.set_axis_off()

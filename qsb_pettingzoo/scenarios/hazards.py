@@ -104,6 +104,9 @@ class ConstantHazard(_Discs):
         zones: The centres' (row, col), or a board whose `Hazard` entities mark them.
         radius: Euclidean distance in cells, at least 0.
         penalty: At least 0.
+
+    Raises:
+        TypeError, ValueError: A value has the wrong type or is out of range.
     """
 
 
@@ -121,6 +124,9 @@ class DistanceDecayedHazard(HazardModel):
         zones: The centres' (row, col), or a board whose `Hazard` entities mark them.
         decay: Euclidean distance in cells, above 0.
         penalty: At least 0.
+
+    Raises:
+        TypeError, ValueError: A value has the wrong type or is out of range.
     """
 
     decay: float

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import torch
@@ -75,6 +75,11 @@ class ActorLearner(Descent):
         hidden = list(options.hidden)
         self.actors = Actors(config, hidden, options.bob, symbol_bits, options.initial_gain)
         self.optimize(nn.ModuleDict({"players": self.actors} | self.training_aids()))
+
+    @classmethod
+    def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
+        # On the small budget, more updates are worth more than large batches.
+        return {"steps": games} | ({"options": {"batch_size": 128}} if games < BUDGET else {})
 
     def make_heads(self, symbol_bits: int) -> Heads:
         """The heads with which the players explore."""

@@ -31,7 +31,6 @@ class Learner(ABC):
     learns_from: ClassVar[str]
     label: ClassVar[str | None] = None  # what tables and figures call it
     coupling: ClassVar[str] = "unstated"  # what passes between the players in training
-    code: ClassVar[str | None] = None  # a fingerprint of a user's function
     prior: ClassVar[str | None] = None  # what is built in, for the tables
     plays: ClassVar[tuple[str, ...]] = TRACKS  # that the benchmark tries
     Options: ClassVar[type[BaseOptions]]
@@ -119,7 +118,7 @@ class StagedLearner(Learner):
         return TeamPolicy(self.config, self.team())
 
     def count(self, games: int) -> None:
-        """Add to `games`, unless a checkpoint of format 1 has left it unknown."""
+        """Add to `games`, unless an old checkpoint has left it unknown."""
         self.games = None if self.games is None else self.games + games
 
 

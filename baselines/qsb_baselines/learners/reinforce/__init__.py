@@ -27,6 +27,7 @@ from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import fits_memory
 from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.theory.tasks import BUDGET
 
 Step = tuple[Turn, Tensor, Tensor]  # with the logits and the bits drawn from them, each (R, W, B)
 
@@ -69,7 +70,8 @@ class Reinforce(Descent):
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
         # The default run takes up to 27 million games, so a budget affords fewer restarts.
         if not config.boxes:
-            alone = {"restarts": 1, "hidden": (16,), "learning_rate": 0.008, "batch_size": 2048}
+            batch = 128 if games < BUDGET else 2048
+            alone = {"restarts": 1, "hidden": (16,), "learning_rate": 0.008, "batch_size": batch}
             return {"steps": games, "options": alone | {"stages": 8}}
         small = config.layout.cells <= 4
         options = {"restarts": 8 if small else 2, "batch_size": 512 if small else 1024}

@@ -194,8 +194,11 @@ class Ppo(A2c):
     @classmethod
     def within(cls, config: GameConfig, games: int) -> dict[str, Any]:
         turns = len(config.schedule.turns)
+        if games < BUDGET:  # More updates are then worth more than large batches.
+            options = {"vec": "native", "rows": 256, "batch_size": 256, "stages": 8}
+            return {"steps": games * turns, "options": options}
         if config.question_size:  # A game costs SB3 about twice as much here.
-            return {"steps": min(games, BUDGET // 4) * turns}
+            return {"steps": games // 4 * turns}
         if default_bob(config) == "plain":  # Such a run has long settled by then.
             return super().within(config, games // 4)
         return {"steps": games * turns}
