@@ -17,7 +17,7 @@ from qsb_pettingzoo.theory.limits import limits
 from qsb_pettingzoo.theory.tasks import tasks
 from qsb_pettingzoo.traced.api import jax_env, jaxmarl_env
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ALICE",
     "BOB",

@@ -40,6 +40,10 @@ class Shortcut:
         self._shooting = *moving, games.targets
         self._dealing = games.odds, fields, games.guns, games.flips, games.uniforms, *shown[0]
 
+    def __reduce__(self) -> tuple[type["Shortcut"], tuple[Games]]:
+        # A copied view would be cut off from the games' arrays, so a copy takes new views.
+        return Shortcut, (self._games,)
+
     @staticmethod
     def suits(games: Games) -> bool:
         """Whether the rows are narrow and flat, with nothing shared and no user's code to call."""

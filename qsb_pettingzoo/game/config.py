@@ -44,7 +44,7 @@ class GameConfig:
         question_size: k, from 0 to ⌈log₂ N⌉. Bob first asks a question of k bits, which Alice
             sees as it was sent. It cannot be combined with `shared`.
         shared: `SharedBoxes` or `SharedQubits` that both players may measure.
-        fields: `fields(rng, count, shape)`, returning (count, *shape) 0s and 1s, in place of
+        fields: `fields(rng, count, shape)`, returning (count, rows, cols) 0s and 1s, in place of
             independent cells.
         reward_model: A `RewardModel` in place of the 0/1 match.
         spaces: "uniform", the same flat spaces for both agents, or "role", a `Dict` of each

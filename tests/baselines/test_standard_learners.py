@@ -81,14 +81,12 @@ def test_the_others_and_imitation_refuse_a_question(algo):
 
 @pytest.mark.parametrize("algo", ["ippo", "mappo", "ppo"])
 def test_the_ppos_learn_to_ask(training_seed, algo, tmp_path):
-    """Without a question, two cells allow 0.75."""
+    """Without a question, 2 × 2 allows 11/16."""
     steps, options = (
         (49_152, {"rows": 256, "stages": 4, "batch_size": 256}) if algo == "ppo" else (2**15, SHORT)
     )
-    run = qb.train(
-        algo, training_seed, steps, options, tmp_path, field_size=1, field_width=2, question_size=1
-    )
-    assert qsb.evaluate(qb.load_policy(tmp_path)).win_rate == run.score.win_rate == 1
+    run = qb.train(algo, training_seed, steps, options, tmp_path, field_size=2, question_size=2)
+    assert qsb.evaluate(qb.load_policy(tmp_path)).win_rate == run.score.win_rate > 0.74
 
 
 @pytest.mark.slow

@@ -146,7 +146,7 @@ def test_resuming_takes_an_option_at_its_default_but_no_later_version(command, m
     assert command(f"{resume} --restarts 8 --vec native --pad --json")["steps"] == 4096
 
 
-def test_a_run_of_an_earlier_version_ends_as_it_began(command, monkeypatch):
+def test_a_run_of_an_earlier_version_ends_as_it_began(command, monkeypatch, capsys):
     job = {"algo": "codebook", "field_size": 2, "steps": 20_000}
     learner, kept = built_in("codebook"), Path("run/checkpoint.safetensors")
     began = learner.version
@@ -166,6 +166,7 @@ def test_a_run_of_an_earlier_version_ends_as_it_began(command, monkeypatch):
     interrupted(Path("run"), 4, resume=True, **job)
     assert kept.read_bytes() != first
     resume = "qsb-baselines train --resume --out run"
+    capsys.readouterr()  # the progress of the runs above
     assert "has restarts = 2" in command(f"{resume} --restarts 8", status=2)
     result = command(f"{resume} --restarts 2 --json")
     assert (result["version"], result["options"]) == (began, whole.options)

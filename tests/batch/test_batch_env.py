@@ -66,6 +66,26 @@ def test_observations_belong_to_the_caller_and_copies_follow_the_rules():
     assert (own[1][0] != fresh[1][0]).any()
 
 
+@pytest.mark.parametrize(
+    "game",
+    [
+        {"question_size": 1},
+        {"shared": qsb.SharedBoxes.entangled()},
+        {"shared": qsb.SharedQubits()},
+        {"shared": qsb.SharedQubits(), "comms_size": 2},
+    ],
+)
+def test_a_copy_made_at_any_turn_plays_on_alike(game):
+    batch, rng = qsb.batch_env(50, channel_noise=0.2, **game), np.random.default_rng(0)
+    moves = rng.normal(size=(9, 50, 4)) if batch.config.qubits else rng.integers(2, size=(9, 50))
+    batch.reset(0)
+    copies = []
+    for actions in moves:
+        copies.append(copy.deepcopy(batch))
+        expected = batch.step(actions)
+        np.testing.assert_equal([each.step(actions) for each in copies], [expected] * len(copies))
+
+
 @pytest.mark.slow
 def test_kernels_work_where_no_cache_can_be_written():
     # Emptying Numba's list of cache locations is what read-only folders come to, even for root.

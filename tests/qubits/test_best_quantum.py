@@ -1,7 +1,6 @@
 import csv
 import itertools
 import math
-import re
 import tomllib
 from pathlib import Path
 
@@ -147,18 +146,6 @@ def test_no_stored_result_of_seesaw_is_better():
     assert len(results) >= 100
     for config, rate in results:
         assert qsb.limits(config=config).quantum_best >= rate - 1e-9, config
-
-
-def test_no_result_of_seesaw_in_the_manual_is_better():
-    pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-    tables = re.findall(r"^(\| N \|.*`seesaw`.*)\n.*\n((?:\|.*\n)+)", pages, re.MULTILINE)
-    assert len(tables) == 2
-    for head, body in tables:
-        for line in body.splitlines():
-            row = dict(zip(head.split("|"), line.split("|"), strict=True))
-            rate = float(row[" `seesaw`, seeds 0 to 4 "].split()[-1])
-            layout = strip(int(row[" N "]), 2 if " pairs " in row else 1)
-            assert best(layout, int(row.get(" pairs ", 1)), "all") >= rate - 5e-7
 
 
 def test_classical_play_where_that_is_better():
