@@ -267,6 +267,13 @@ def test_the_seesaw_keeps_its_best_start():
     assert learner.state()["reward"] == 3
 
 
+def test_the_seesaws_curve_counts_the_starts_that_it_has_made():
+    learner = built("seesaw", 7, {"scripted": False, "stages": 4}, field_size=1)
+    starts = calls_of(learner._solver, "from_random")
+    counts = [(steps, sum(count for (count,) in starts)) for steps in learner.points(0, int)]
+    assert counts == [(0, 0), (2, 2), (4, 4), (6, 6), (7, 7)]
+
+
 @pytest.mark.parametrize(
     ("game", "alices", "bobs"),
     [  # Alice's field is 1, 0. Bob's gun is on the second cell, and his first bit is 1.

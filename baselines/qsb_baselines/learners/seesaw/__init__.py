@@ -47,8 +47,13 @@ class Seesaw(StagedLearner):
         # It has no budget of games, but a random start on 4 × 4 takes up to half a minute.
         return {"options": {"restarts": 2}} if config.layout.cells >= 16 else {}
 
+    def updates_after(self, stages: int) -> int:
+        # Restarts that do not divide evenly go to the first stages.
+        each, extra = divmod(self.updates, self.stages)
+        return stages * each + min(stages, extra)
+
     def train_stage(self, stage: int, seed: int) -> None:
-        solver, restarts = self._solver, len(range(stage, self.steps, self.stages))
+        solver, restarts = self._solver, self.steps_after(stage + 1) - self.steps_after(stage)
         for start in range(0, restarts, solver.batch):
             self._keep_if_best(*solver.from_random(min(solver.batch, restarts - start)))
         if self.options.scripted and stage == self.stages - 1:
