@@ -103,8 +103,8 @@ def limits_of(config: qsb.GameConfig) -> dict[str, float]:
     known = qsb.limits(config=config)
     ceiling = known.quantum_bound if config.shared else known.classical_bound
     rates = {
-        "best known, classical": known.classical_best,
-        "best known, qubits": known.quantum_best,
+        "best stored, classical": known.classical_best,
+        "best stored, qubits": known.quantum_best,
         "ceiling": ceiling,
     }
     return {name: rate for name, rate in rates.items() if rate is not None}

@@ -27,7 +27,7 @@ _AXES = {
 
 @dataclass(frozen=True, kw_only=True)
 class LimitsCommand(GameCommand):
-    """Print the known scores and proven bounds of a game, or plot them."""
+    """Print the known scores and proven ceilings of a game, or plot them."""
 
     plot: Literal["noise", "field-size", "p-high"] | None = None
     """Also draw the table against this setting."""

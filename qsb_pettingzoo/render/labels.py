@@ -40,9 +40,9 @@ def limit_rows(known: Limits) -> dict[str, tuple[str, float | None, str]]:
         "no_message": ("no message", known.no_message, "proven best without a message"),
         "majority": ("majority", known.majority, "exact score"),
         "classical_best": (best[0], known.classical_best, best[1]),
-        "classical_bound": ("classical bound", known.classical_bound, "proven ceiling"),
+        "classical_bound": ("classical ceiling", known.classical_bound, "proven"),
         "quantum_best": ("best stored with these qubits", known.quantum_best, entangled),
-        "quantum_bound": ("quantum bound", known.quantum_bound, "proven ceiling"),
+        "quantum_bound": ("quantum ceiling", known.quantum_bound, "proven"),
         "information_causality": (
             "information causality",
             known.information_causality,

@@ -21,7 +21,7 @@ class Task:
         config: The game.
         floor: The optimum without a message; in the dialogue track, without the question.
         reference: The best that was known for these players when the task was fixed.
-        ceiling: The tightest bound that is proven for them. It is no part of a score.
+        ceiling: The lowest ceiling that is proven for them. It is no part of a score.
     """
 
     config: GameConfig

@@ -62,7 +62,7 @@ def test_a_report(command):
     )
 
     out = Path("all/report")
-    assert "| 0.7500 | -0.0500 | quantum bound |" in (out / "summary.md").read_text()
+    assert "| 0.7500 | -0.0500 | quantum |" in (out / "summary.md").read_text()
     frame, stored = qb.report("all"), pd.read_csv(out / "summary.csv")
     assert list(frame) == list(stored)
     np.testing.assert_allclose(frame["iqm"], stored["iqm"])

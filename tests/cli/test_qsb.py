@@ -15,8 +15,8 @@ from support import near
 def test_limits(command):
     table = command("qsb limits --comms-size 4")
     assert re.search(r"best stored code +0.733200 +not proven optimal", table)
-    assert re.search(r"quantum bound +0.765345 +proven ceiling", table)
-    assert re.search(r"quantum bound +- +no formula", command("qsb limits --enemy-probability 0.4"))
+    assert re.search(r"quantum ceiling +0.765345 +proven", table)
+    assert re.search(r"quantum ceiling +- +no formula", command("qsb limits --enemy-probability 0.4"))
     values = command("qsb limits --field-size 2 --channel-noise 0.1 --p-high 0.9 --json")
     assert (values["classical_best"], values["pyramid"]) == pytest.approx((0.65, 0.756))
     assert values["proven"] is True
@@ -25,7 +25,7 @@ def test_limits(command):
 @pytest.mark.parametrize("against", ["noise", "field-size", "p-high"])
 def test_limits_plots(command, against):
     command(f"qsb limits --plot {against} --out charts/chart.svg")
-    assert "quantum bound" in Path("charts/chart.svg").read_text()
+    assert "quantum ceiling" in Path("charts/chart.svg").read_text()
 
 
 def test_tournament_ranks_all_that_fit(command):

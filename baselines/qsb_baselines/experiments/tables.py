@@ -55,7 +55,7 @@ def readable(groups: list[Group]) -> list[list[str]]:
         for name in ("classical_best", "ceiling"):
             rate, gap = row[name], row[f"gap_{name}"]
             cells += ["-", "-"] if rate is None else [rounded(rate), f"{round(gap, 4) + 0:+.4f}"]
-        table.append([*cells, kind.replace("_", " ") if kind else "-"])
+        table.append([*cells, _in_words(kind) or "-"])
     return table
 
 
@@ -161,7 +161,12 @@ def _limit_cell(row: Row, name: str) -> Cell:
         "ceiling": row["ceiling_kind"],
         "classical_best": "optimal" * row["classical_best_proven"],
     }
-    return rounded(row[name]), (standing.get(name) or "").replace("_", " ")
+    return rounded(row[name]), _in_words(standing.get(name))
+
+
+def _in_words(kind: str | None) -> str:
+    """A kind of ceiling, for a table that already calls it a ceiling."""
+    return (kind or "").removesuffix("_bound").replace("_", " ")
 
 
 def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
