@@ -12,8 +12,12 @@ _PRIORS = {
     "search": "Bob's shot starts as a random XOR of the message and the boxes' outcomes",
 }
 _BOBS = {
+    "per_cell": "the gun chooses among Bob's outputs",
+    "crossed": "Bob's inputs include products of gun and message",
+}
+_BOBS_WHO_ASK = {
     "per_cell": "the gun chooses among Bob's outputs, and any question among Alice's",
-    "crossed": "the inputs include products of gun and message, and of any question and the field",
+    "crossed": "the inputs include products of gun and message, and of question and field",
 }
 
 
@@ -55,11 +59,12 @@ def describe_given(runs: Sequence[Given]) -> str:
     return joined(*dict.fromkeys(parts), _restarts(runs))
 
 
-def given_in_words(runs: Sequence[Given]) -> list[str]:
+def given_in_words(runs: Sequence[Given], dialogue: bool) -> list[str]:
     """The parts of `describe_given`, as a paper would say them."""
+    bobs = _BOBS_WHO_ASK if dialogue else _BOBS
     parts = [
         *(f"built in: {_PRIORS.get(run.prior, run.prior)}" for run in runs if run.prior),
-        *(f"built in: {_BOBS.get(run.bob, run.bob)}" for run in runs if run.bob),
+        *(f"built in: {bobs.get(run.bob, run.bob)}" for run in runs if run.bob),
         *(
             f"first copies the {run.teacher.replace('_', ' ')} strategy"
             for run in runs

@@ -29,7 +29,7 @@ class Footnotes:
 
 def remarks(entry: Entry) -> list[str]:
     """What a reader must know beside a score: what was given, and any rule that was broken."""
-    about, found = entry.about, given_in_words(entry.given)
+    about, found = entry.about, given_in_words(entry.given, entry.track == "dialogue")
     if not (about["counted"] or entry.is_reference):
         found.append("games as reported by the method, not counted by the benchmark")
     if entry.is_reference:
