@@ -11,10 +11,9 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
 
-autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings give shapes and ranges, which say more
-napoleon_use_ivar = True
+napoleon_use_ivar, napoleon_attr_annotations = True, False
 default_role = "literal"  # as in Markdown, single backticks mark code
 add_module_names = False
 toc_object_entries_show_parents = "hide"

@@ -12,7 +12,7 @@ from qsb_pettingzoo.support.refusals import BadValueError
 
 
 class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
-    """QSeaBattle as an `AECEnv`; see `env`."""
+    """QSeaBattle as an `AECEnv`, with its game as `config`; see `env`."""
 
     _moves = 0  # counts resets and steps, for `agent_iter` to see that the game goes on
 

@@ -14,7 +14,7 @@ ByAgent = dict[str, Any]
 
 
 class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
-    """QSeaBattle as a `ParallelEnv`; see `parallel_env`."""
+    """QSeaBattle as a `ParallelEnv`, with the spaces, state and pictures of the turn-based form."""
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None

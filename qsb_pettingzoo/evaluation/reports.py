@@ -20,7 +20,8 @@ class Evaluation:
 
     Attributes:
         win_rate: The share of games in which the shot equals the cell under the gun.
-        low, high: The ends of its 95% interval; both equal `win_rate` when that is exact.
+        low: The lower end of its 95% interval, or `win_rate` itself when that is exact.
+        high: The upper end, likewise.
         mean_reward: Equal to `win_rate` unless there is a reward model.
         exact: Whether `win_rate` comes from enumeration.
         reward_exact: Whether `mean_reward` does too; that needs the model's `expected_reward`.

@@ -39,7 +39,11 @@ class GameConfig:
     """Everything that defines a game. Every factory takes these keywords, or `config=`.
 
     Keyword Args:
-        field_size, field_width, comms_size, enemy_probability, channel_noise: See `GameLayout`.
+        field_size: Rows of the field, and its columns too unless `field_width` is given.
+        field_width: Columns of the field, which may have up to 2**20 cells.
+        comms_size: m, the bits in Alice's message, from 1 to the number N of cells.
+        enemy_probability: The chance that a cell is 1, from 0 to 1.
+        channel_noise: The chance that the channel flips a bit, from 0 to 1.
         layout: A `GameLayout` in place of those five.
         question_size: k, from 0 to ⌈log₂ N⌉. Bob first asks a question of k bits, which Alice
             sees as it was sent. It cannot be combined with `shared`.

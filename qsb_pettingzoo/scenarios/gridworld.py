@@ -52,7 +52,9 @@ class Gridworld:
     An entity that leaves the board gets the location None.
 
     Attributes:
-        height, width, layers: The size of the board.
+        height: The number of rows.
+        width: The number of columns.
+        layers: The number of layers.
         default_entity: Deep copies of it fill every cell that holds nothing else.
         world: The entities, an object array (height, width, layers).
         turn: A count of turns, which whoever plays on the board keeps.
