@@ -16,7 +16,9 @@ def test_limits(command):
     table = command("qsb limits --comms-size 4")
     assert re.search(r"best stored code +0.733200 +not proven optimal", table)
     assert re.search(r"quantum ceiling +0.765345 +proven", table)
-    assert re.search(r"quantum ceiling +- +no formula", command("qsb limits --enemy-probability 0.4"))
+    assert re.search(
+        r"quantum ceiling +- +no formula", command("qsb limits --enemy-probability 0.4")
+    )
     values = command("qsb limits --field-size 2 --channel-noise 0.1 --p-high 0.9 --json")
     assert (values["classical_best"], values["pyramid"]) == pytest.approx((0.65, 0.756))
     assert values["proven"] is True
