@@ -33,11 +33,13 @@ def short_run(algo):
 
 @contextlib.contextmanager
 def unusual_torch():
+    # In older versions of torch, an inner device cannot override an outer one.
+    device = "meta" if torch.__version__ >= "2.13" else "cpu"
     torch.set_default_dtype(torch.float64)
     try:
-        with torch.no_grad(), torch.autocast("cpu"), torch.device("meta"):
+        with torch.no_grad(), torch.autocast("cpu"), torch.device(device):
             yield
-            assert (torch.ones(1).dtype, torch.ones(1).is_meta) == (torch.float64, True)
+            assert (torch.ones(1).dtype, torch.ones(1).device.type) == (torch.float64, device)
             assert not torch.is_grad_enabled()
     finally:
         torch.set_default_dtype(torch.float32)
