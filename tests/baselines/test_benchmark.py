@@ -13,7 +13,7 @@ import pytest
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_baselines.experiments import benchmarking
-from qsb_baselines.experiments.leaderboard import paper, ranking, rows, text
+from qsb_baselines.experiments.leaderboard import figure, paper, ranking, rows, text
 from qsb_baselines.learners import BUILT_IN, built_in
 from qsb_baselines.learners.find import find_learner
 from qsb_baselines.storage.given import Given, describe_given
@@ -183,6 +183,22 @@ def test_whatever_is_stored_is_whole_and_of_todays_learners():
         assert own["win_rate"].max() <= tasks[task].ceiling + margin
 
 
+def test_the_three_ppos_stand_on_both_tracks_of_both_budgets():
+    for budget in GAMES:
+        ranked = qb.leaderboard(budget=budget).dropna(subset="rank")
+        for track in ("classical", "dialogue"):
+            assert {*ranked.query("track == @track")["learner"]} >= {"ippo", "mappo", "ppo"}, track
+
+
+@pytest.mark.parametrize(("worst", "is_off"), [(-0.45, False), (-0.8, True)])
+def test_the_figure_explains_only_the_markers_that_it_draws(worst, is_off, tmp_path):
+    scores = {"4x4-ask1": [1], "4x4-ask2": [worst]}
+    figure.save_leaderboard(tmp_path, ranking.rank(runs_of("mine", scores), [*scores], "full"))
+    drawn = (tmp_path / "leaderboard.svg").read_text()
+    assert ("off the scale" in drawn) == is_off
+    assert "before training" in drawn and "not ranked" not in drawn
+
+
 def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
     def learner(config, seed, steps):
         yield
@@ -312,7 +328,7 @@ def test_several_folders_in_one_table_without_their_code(command):
     (mine,) = [row for row in shown if not row["stored"]]
     assert (mine["track"], mine["games"], mine["note"]) == ("dialogue", 2**16, "")
     assert not Path("imported").exists()
-    for folder, words in [("small", "at the small budget"), ("plain/runs", "not a benchmark")]:
+    for folder, words in [("small", "pass --budget small"), ("plain/runs", "not a benchmark")]:
         assert words in command(f"qsb-baselines leaderboard {folder}", status=2)
 
 

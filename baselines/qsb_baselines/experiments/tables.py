@@ -23,7 +23,7 @@ _SCORE_HEADS = "learns from", "given", "seeds", "untrained", "IQM", "95% interva
 _LIMIT_HEADS = "classical", "gap", "ceiling", "gap", "kind"
 CELLS = (
     "Each entry is the interquartile mean of the win rate over seeds, above its 95% bootstrap "
-    "interval and its untrained score. † marks sampled scores; the others are exact."
+    "interval and its value before training. † marks sampled rates; the others are exact."
 )
 
 

@@ -27,7 +27,10 @@ _KEY: dict[str, dict[str, Any]] = {
     "before training": {"marker": "x", "ms": 4, "ls": "", "mew": 0.8},
     "off the scale": {"marker": "<", "ms": 4, "ls": ""},
 }
-_MEAN, _UNRANKED, _TASK, _UNTRAINED, _OFF_SCALE = _KEY.values()
+_MEAN, _UNRANKED, _TASK, _UNTRAINED, _OFF_SCALE = (
+    style | {"label": meaning} for meaning, style in _KEY.items()
+)
+_FAR_OFF = -0.5  # To show a single score under this would squeeze all the rest.
 
 
 def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
@@ -40,9 +43,7 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
     titles = sum(_title(track).count("\n") for track in tracks)
     figure = new_figure(_WIDTH, sum(heights) + _MARGINS * len(tracks) + 0.16 * titles + 0.35)
     panels = figure.subplots(len(heights), height_ratios=heights, sharex=True)
-    # An untrained score, or a failed task, can lie far enough below 0 to squeeze all the rest.
-    rows = [entry.row for track in tracks for entry in track.entries]
-    left = min(0, *(row["mean"] for row in rows), *(row["mean_low"] or 0 for row in rows)) - 0.1
+    left = _lowest_shown([entry for track in tracks for entry in track.entries]) - 0.1
     for track, text, axes, beneath in zip(
         tracks, footnotes, panels[::2], panels[1::2], strict=True
     ):
@@ -53,10 +54,21 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
         )
         place.set(parse_math=False, color="0.25", in_layout=False, annotation_clip=False)
         beneath.set_axis_off()
-    handles = [panels[0].plot([], [], color="0.2", **style)[0] for style in _KEY.values()]
-    figure.legend(handles, _KEY, loc="outside lower center", ncols=5, frameon=False, fontsize=8)
+    drawn = {line.get_label() for axes in panels for line in axes.lines}
+    key = [meaning for meaning in _KEY if meaning in drawn]
+    handles = [panels[0].plot([], [], color="0.2", **_KEY[meaning])[0] for meaning in key]
+    figure.legend(handles, key, loc="outside lower center", ncols=5, frameon=False, fontsize=8)
     panels[0].set_xlim(left=left - 0.02)
     save_for_print(figure, folder, "leaderboard")
+
+
+def _lowest_shown(entries: list[Entry]) -> float:
+    """The scale holds 0, each mean with its interval, and the scores that are not far off."""
+    scores = [0.0]
+    for entry in entries:
+        singles = entry.row["untrained"], *entry.task_means.values()
+        scores += [entry.mean, entry.row["mean_low"] or 0, *(at for at in singles if at > _FAR_OFF)]
+    return min(scores)
 
 
 def _draw_track(axes: "Axes", track: Track, left: float) -> None:
@@ -64,11 +76,14 @@ def _draw_track(axes: "Axes", track: Track, left: float) -> None:
     for place, entry in enumerate(entries):
         row, means = entry.row, list(entry.task_means.values())
         colour = _YOURS if not row["stored"] else _STORED if entry.is_ranked else _GREY
-        points = [(row["untrained"], _GREY, _UNTRAINED), *((at, colour, _TASK) for at in means)]
-        for score, tint, style in points:
-            axes.plot(
-                max(score, left), place, color=tint, **(style if score > left else _OFF_SCALE)
-            )
+        for score in means:
+            style = _TASK if score > left else _OFF_SCALE
+            axes.plot(max(score, left), place, color=colour, **style)
+        if row["untrained"] > left:
+            axes.plot(row["untrained"], place, color=_GREY, **_UNTRAINED)
+        else:
+            # It stands a little higher, or it would hide a task that is off the scale too.
+            axes.plot(left, place - 0.25 * (min(means) <= left), color=_GREY, **_OFF_SCALE)
         if row["mean_low"] is not None:
             axes.plot([row["mean_low"], row["mean_high"]], [place] * 2, color=colour, lw=2.2)
         axes.plot(row["mean"], place, color=colour, **(_MEAN if entry.is_ranked else _UNRANKED))

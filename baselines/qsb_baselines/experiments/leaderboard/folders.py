@@ -36,8 +36,8 @@ def read_submission(path: Path, budget: str) -> Submission:
     noted = sweep.read_benchmark() or {"budget": "full", "tasks": []}
     if noted["budget"] != budget:
         raise BadValueError(
-            f"{path} was run at the {noted['budget']} budget, not the {budget} one; ask for the "
-            f"leaderboard with the budget {noted['budget']}"
+            f"{path} was run at the {noted['budget']} budget, not the {budget} one; pass "
+            f"--budget {noted['budget']}, or budget={noted['budget']!r} in Python"
         )
     found = collect(path)
     with errors_named(path):

@@ -65,10 +65,9 @@ def win_rates_table(track: Track) -> str:
         [(limit, ""), *((tables.rounded(getattr(known[task], limit)), "") for task in track.tasks)]
         for limit in ("floor", "reference", "ceiling")
     ]
-    caption = (
-        f"{_opening(track)} {tables.CELLS} Learners that know the model are references, and have "
-        "no budget."
-    )
+    caption = f"{_opening(track)} {tables.CELLS}"
+    if any(entry.is_reference for entry in track.entries):
+        caption += " Learners that know the model are references, and have no budget."
     label, notice = _label("benchmark", track), words.trial_notice(track)
     return Table(caption, label, ["method", *track.tasks], methods, limits, notice).as_booktabs()
 
