@@ -15,6 +15,7 @@ from qsb_pettingzoo.support.jit import kernel, summing_kernel
 
 Array = NDArray[Any]
 
+_USUAL_TYPES = np.dtype(np.float32), np.dtype(np.float64)
 _FIRST = np.uint64(1)  # unsigned, so that Numba checks for no negative index
 _SAFE_SQUARE = 1e200  # a squared length beyond this, or its inverse, may have lost digits
 
@@ -38,7 +39,7 @@ class CompiledQubits(ByLaw):
 
     def __init__(self, sharing: Qubits, count: int) -> None:
         super().__init__(sharing, count)
-        self._hers: Array = np.zeros((count, sharing.born.size))  # her action, as she gave it
+        self._hers: Array = np.zeros((count, sharing.born.size))  # her action, but for its offset
         self._scales = np.zeros(count)  # ± 1 / its length by her outcome, or 0 if that was fixed
 
     @property
@@ -54,7 +55,7 @@ class CompiledQubits(ByLaw):
         return self._measure(turn, checked, draws)[0]
 
     def play_unchecked(self, turn: Turn, actions: Any, width: int, draws: Draws) -> Results | None:
-        is_usual = type(actions) is np.ndarray and actions.dtype in (np.float32, np.float64)
+        is_usual = type(actions) is np.ndarray and actions.dtype in _USUAL_TYPES
         if not (is_usual and actions.shape == self._hers.shape):
             return None
         results, are_sound = self._measure(turn, actions, draws)
@@ -67,17 +68,17 @@ class CompiledQubits(ByLaw):
             state = self._hers, self._scales, self._sharing.shared.visibility
             are_sound = _bob_measures(actions, draws[0], *state, outcomes)
         else:
-            self._hers = actions.copy()  # in her own type, as float32 takes half of the cache
-            are_sound = _alice_measures(actions, draws[0], self._scales, outcomes)
+            if self._hers.dtype != actions.dtype:  # In her own type, float32 takes half the cache.
+                self._hers = np.zeros_like(actions)
+            are_sound = _alice_measures(actions, draws[0], self._hers, self._scales, outcomes)
         if are_sound:
             self.outcomes = outcomes
         return {"shot" if turn.agent == BOB else "comm": outcomes}, are_sound
 
 
 @kernel
-def _alice_measures(actions: Array, draws: Array, scales: Array, out: Array) -> bool:
-    squares, _ = _products(actions, actions)
-    offsets = actions[:, 0].astype(np.float64)
+def _alice_measures(actions: Array, draws: Array, hers: Array, scales: Array, out: Array) -> bool:
+    offsets, squares = _keep(actions, hers)
     for game in range(len(actions)):  # a loop of its own, so that it runs on vectors
         chance, scale = _chance(offsets[game], squares[game])
         out[game] = outcome = draws[game] < chance
@@ -89,8 +90,7 @@ def _alice_measures(actions: Array, draws: Array, scales: Array, out: Array) -> 
 def _bob_measures(
     actions: Array, draws: Array, hers: Array, scales: Array, visibility: float, out: Array
 ) -> bool:
-    squares, overlaps = _products(actions, hers)
-    offsets = actions[:, 0].astype(np.float64)
+    offsets, squares, overlaps = _products(actions, hers)
     for game in range(len(actions)):
         chance, scale = _chance(offsets[game], squares[game])
         out[game] = draws[game] < chance + visibility * overlaps[game] * scale * scales[game] / 2
@@ -98,33 +98,49 @@ def _bob_measures(
 
 
 @summing_kernel
-def _products(actions: Array, others: Array) -> tuple[Array, Array]:
-    """Each action's dot products (B,) with itself and with another, less their first numbers."""
-    squares, overlaps = np.empty(len(actions)), np.empty(len(actions))
+def _keep(actions: Array, hers: Array) -> tuple[Array, Array]:
+    """The first numbers (B,) and the squared lengths of the rest, which is copied to `hers`."""
+    offsets, squares = np.empty(len(actions)), np.empty(len(actions))
     for game in range(len(actions)):
+        square = 0.0
+        for k in range(_FIRST, np.uint64(actions.shape[1])):
+            hers[game, k] = part = actions[game, k]
+            square += np.float64(part) ** 2
+        offsets[game], squares[game] = actions[game, 0], square
+    return offsets, squares
+
+
+@summing_kernel
+def _products(actions: Array, hers: Array) -> tuple[Array, Array, Array]:
+    """The first numbers (B,), and the dot products of the rest with itself and with `hers`."""
+    count = len(actions)
+    offsets, squares, overlaps = np.empty(count), np.empty(count), np.empty(count)
+    for game in range(count):
         square = overlap = 0.0
         for k in range(_FIRST, np.uint64(actions.shape[1])):
             part = np.float64(actions[game, k])
             square += part * part
-            overlap += part * others[game, k]
-        squares[game], overlaps[game] = square, overlap
-    return squares, overlaps
+            overlap += part * hers[game, k]
+        offsets[game], squares[game], overlaps[game] = actions[game, 0], square, overlap
+    return offsets, squares, overlaps
 
 
 @kernel
 def _chance(offset: float, squares: float) -> tuple[float, float]:
     """The chance of a 1 by itself, and 1 / |z| if the outcome is not fixed, else 0."""
-    radius, floor = math.sqrt(squares), POSITIVE * math.sqrt(squares + offset * offset)
-    upper, lower = offset + radius > floor, offset - radius > floor
+    # Comparing squares saves a root.
+    radius, floor = math.sqrt(squares), POSITIVE**2 * (squares + offset * offset)
+    upper, lower = max(offset + radius, 0) ** 2 > floor, max(offset - radius, 0) ** 2 > floor
     return (int(upper) + int(lower)) / 2, 1 / radius if upper != lower else 0.0
 
 
 @kernel
 def _are_sound(actions: Array, offsets: Array, squares: Array) -> bool:
     """Whether each action is zero, or has a length that floats can hold. NaN has none."""
-    for game in range(len(actions)):
-        if not 1 / _SAFE_SQUARE < squares[game] + offsets[game] ** 2 < _SAFE_SQUARE:
-            for k in range(actions.shape[1]):
-                if actions[game, k] != 0:
-                    return False
+    lengths = squares + offsets**2
+    are_held = (lengths > 1 / _SAFE_SQUARE) & (lengths < _SAFE_SQUARE)
+    if np.count_nonzero(are_held) < len(actions):  # This runs on vectors, unlike the loop.
+        for game in range(len(actions)):
+            if not are_held[game] and actions[game].any():
+                return False
     return True

@@ -27,8 +27,8 @@ def kernel(function: Function, **options: Any) -> Function:
 
 
 def summing_kernel(function: Function) -> Function:
-    """A kernel that may add in any order, and so on vectors. NaN and infinity still count."""
-    return kernel(function, fastmath={"reassoc"})
+    """A kernel that may reorder sums and fuse them with products. NaN and infinity still count."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def require_compiler() -> None:
