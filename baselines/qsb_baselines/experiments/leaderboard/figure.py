@@ -27,9 +27,8 @@ _KEY: dict[str, dict[str, Any]] = {
     "before training": {"marker": "x", "ms": 4, "ls": "", "mew": 0.8},
     "off the scale": {"marker": "<", "ms": 4, "ls": ""},
 }
-_MEAN, _UNRANKED, _TASK, _UNTRAINED, _OFF_SCALE = (
-    style | {"label": meaning} for meaning, style in _KEY.items()
-)
+_STYLES: list[dict[str, Any]] = [style | {"label": meaning} for meaning, style in _KEY.items()]
+_MEAN, _UNRANKED, _TASK, _UNTRAINED, _OFF_SCALE = _STYLES
 _FAR_OFF = -0.5  # To show a single score under this would squeeze all the rest.
 
 
