@@ -1,4 +1,4 @@
-"""How much CPU time `limits` takes with nothing cached, and how large its data file is."""
+"""How long `limits` takes with nothing cached, and how large its data file is."""
 
 import itertools
 import subprocess
@@ -16,9 +16,9 @@ CHANCES = [(0.5, 0.0), (0.45, 0.01), (0.3, 0.1)]
 FIRST_CALL = """if True:
     import time, qsb_pettingzoo as qsb
     from qsb_pettingzoo.scenarios import Fleet
-    start = time.process_time()
+    start = time.perf_counter()
     qsb.limits(**{game})
-    print(time.process_time() - start)"""
+    print(time.perf_counter() - start)"""
 
 
 def seconds(game: dict[str, Any]) -> float:
@@ -26,9 +26,9 @@ def seconds(game: dict[str, Any]) -> float:
         cached.cache_clear()
     planner._stored_margins.cache_clear()
     quantum_bound._most_weight.cache_clear()
-    start = time.process_time()
+    start = time.perf_counter()
     qsb.limits(**game)
-    return time.process_time() - start
+    return time.perf_counter() - start
 
 
 def seconds_in_a_new_process(game: dict[str, Any]) -> float:
