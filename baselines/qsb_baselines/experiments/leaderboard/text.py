@@ -5,7 +5,6 @@ import textwrap
 from qsb_baselines.experiments.leaderboard import words
 from qsb_baselines.experiments.leaderboard.ranking import Entry, Track, has_advantage, stored_tracks
 from qsb_baselines.experiments.tables import markdown_table, markdown_text
-from qsb_baselines.storage.given import joined
 from qsb_pettingzoo.support.terminal import print_table
 
 _LINE, _NAME = 100, 28  # the most characters in a terminal's line, and in its column of names
@@ -44,23 +43,25 @@ def as_markdown(tracks: list[Track], level: int = 2) -> str:
     blocks = []
     for track in tracks:
         trial = f"**{markdown_text(words.trial_notice(track))}**" if track.trial else ""
-        standings = [_markdown_row(entry) for entry in track.entries]
+        notes = words.Footnotes.of(track)
+        standings = [_markdown_row(entry, notes.marks(entry)) for entry in track.entries]
+        remarks = [f"- ({mark}) {markdown_text(text)}" for text, mark in notes.letters.items()]
         by_task = [
             {"learner": words.marked_name(entry)}
             | {task: _mean_on(entry, task) for task in track.tasks}
+            | {"IQM": words.number(entry.row["iqm"])}
             for entry in track.entries
         ]
         blocks += [f"{'#' * level} {words.title(track)}", trial, f"{words.scale(track)}."]
-        blocks += [_as_table(standings), f"Mean scores by task. {trial}".strip()]
+        blocks += [_as_table(standings), "\n".join(remarks), f"Mean scores by task. {trial}".strip()]
         blocks += [_as_table(by_task), _open_tasks(track)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _markdown_row(entry: Entry) -> dict[str, str]:
-    row = {"rank": _rank(entry), "learner": words.marked_name(entry)}
-    row |= _overall(entry) | _extremes(entry)
-    row |= {"IQM": words.number(entry.row["iqm"]), "games": f"{entry.row['games']:,}"}
-    return row | {"given, and notes": joined(*words.remarks(entry)) or "-"}
+def _markdown_row(entry: Entry, marks: str) -> dict[str, str]:
+    name = words.marked_name(entry) + (f" ({marks})" if marks else "")
+    row = {"rank": _rank(entry), "learner": name} | _overall(entry) | _extremes(entry)
+    return row | {"games": f"{entry.row['games']:,}"}
 
 
 def _as_table(rows: list[dict[str, str]]) -> str:
