@@ -27,6 +27,7 @@ def scaled(actions: Array) -> Array:
 
 def directions(actions: Array) -> Array:
     """Actions (..., A) of a moderate size, such as `scaled` ones, at length 1. Zero stays zero."""
+    actions = actions.astype(float)  # From float32, a projector is too rough for Qiskit.
     return _divided(actions, _lengths(actions))
 
 

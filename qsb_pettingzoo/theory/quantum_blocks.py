@@ -92,4 +92,4 @@ def _table_gain(block: Tabled, layout: GameLayout, visibility: float) -> float:
 def _effects(block: Tabled) -> tuple[Floats, Floats]:
     """The effects of Alice's messages by field, and of Bob's shots by gun and message."""
     born, (alice, bob) = born_rule(SharedQubits(block.pairs, "all"), block.bits), block.tables()
-    return born.message_effects(alice.astype(float)), born.effects(bob.astype(float))
+    return born.message_effects(alice), born.effects(bob)

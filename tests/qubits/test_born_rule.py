@@ -185,3 +185,11 @@ def test_no_policy_passes_the_quantum_bound(seed):
     score = qsb.evaluate(lambda rows: best(rows) + size * other(rows), config=config)
     assert score.win_rate <= bound + 1e-12
     assert size > 0.01 or score.win_rate > bound - 0.001
+
+
+@pytest.mark.parametrize("observables", ["anticommuting", "all"])
+def test_the_projectors_of_float32_actions_have_double_precision(observables):
+    qubits = SharedQubits(2, observables)
+    actions = np.random.default_rng(0).normal(size=(20, len(qubits.operators))).astype(np.float32)
+    projectors = qsb.GameConfig(shared=qubits).born.projectors(actions)
+    assert abs(projectors @ projectors - projectors).max() < 1e-13
