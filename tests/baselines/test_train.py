@@ -213,6 +213,10 @@ def test_ctrl_c_or_a_kill_leaves_a_run_to_resume(command, stop):
     ) as process:
         while not (folder / "checkpoint.safetensors").exists() and process.poll() is None:
             time.sleep(0.005)
+        # tqdm prints a traceback if it is interrupted while it sets up, so wait for its bar.
+        while process.stderr.read(1) not in ("%", ""):
+            pass
+        time.sleep(0.02)
         process.send_signal(stop)
         complaint = process.stderr.read()
     assert not (folder / "result.json").exists()
