@@ -53,8 +53,8 @@ def as_markdown(tracks: list[Track], level: int = 2) -> str:
             for entry in track.entries
         ]
         blocks += [f"{'#' * level} {words.title(track)}", trial, f"{words.scale(track)}."]
-        blocks += [_as_table(standings), "\n".join(remarks), f"Mean scores by task. {trial}".strip()]
-        blocks += [_as_table(by_task), _open_tasks(track)]
+        blocks += [_as_table(standings), "\n".join(remarks)]
+        blocks += [f"Mean scores by task. {trial}".strip(), _as_table(by_task), _open_tasks(track)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
