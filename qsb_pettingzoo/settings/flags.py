@@ -17,7 +17,7 @@ from qsb_pettingzoo.scenarios.fleet import Fleet
 from qsb_pettingzoo.settings.values import plain_keys
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.refusals import BadValueError
-from qsb_pettingzoo.theory.tasks import every_task
+from qsb_pettingzoo.theory.tasks import tasks
 
 _QUBIT_KEYS = "pairs", "observables", "visibility"
 _HAZARDS = {
@@ -166,15 +166,15 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
 
 def task_name(typed: Any) -> str:
     """The name of a task of the benchmark, however it was typed."""
-    if (name := str(typed).strip().lower().replace("×", "x").replace("_", "-")) not in every_task():
-        raise BadValueError(unknown("task", typed, every_task()))
+    if (name := str(typed).strip().lower().replace("×", "x").replace("_", "-")) not in tasks():
+        raise BadValueError(unknown("task", typed, tasks()))
     return name
 
 
 def task_flags(name: Any) -> dict[str, Any]:
     """The values of `GameFlags` for a task, where they are not the defaults."""
     flags, default = (
-        game_flags(every_task()[task_name(name)].config) | {"actions": None},
+        game_flags(tasks()[task_name(name)].config) | {"actions": None},
         GameFlags(),
     )
     return {key: value for key, value in flags.items() if value != getattr(default, key)}

@@ -120,11 +120,3 @@ def test_the_tasks_never_change():
         assert (silent.classical_best, asking.classical_best) == pytest.approx(
             frozen[name], abs=1e-6
         )
-    assert [len(qsb.tasks(track)) for track in (None, "classical", "boxes", "qubits")] == [
-        12,
-        7,
-        2,
-        3,
-    ]
-    with pytest.raises(ValueError, match="track must be one of"):
-        qsb.tasks("quantum")

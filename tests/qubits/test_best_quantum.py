@@ -13,7 +13,6 @@ from qsb_pettingzoo import SharedQubits
 from qsb_pettingzoo.theory.frames import frame
 from qsb_pettingzoo.theory.quantum import Use
 from qsb_pettingzoo.theory.quantum_blocks import Framed
-from qsb_pettingzoo.theory.tasks import every_task
 
 # One qubit, from Ambainis, Leung, Mancinska and Ozols (arXiv:0810.2937), for N = 2 to 12.
 PUBLISHED = [0.853553, 0.788675, 0.741481, 0.713578, 0.694046, 0.678638, 0.666633, 0.656893]
@@ -127,7 +126,7 @@ def published_seesaw_results():
         for row in csv.DictReader(path.read_text().splitlines()):
             row = fixed | row
             if "task" in row and row.get("learner") == "seesaw":
-                yield every_task()[row["task"]].config, float(row["win_rate"])
+                yield qsb.tasks()[row["task"]].config, float(row["win_rate"])
             elif row.get("algo") == "seesaw" and row.get("pairs"):
                 rows = int(row.get("field_size", 4))
                 cells, bits = (

@@ -3,6 +3,7 @@ import math
 import pytest
 
 import qsb_pettingzoo as qsb
+from qsb_pettingzoo.theory.tasks import TRACKS
 
 MAJORITY = 0.5 + math.comb(15, 7) / 2**16
 FROZEN = {
@@ -23,10 +24,18 @@ FROZEN = {
 
 def test_version_1_never_changes():
     found = {name: (task.floor, task.reference, task.ceiling) for name, task in qsb.tasks().items()}
-    assert list(found) == list(FROZEN)
+    assert list(found) == [*FROZEN, *qsb.tasks("dialogue")]
     for name, rates in FROZEN.items():
         assert found[name] == pytest.approx(rates, abs=1e-6)
     assert qsb.tasks()["4x4-1bit-biased"].score(0.709375) == pytest.approx(0.5)
+
+
+def test_every_task_is_in_one_track():
+    tracks = ["classical"] * 7 + ["boxes"] * 2 + ["qubits"] * 3 + ["dialogue"] * 5
+    assert [task.track for task in qsb.tasks().values()] == tracks
+    assert [name for track in TRACKS for name in qsb.tasks(track)] == list(qsb.tasks())
+    with pytest.raises(ValueError, match="track must be one of"):
+        qsb.tasks("quantum")
 
 
 @pytest.mark.parametrize("name", FROZEN)
