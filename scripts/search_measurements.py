@@ -1,4 +1,4 @@
-"""Search for the measurements that `best_quantum` plays, and write theory/measurements.npz.
+"""Search for the measurements that `best_quantum` plays, and add them to theory/measurements.npz.
 
 Usage: python scripts/search_measurements.py    (seeded; about five minutes on one core)
 """
@@ -24,9 +24,6 @@ TABLED: dict[tuple[int, int, int], dict[str, float]] = {
     (8, 1, 2): {},
     (5, 2, 1): {"restarts": 800},  # few starts lead to the best
     (5, 2, 2): {},
-    # These two meet the quantum bound, but approach it slowly.
-    (3, 2, 2): {"tolerance": 1e-14, "sweeps": 3000},
-    (5, 2, 3): {"tolerance": 1e-14, "sweeps": 3000, "restarts": 4},
 }
 
 
@@ -51,7 +48,8 @@ def best_frame(cells: int, pairs: int, rng: np.random.Generator) -> Floats:
 
 
 def main() -> None:
-    rng, arrays = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    arrays = dict(frames.stored())  # This keeps what search_optima.py found.
     for cells in range(4, frames.MAX_STORED_CELLS + 1):
         for pairs in range(1, cells // 2):
             arrays[f"frame {cells} {pairs}"] = best_frame(cells, pairs, rng)

@@ -40,6 +40,30 @@ def test_known_values_are_met(cells, bits, pairs, value):
     assert best(strip(cells, bits), pairs, "all") >= value - 1e-6
 
 
+@pytest.mark.parametrize(
+    ("cells", "bits", "pairs", "noise", "optimum"),
+    [
+        (4, 3, 3, 0, 0.933013),
+        (5, 4, 4, 0, 0.947214),
+        (5, 3, 3, 0, 0.887298),
+        (3, 2, 2, 0.1, 0.826599),
+        (5, 2, 3, 0.1, 0.752982),
+        (3, 2, 2, 0.97, 0.883753),
+        (5, 2, 3, 0.3, 0.626491),
+    ],
+)
+def test_the_optima_of_small_games(cells, bits, pairs, noise, optimum):
+    formula = 0.5 + abs(0.5 - noise) * math.sqrt(bits / cells)
+    assert formula == pytest.approx(optimum, abs=1e-6)
+    game = {"layout": strip(cells, bits, noise=noise), "shared": SharedQubits(pairs, "all")}
+    known = qsb.limits(**game)
+    assert known.quantum_proven
+    assert known.quantum_best == pytest.approx(formula, abs=1e-10)
+    score = qsb.evaluate(qsb.strategy("best_quantum", **game))
+    assert score.exact
+    assert score.win_rate == pytest.approx(formula, abs=1e-9)
+
+
 @pytest.mark.parametrize("cells", [10, 11])
 def test_the_values_above_the_published_ones_by_the_formula_of_that_paper(cells):
     vectors = frame(cells, 1)[1].tolist()
