@@ -14,6 +14,7 @@ import tyro
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.files import replacing
 from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, TableCode
+from qsb_pettingzoo.theory.grouped import GroupedCode
 from qsb_pettingzoo.theory.library import FILE, Library, Stored
 from scripts.search_codes import cosets, families, selection, tables, two_bits
 
@@ -47,7 +48,7 @@ def main(out: Path = FILE, seed: int = 0, cells: int | None = None) -> None:
         entries += [*second_attempts(seed), *long_entries(seed)]
     kept = {*range(len(optimal)), *selection.useful(_library(entries))}
     with replacing(out) as stream:
-        _library([entries[number] for number in sorted(kept)]).write(stream)
+        _library([refined(*entries[number]) for number in sorted(kept)]).write(stream)
     print(f"Wrote {len(kept)} codes to {out}")
 
 
@@ -98,6 +99,11 @@ def long_entries(seed: int) -> Iterator[Entry]:
     for noise in LONG_NOISES:
         for grouped, margin in families.grouped_codes(1 - 2 * noise):
             yield grouped, selection.long_forecast(grouped, margin, 1 - 2 * noise)
+
+
+def refined(code: Stored, forecast: Floats) -> Entry:
+    """An entry with a closer forecast, which takes too long to make for codes that are not kept."""
+    return code, selection.fitted_forecast(code) if isinstance(code, GroupedCode) else forecast
 
 
 def _entry(code: TableCode, noise: float, fair: bool) -> Entry:

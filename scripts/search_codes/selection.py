@@ -14,6 +14,7 @@ from qsb_pettingzoo.theory.packing import Offers, best_gains
 
 _PROBABILITIES = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05)
 _NOISES = (0, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
+_FITTED_STRENGTHS = (1.0, 0.9, 0.8, 0.6, 0.3)
 _JUDGED_CELLS = 64
 _TIE = 2e-6  # in cells; the file holds forecasts in single precision
 
@@ -37,6 +38,16 @@ def long_forecast(code: LinearCode | GroupedCode, margin: float, strength: float
     cells = np.bincount(code.degrees)
     heard = strength ** np.arange(len(cells))
     return np.asarray(margin * cells * heard / (cells @ heard**2))[None]
+
+
+def fitted_forecast(code: GroupedCode) -> Floats:
+    """The polynomial through the exact margins for fair cells at several strengths.
+
+    A code that was made for one noise can be the best at another, which `long_forecast` misses.
+    """
+    margins = [code.margin(0.5, strength) for strength in _FITTED_STRENGTHS]
+    degrees = range(1, len(margins) + 1)  # A dead channel has no margin.
+    return np.asarray(np.polynomial.polynomial.polyfit(_FITTED_STRENGTHS, margins, degrees))[None]
 
 
 def useful(library: Library) -> list[int]:

@@ -12,6 +12,7 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo.scenarios import Fleet
 from qsb_pettingzoo.theory.assisted import hybrid_win_rate, pyramid_rounds, pyramid_win_rate
 from qsb_pettingzoo.theory.bounds import matching_bound
+from qsb_pettingzoo.theory.planner import best_plan
 from support import entropy, optimum_by_brute_force
 
 
@@ -187,3 +188,21 @@ def test_none_where_a_formula_does_not_hold():
     assert set(vars(qsb.limits(fields=Fleet(), field_size=17)).values()) == {None, False}
     assert qsb.limits(enemy_probability=0.4).quantum_bound is None
     assert qsb.limits(shared=qsb.SharedBoxes.pr(1, (40,))) == qsb.limits()
+
+
+@pytest.mark.parametrize(
+    ("cells", "bits", "noise"), [(29, 6, 0), (27, 6, 0), (33, 4, 0), (32, 3, 0.1)]
+)
+def test_no_two_shorter_plans_side_by_side_are_better(cells, bits, noise):
+    def wins(cells, bits):
+        if not bits:
+            return cells / 2
+        layout = qsb.GameLayout(1, min(bits, cells), 0.5, noise, field_width=cells)
+        return cells * best_plan(layout)[1]
+
+    best = max(
+        wins(first, own) + wins(cells - first, bits - own)
+        for first in range(1, cells)
+        for own in range(bits + 1)
+    )
+    assert wins(cells, bits) >= best - 1e-9
