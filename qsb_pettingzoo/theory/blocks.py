@@ -69,19 +69,22 @@ class Majorities:
 
     def plan(self, cells: int, bits: int) -> list[Blocks]:
         """The better of equal and of odd blocks. For one bit this is the true optimum."""
-        split = max(near_equal_splits(cells, bits), key=self._split_gain)
+        split = max(_near_equal_splits(cells, bits), key=self._split_gain)
         return [Blocks(count, int(self._size[room])) for count, room in split if count]
 
     def gain(self, cells: int, bits: int) -> float:
         """How many more cells that plan gets right than a guess."""
-        return max(map(self._split_gain, near_equal_splits(cells, bits)))
+        return max(map(self._split_gain, _near_equal_splits(cells, bits)))
 
     def _split_gain(self, split: list[tuple[int, int]]) -> float:
         return float(sum(count * self._gain[room] for count, room in split if count))
 
 
-def near_equal_splits(cells: int, bits: int) -> list[list[tuple[int, int]]]:
-    """Two ways to share cells among bits, as (count, room) pairs; odd blocks have no ties."""
+def _near_equal_splits(cells: int, bits: int) -> list[list[tuple[int, int]]]:
+    """Two ways to share cells among bits, as (count, room) pairs.
+
+    Odd blocks have no ties. They may leave a cell over, which would add nothing to any of them.
+    """
     splits = []
     for step in (1, 2):
         steps, longer = divmod((cells - bits) // step, bits)

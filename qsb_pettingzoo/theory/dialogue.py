@@ -14,14 +14,15 @@ import numpy as np
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory import blocks, bounds
 from qsb_pettingzoo.theory.blocks import Blocks
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, Integers
 from qsb_pettingzoo.theory.majority import channel_strength, majority_gains, no_message
-from qsb_pettingzoo.theory.planner import best_plan
+from qsb_pettingzoo.theory.planner import best_plan, forecast_gains
 from qsb_pettingzoo.theory.proofs import is_optimal
 from qsb_pettingzoo.theory.repetition import repeated
 
-MAX_SPLIT_CELLS = 1024  # beyond this, only near-equal sets are tried
-_NEARBY = 3  # with several bits, large sets are tried this near to the mean size
+_MAX_PROVEN_CELLS = 1024  # Beyond this, a ceiling for each size of set would take too long.
+_REACH = 64  # On a larger field, each part of a split is this near to an equal share of the cells.
+_NEARBY = 3  # With several bits, large sets this near to the mean size are always tried.
 _ROUNDING = 1e-13  # a ceiling is rounded up
 
 
@@ -62,34 +63,29 @@ def win_rate(split: Sequence[Sets], layout: GameLayout) -> float:
 @lru_cache(maxsize=64)
 def best_split(layout: GameLayout, question_size: int) -> tuple[Sets, ...]:
     """The split that `best_classical` plays."""
-    cells, count = layout.cells, min(layout.cells, 2**question_size)
-    options = [
-        [Sets(sets, room, _best_on(room, layout)) for sets, room in rooms if sets]
-        for rooms in blocks.near_equal_splits(cells, count)
-    ]
-    if cells <= MAX_SPLIT_CELLS:
-        gains = _known_gains(layout, count)
-        # A set may leave some of its cells to a guess, and play the plan of a smaller one.
-        most = np.maximum.accumulate(gains)
-        used = np.maximum.accumulate(np.arange(cells + 1) * (gains == most))
-        sizes = sorted(_most_gain(most, question_size).items())
-        options.append(
-            [Sets(sets, size, _best_on(int(used[size]), layout)) for size, sets in sizes]
-        )
-    whole = [split for split in options if sum(s.count * s.cells for s in split) == cells]
-    return tuple(max(whole, key=lambda split: win_rate(split, layout)))
+    gains = _known_gains(layout, question_size)
+    # A set may leave some of its cells to a guess, and play the plan of a smaller one.
+    most = np.maximum.accumulate(gains)
+    used = np.maximum.accumulate(np.arange(len(gains)) * (gains == most))
+    sizes = sorted(_most_gain(most, question_size).items(), reverse=True)
+    found = [Sets(count, size, _best_on(int(used[size]), layout)) for size, count in sizes]
+    # Equal sets are easier to read, so they win a tie.
+    equal = equal_sets(layout, question_size, lambda cells, _: _best_on(cells, layout))
+    return tuple(max(equal, found, key=lambda split: win_rate(split, layout)))
 
 
 def ceiling(layout: GameLayout, question_size: int) -> float | None:
     """A win rate that no players pass; None if `best_split` is proven to be the optimum."""
-    cells, count = layout.cells, min(layout.cells, 2**question_size)
-    if cells > MAX_SPLIT_CELLS:
-        if count * layout.comms_size >= cells and layout.channel_noise in (0, 1):
+    cells = layout.cells
+    if cells > _MAX_PROVEN_CELLS:
+        bits = min(cells, 2**question_size) * layout.comms_size
+        if bits >= cells and layout.channel_noise in (0, 1):
             return None  # Bob is always right
         # Entropy is concave, so the sets do no better than one field with all of their bits.
-        together = replace(_on(cells, layout), comms_size=count * layout.comms_size)
+        together = replace(_on(cells, layout), comms_size=bits)
         return bounds.information_causality(together) + _ROUNDING
-    gains, proven = _known_gains(layout, count), np.ones(cells + 1, bool)
+    gains = _known_gains(layout, question_size)
+    proven = np.ones(cells + 1, bool)
     for size in range(1, cells + 1) if layout.comms_size > 1 else ():
         own = _on(size, layout)
         proven[size] = gains[size] > -np.inf and _is_optimal(own)
@@ -102,32 +98,49 @@ def ceiling(layout: GameLayout, question_size: int) -> float | None:
     return _as_rate(sum(sets * gains[size] for size, sets in sizes.items()), layout)
 
 
-def _known_gains(layout: GameLayout, count: int) -> Floats:
+def _known_gains(layout: GameLayout, question_size: int) -> Floats:
     """The gain of our best plan on 0 to N cells, and −inf for the sizes that are not tried."""
     if layout.comms_size == 1:
         strength = channel_strength(layout.channel_noise)
         return np.maximum.accumulate(
             majority_gains(layout.cells, layout.enemy_probability, strength)
         )
-    mean, gains = layout.cells // count, np.full(layout.cells + 1, -np.inf)
-    for size in range(layout.cells + 1):
-        if size <= MAX_TABLE_CELLS or abs(size - mean) <= _NEARBY:
+    cells = layout.cells
+    mean = cells >> question_size
+    tried = {*range(MAX_TABLE_CELLS + 1), *range(max(0, mean - _NEARBY), mean + _NEARBY + 1)}
+    # Scoring every size would be slow, so forecasts say which others are worth it.
+    largest = min(cells, mean + _REACH)
+    if (forecasts := forecast_gains(_on(largest, layout))) is not None:
+        tried.update(_most_gain(np.pad(forecasts[-1], (0, cells - largest), "edge"), question_size))
+    gains = np.full(cells + 1, -np.inf)
+    for size in tried:
+        if size <= cells:
             gains[size] = _gain(_best_on(size, layout), size, layout)
     return gains
 
 
 def _most_gain(gains: Floats, question_size: int) -> Counter[int]:
     """How many sets of each size, at most 2**k in all, cover the field with the most gain."""
-    totals, halves = np.arange(len(gains)), []
-    rest = totals[:, None] - totals
-    for _ in range(question_size):  # each bit cuts a total into two parts, in the best way
-        sums = np.where(rest >= 0, gains + gains[rest], -np.inf)
-        halves.append(sums.argmax(axis=1))
-        gains = sums.max(axis=1)
-    sizes = totals[-1:]
-    for first in reversed(halves):
-        sizes = np.r_[first[sizes], sizes - first[sizes]]
+    cells = len(gains) - 1
+    cuts = []
+    for bit in reversed(range(question_size)):  # Each bit cuts a total in two, in the best way.
+        totals = _shares(cells, bit)
+        firsts = _shares(cells, bit + 1)
+        rests = totals[:, None] - firsts
+        sums = np.where(rests >= 0, gains[firsts] + gains[rests], -np.inf)
+        cuts.append((totals[0], firsts[sums.argmax(axis=1)]))
+        gains = np.full(cells + 1, -np.inf)
+        gains[totals] = sums.max(axis=1)
+    sizes = np.array([cells])
+    for least, best in reversed(cuts):
+        sizes = np.r_[best[sizes - least], sizes - best[sizes - least]]
     return Counter(sizes[sizes > 0].tolist())
+
+
+def _shares(cells: int, bits: int) -> Integers:
+    """The numbers of cells that are tried for the sets whose questions agree in so many bits."""
+    reach = _REACH if cells > _MAX_PROVEN_CELLS else cells
+    return np.arange(max(0, (cells >> bits) - reach), min(cells, (cells >> bits) + reach) + 1)
 
 
 def _best_on(cells: int, layout: GameLayout) -> Sequence[Blocks]:

@@ -3,8 +3,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import qsb_pettingzoo as qsb
+from qsb_pettingzoo.theory.planner import best_plan
 
 # Cells, k, m, p, noise and the optimum, computed without this package.
 REFERENCE = [
@@ -101,6 +103,45 @@ def test_large_fields():
     assert (known.classical_best, known.proven) == (pytest.approx(0.7109375), False)
     assert 0.7109375 < known.classical_bound < 0.8
     assert qsb.limits(field_size=64, question_size=11, comms_size=2).classical_best == 1
+
+
+def best_sum(wins, sets):
+    """The most wins from any split of len(wins) − 1 cells into so many sets, added one by one."""
+    best = wins
+    for _ in range(sets - 1):
+        best = np.array([(best[: total + 1] + wins[total::-1]).max() for total in range(len(wins))])
+    return best[-1]
+
+
+def test_an_odd_field_over_1024_cells_is_split_into_odd_sets():
+    config = qsb.GameConfig(field_size=33, question_size=8)
+    rate = qsb.limits(config=config).classical_best
+    assert rate == pytest.approx(0.703857, abs=5e-7)
+    assert_is_the_score("best_classical", rate, config)
+
+
+@pytest.mark.parametrize(
+    ("cells", "k", "p", "noise"),
+    [(1089, 8, 0.5, 0), (1025, 1, 0.5, 0.1), (1201, 7, 0.4, 0.05), (1300, 3, 0.3, 0)],
+)
+def test_no_split_of_a_large_field_is_better_with_one_bit(cells, k, p, noise):
+    wins = [0.0]
+    for size in range(1, cells + 1):
+        enemies = np.arange(size + 1)
+        lead = stats.binom.pmf(enemies, size, p) @ np.abs(2 * enemies - size)
+        wins.append(max(size / 2 + (0.5 - noise) * lead, wins[-1] + 1 - p))
+    rate = qsb.limits(config=game_of(cells, k, 1, p, noise)).classical_best
+    assert rate == pytest.approx(best_sum(np.array(wins), 2**k) / cells, abs=1e-11)
+
+
+@pytest.mark.parametrize(("cells", "k", "bits"), [(74, 2, 12), (71, 2, 12), (1089, 8, 4)])
+def test_no_split_is_better_with_several_bits(cells, k, bits):
+    wins = np.zeros(cells + 1)
+    for size in range(1, min(cells, 40) + 1):
+        layout = qsb.GameLayout(1, min(bits, size), field_width=size)
+        wins[size] = size * best_plan(layout)[1]
+    known = qsb.limits(layout=qsb.GameLayout(1, bits, field_width=cells), question_size=k)
+    assert known.classical_best >= best_sum(wins, 2**k) / cells - 1e-12
 
 
 def test_the_tasks_never_change():
