@@ -17,7 +17,6 @@ class FieldSet:
     """A field generator that deals from a list, so that scores and limits can be exact.
 
     Equal fields are merged, and those of weight 0 are left out. The rest keep their order.
-    `enemy_probability` plays no part.
 
     Args:
         array: The fields (F, rows, cols), as 0s and 1s. It is copied.

@@ -25,7 +25,7 @@ _TRIAL_FIELDS = 20
 class Fleet:
     """A field generator: straight ships, placed uniformly over all ways that do not overlap.
 
-    Ships may touch. `enemy_probability` plays no part.
+    Ships may touch.
 
     Args:
         ships: The length of each ship, at least 1.

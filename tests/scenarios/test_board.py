@@ -29,10 +29,20 @@ def test_a_board_deals_its_position_and_comes_back(world):
     assert (env.rewards[qsb.BOB], env.infos[qsb.BOB]) == (0.75, {"win": 1})
 
 
+@pytest.mark.parametrize("model", [None, ConstantHazard([(0, 0)])])
+def test_a_hazard_that_the_reward_model_lacks_is_refused(world, model):
+    env = qsb.env(field_size=2, field_width=3, reward_model=model)
+    with pytest.raises(ValueError, match=r"Hazard at \(1, 2\) that the reward model lacks"):
+        env.reset(options={"board": world})
+    world.remove((1, 2, 1))
+    env.reset(options={"board": world})
+    assert env.observe(qsb.ALICE)[:6].tolist() == [0, 1, 0, 0, 0, 1]
+
+
 def test_boards_that_describe_no_position(world):
     with pytest.raises(ValueError, match="4 × 4.*2 × 3"):
         qsb.env().reset(options={"board": world})
-    env = qsb.env(field_size=2, field_width=3)
+    env = qsb.env(field_size=2, field_width=3, reward_model=ConstantHazard(world))
     with pytest.raises(ValueError, match="not both"):
         env.reset(options={"board": world, "gun": 0})
     world.add((0, 0, 2), Gun())
