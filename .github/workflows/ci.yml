@@ -8,6 +8,11 @@ on:
 permissions:
   contents: read
 
+# torch's CUDA build takes much of a runner's disk. So the steps of .ci/run are shared out such that
+# each job installs it once, and pip keeps no second copy.
+env:
+  PIP_NO_CACHE_DIR: "1"
+
 jobs:
   checks:
     runs-on: ubuntu-latest
@@ -16,7 +21,17 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: bash .ci/run
+      - run: make lint docs test
+
+  package:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python3 -m pip install --quiet -c constraints.txt build
+      - run: bash .ci/package
 
   versions:
     runs-on: ubuntu-latest
