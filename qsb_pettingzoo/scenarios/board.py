@@ -1,6 +1,6 @@
 """A position of the game as entities on a `Gridworld`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -41,10 +41,8 @@ def places(board: Gridworld, kind: type[Entity]) -> list[tuple[int, int]]:
     return sorted({(at[0], at[1]) for at, entity in found if isinstance(entity, kind)})
 
 
-def read_board(
-    board: Any, shape: tuple[int, int], zones: Collection[tuple[int, int]]
-) -> tuple[Bits, tuple[int, int] | None]:
-    """Return a board's field, and its gun or None. Its hazards must be among the game's `zones`."""
+def read_board(board: Any, shape: tuple[int, int]) -> tuple[Bits, tuple[int, int] | None]:
+    """Return a board's field, and its gun or None if it has none."""
     if not isinstance(board, Gridworld):
         raise BadTypeError(f"board must be a Gridworld, got {board!r}")
     if (board.height, board.width) != shape:
@@ -52,12 +50,6 @@ def read_board(
             f"board must be {shape[0]} × {shape[1]} like the field, "
             f"got {board.height} × {board.width}"
         )
-    for place in places(board, Hazard):
-        if place not in zones:
-            raise BadValueError(
-                f"board has a Hazard at {place} that the reward model lacks; remove it, or make "
-                "the game with a model such as reward_model=ConstantHazard(zones=board)"
-            )
     guns = places(board, Gun)
     if len(guns) > 1:
         raise BadValueError(f"board must hold at most one Gun, got them at {guns}")
