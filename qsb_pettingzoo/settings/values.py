@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import enum
 import functools
 import re
 import types
@@ -13,13 +14,13 @@ from typing import Any, Union
 import numpy as np
 import pydantic
 
-from qsb_pettingzoo.support.checks import is_list, unknown
+from qsb_pettingzoo.support.checks import is_list, one_of, unknown
 from qsb_pettingzoo.support.refusals import BadValueError
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
 _hints: Any = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))
 _ANY_CLASS = pydantic.ConfigDict(arbitrary_types_allowed=True)
-_judge = functools.cache(functools.partial(pydantic.TypeAdapter, config=_ANY_CLASS))
+_validator = functools.cache(functools.partial(pydantic.TypeAdapter, config=_ANY_CLASS))
 _WANTED = {
     "int_type": "an integer",
     "float_type": "a number such as 0.25",
@@ -90,14 +91,19 @@ def typed(name: str, value: Any, kind: Any) -> Any:
     """Return the first reading of `value` that is of that type; else raise ValueError."""
     if isinstance(value, np.generic):
         value = value.item()
+    bare = _bare(kind)
     if value is not None and takes_list(kind):
-        value = _items(name, value, _bare(kind))
-    elif value is not None and dataclasses.is_dataclass(table := _bare(kind)):
-        return _table(name, value, table)
+        value = _items(name, value, bare)
+    elif value is not None and dataclasses.is_dataclass(bare):
+        return _table(name, value, bare)
+    elif isinstance(value, str) and isinstance(bare, enum.EnumType):
+        member = spelled(value, bare.__members__)
+        one_of(name, member, bare.__members__)
+        return bare[member]
     faults = []
     for reading in _readings(value):
         try:
-            return _judge(kind).validate_python(reading, strict=True)
+            return _validator(kind).validate_python(reading, strict=True)
         except pydantic.ValidationError as error:
             faults.append(error.errors()[0])
     # A reading of the right type says more than one of the wrong type.
@@ -107,15 +113,20 @@ def typed(name: str, value: Any, kind: Any) -> Any:
 
 
 def takes_list(kind: Any) -> bool:
-    """Whether the type is a list, tuple or sequence that names the types of its items."""
+    """Whether the type is a list, a tuple or a sequence."""
     bare = _bare(kind)
-    return typing.get_origin(bare) in (list, tuple, Sequence) and bool(typing.get_args(bare))
+    return (typing.get_origin(bare) or bare) in (list, tuple, Sequence)
 
 
 def _items(name: str, value: Any, kind: Any) -> list[Any]:
     """The typed items of a sequence, of text such as "2,1", or of a single value."""
-    items = value.split(",") if isinstance(value, str) else value if is_list(value) else [value]
     kinds = typing.get_args(kind)
+    if isinstance(value, str):
+        items = [_literal(item) if Any in kinds or not kinds else item for item in value.split(",")]
+    else:
+        items = value if is_list(value) else [value]
+    if not kinds:
+        return list(items)
     if typing.get_origin(kind) is not tuple or kinds[-1] is ...:
         kinds = kinds[:1] * len(items)
     if len(items) != len(kinds):
@@ -144,15 +155,20 @@ def _table(name: str, value: Any, kind: Any) -> Any:
     return kind(**values)
 
 
+def _literal(text: str) -> Any:
+    """The number or the truth value that text spells, or else the text."""
+    for number in (int, read_float):
+        with contextlib.suppress(ValueError):
+            return number(text)
+    return _WORDS.get(plain(text), text.strip())
+
+
 def _readings(value: Any) -> Iterator[Any]:
     if isinstance(value, str):
         text = value.strip()
-        yield from (text, plain(text), _WORDS.get(text.lower(), text))
-        for number in (int, read_float):
-            with contextlib.suppress(ValueError):
-                yield from _readings(number(text))
-        yield Path(text)
-    elif isinstance(value, _Ambiguous):
+        yield from (text, plain(text), Path(text))
+        value = _literal(text)
+    if isinstance(value, _Ambiguous):
         yield float(value)
     else:
         yield value
