@@ -38,10 +38,9 @@ class LimitsCommand(GameCommand):
 
     def run(self) -> int:
         if self.out and not self.plot:
-            unused = f"nothing is drawn to {self.out} without --plot, such as --plot noise"
-            if self.config is None:
-                raise BadValueError(unused)
-            warnings.warn(unused, stacklevel=1)  # the file may serve `qsb render` too
+            raise BadValueError(
+                f"nothing is drawn to {self.out} without --plot, such as --plot noise"
+            )
         out = self.out or Path("limits.png")
         known, assisted = self._values()
         if self.boxes or self.hazard:

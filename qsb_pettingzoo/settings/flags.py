@@ -1,6 +1,5 @@
 """The game, as flags and as the keys of a config file."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
@@ -109,19 +108,22 @@ class GameFlags:
 
     def game(self, widest_discrete: int = MAX_DISCRETE_BITS) -> GameConfig:
         """Check the settings, and return the game that they describe."""
-        if self.fleet and self.enemy_probability != 0.5:
-            warnings.warn("enemy_probability plays no part with a fleet", stacklevel=1)
         game = {name: getattr(self, name) for name in (*LAYOUT_KEYWORDS, "question_size", "spaces")}
         game["shared"] = self._shared()
-        game["fields"] = Fleet(self.fleet) if self.fleet else None
+        if self.fleet:
+            if game.pop("enemy_probability") != GameFlags.enemy_probability:
+                raise BadValueError(
+                    f"enemy_probability {self.enemy_probability} is for independent cells; give "
+                    "either that or a fleet, not both"
+                )
+            game["fields"] = Fleet(self.fleet)
         game["reward_model"] = self.hazard.model() if self.hazard else None
         if self.actions is None:
             return with_suitable_actions(game, widest_discrete)
         return GameConfig(**game, actions=self.actions)
 
     def _shared(self) -> SharedBoxes | SharedQubits | None:
-        qubits: dict[str, Any] = {name: getattr(self, name) for name in _QUBIT_KEYS}
-        qubits = {name: value for name, value in qubits.items() if value is not None}
+        qubits = {key: vars(self)[key] for key in _QUBIT_KEYS if vars(self)[key] is not None}
         if self.p_high is not None and not self.boxes:
             raise BadValueError(f"p_high {self.p_high} needs boxes, such as --boxes 1")
         if qubits and self.pairs is None:
@@ -166,21 +168,21 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
 
 def task_name(typed: Any) -> str:
     """The name of a task of the benchmark, however it was typed."""
-    if (name := str(typed).strip().lower().replace("×", "x").replace("_", "-")) not in tasks():
+    name = str(typed).strip().lower().replace("×", "x").replace("_", "-")
+    if name not in tasks():
         raise BadValueError(unknown("task", typed, tasks()))
     return name
 
 
 def task_flags(name: Any) -> dict[str, Any]:
     """The values of `GameFlags` for a task, where they are not the defaults."""
-    flags, default = (
-        game_flags(tasks()[task_name(name)].config) | {"actions": None},
-        GameFlags(),
-    )
-    return {key: value for key, value in flags.items() if value != getattr(default, key)}
+    flags = game_flags(tasks()[task_name(name)].config) | {"actions": None}
+    return {key: value for key, value in flags.items() if value != getattr(GameFlags, key)}
 
 
 def without_task(table: Mapping[str, Any]) -> dict[str, Any]:
     """A config file's table, with any `task` replaced by its flags, which other keys override."""
     table = plain_keys(table)
-    return (task_flags(table.pop("task")) if "task" in table else {}) | table
+    if "task" in table:
+        return task_flags(table.pop("task")) | table
+    return table

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -100,12 +101,14 @@ def test_render(command):
         ("qsb tournament --games 0", "games"),
         ("qsb tournament --csv .", "is a folder"),
         ("qsb tournament --fleet 9", "cannot fit"),
+        ("qsb limits --fleet 2 --enemy-probability 0.1", "0.1 is for independent cells"),
+        ("qsb tournament --task 4x4-1bit-biased --fleet 2", "0.3 is for independent cells"),
         ("qsb play --role carol", "carol"),
         ("qsb render --out a.jpg", "gif"),
         ("qsb-baselines train --algo sac", "'sac'"),
-        ("qsb-baselines train --no-pad", "unknown option 'prior'"),
-        ("qsb-baselines train --restarts 3", "restarts"),
-        ("qsb-baselines train --learning-rate 1e38", "learning_rate"),
+        ("qsb-baselines train --options prior=search", "unknown option 'prior'"),
+        ("qsb-baselines train --options restarts=3", "restarts"),
+        ("qsb-baselines train --options learning_rate=1e38", "learning_rate"),
         ("qsb-baselines train --seed -1", "seed"),
         ("qsb-baselines train --algo dqn --comms-size 9", "dqn needs.*ppo"),
         ("qsb-baselines train --field-size 1024", "over the limit of 2 GB"),
@@ -113,7 +116,6 @@ def test_render(command):
         ("qsb-baselines train --resume --out runs/typo", "no run to resume there"),
         ("qsb-baselines train --options hidden", "NAME=VALUE"),
         ("qsb-baselines train --options hidden=1.000", "hidden must be an integer"),
-        ("qsb-baselines train --learning-rate 1 --options learning_rate=2", "given twice"),
         ("qsb-baselines train --algo missing:learner", "no module 'missing'"),
         ("qsb-baselines learners sac", "'sac'"),
         ("qsb-baselines evaluate nowhere", "not a run folder"),
@@ -140,7 +142,9 @@ def test_an_error_is_one_line_and_leaves_nothing_behind(command, line, words):
 )
 def test_a_missing_extra_is_named(command, monkeypatch, line, module, extra):
     Path("a.toml").write_text("[grid]\nseed = [0]")
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None if name == module else True)
+    monkeypatch.setattr(
+        "importlib.util.find_spec", lambda name: None if name == module else find_spec(name)
+    )
     assert f'pip install ".[{extra}]"' in command(line, status=2)
 
 
@@ -162,15 +166,9 @@ def test_no_line_crosses_sizes_where_a_strategy_does_not_exist(command, monkeypa
     assert (np.isnan(drawn[3]), drawn[4], line.get_marker()) == (True, pytest.approx(0.625), ".")
 
 
-@pytest.mark.parametrize(
-    ("line", "words"),
-    [
-        ("qsb limits --boxes 1", "no account of boxes"),
-        ("qsb limits --fleet 2 --enemy-probability 0.1", "plays no part"),
-    ],
-)
-def test_a_flag_that_plays_no_part_is_named(command, line, words):
-    assert words in command(line)
+def test_the_limits_are_the_same_with_boxes_and_say_so(command):
+    assert "no account of boxes" in command("qsb limits --boxes 1")
+    assert command("qsb limits --boxes 1 --json") == command("qsb limits --json")
 
 
 @pytest.mark.parametrize(
