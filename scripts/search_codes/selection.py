@@ -47,7 +47,7 @@ def fitted_forecast(code: GroupedCode) -> Floats:
     """
     margins = [code.margin(0.5, strength) for strength in _FITTED_STRENGTHS]
     degrees = range(1, len(margins) + 1)  # A dead channel has no margin.
-    return np.asarray(np.polynomial.polynomial.polyfit(_FITTED_STRENGTHS, margins, degrees))[None]
+    return np.array([np.polynomial.polynomial.polyfit(_FITTED_STRENGTHS, margins, degrees)], float)
 
 
 def useful(library: Library) -> list[int]:
