@@ -39,15 +39,9 @@ class Bandit(FlatProbe):
         # Never arm 0, which argmax picks from values that are all equal or all NaN.
         self.best_arm = 1 + int(np.random.default_rng(seed).integers(num_actions - 1))
 
-    def _deal(self) -> None:
-        self._pulled_best = False
-
     def _movers(self) -> tuple[str, ...]:
         return (BOB,)
 
     def _play(self, moves: dict[str, Any]) -> float:
-        self._pulled_best = bool(moves[BOB] == self.best_arm)
-        return self._scale * self._pulled_best + self._noise * self.np_random.standard_normal()
-
-    def _score(self) -> float:
-        return self._pulled_best
+        self._score = float(moves[BOB] == self.best_arm)
+        return self._scale * self._score + self._noise * self.np_random.standard_normal()

@@ -29,6 +29,7 @@ class Memory(FlatProbe):
     def _deal(self) -> None:
         self._message: list[int] = self.np_random.integers(2, size=self._bits).tolist()
         self._right = 0
+        self._score = 0.0
 
     def _movers(self) -> tuple[str, ...]:
         return (BOB,) if self._tick >= self._recall_starts else ()
@@ -37,6 +38,7 @@ class Memory(FlatProbe):
         if BOB not in moves or moves[BOB] != self._message[self._tick - self._recall_starts]:
             return 0.0
         self._right += 1
+        self._score = self._right == self._bits
         return 1 / self._bits
 
     def _sees(self, agent: str) -> Ones:
@@ -45,6 +47,3 @@ class Memory(FlatProbe):
         if agent == BOB and self._recall_starts <= self._tick < self.length:
             return {"asked": self._tick - self._recall_starts}
         return {}
-
-    def _score(self) -> float:
-        return self._right == self._bits

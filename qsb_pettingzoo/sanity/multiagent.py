@@ -21,7 +21,6 @@ class Multiagent(FlatProbe):
     def _deal(self) -> None:
         self._cell = int(self.np_random.integers(2))
         self._sent = 0
-        self._won = False
 
     def _movers(self) -> tuple[str, ...]:
         return (ALICE,) if self._tick == 0 else (BOB,)
@@ -32,7 +31,7 @@ class Multiagent(FlatProbe):
             return 0.0
         sent_right, shot_right = self._sent == self._cell, moves[BOB] == self._cell
         # Any other code could be an untrained Alice's accident, which Bob learned to read.
-        self._won = sent_right and shot_right
+        self._score = sent_right and shot_right
         # Paid for wins alone, a sound trainer often settles on a constant that wins half.
         return float(sent_right + shot_right) / 2
 
@@ -40,6 +39,3 @@ class Multiagent(FlatProbe):
         # Alice sees what she sent, or a one-step learner could not pass the reward back to her.
         both: Ones = {"comm": self._sent} if self._tick > 0 else {}
         return {**both, "cell": self._cell} if agent == ALICE else both
-
-    def _score(self) -> float:
-        return self._won

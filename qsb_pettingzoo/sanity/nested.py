@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from qsb_pettingzoo.sanity.probe import AGENTS, Probe
+from qsb_pettingzoo.game.turns import AGENTS
+from qsb_pettingzoo.sanity.probe import Probe
 
 _IMAGE_SHAPE = (2, 2)
 _FLAT_LENGTH = 3  # Odd, so that its entries of −1 and 1 never sum to 0.
@@ -34,7 +35,6 @@ class Spaces(Probe):
 
     def _deal(self) -> None:
         self._signs = {agent: self._draw() for agent in AGENTS}
-        self._won = False
 
     def _draw(self) -> dict[str, Any]:
         image = np.zeros(_IMAGE_SHAPE)
@@ -47,18 +47,15 @@ class Spaces(Probe):
         return AGENTS
 
     def _play(self, moves: dict[str, Any]) -> float:
-        self._won = all(
+        self._score = all(
             moves[agent][part] == (values.sum() > 0)
             for agent in AGENTS
             for part, values in self._signs[agent].items()
         )
-        return self._won
+        return self._score
 
     def _observe(self, agent: str) -> dict[str, Any]:
         return {
             "role": np.array([agent == other for other in AGENTS], np.float32),
             "signs": {part: values.copy() for part, values in self._signs[agent].items()},
         }
-
-    def _score(self) -> float:
-        return self._won

@@ -39,12 +39,10 @@ class Password(FlatProbe):
 
     def _play(self, moves: dict[str, Any]) -> float:
         self._spelled += (moves[ALICE],)
-        return self._score()
+        self._score = self._spelled == self.word
+        return self._score
 
     def _sees(self, agent: str) -> Ones:
         if agent != ALICE:
             return {}
         return {"spelled": [2 * place + bit for place, bit in enumerate(self._spelled)]}
-
-    def _score(self) -> float:
-        return self._spelled == self.word

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
-AGENTS = (ALICE, BOB)
 Infos = dict[str, dict[str, Any]]
 Ones = dict[str, int | list[int]]
 """The positions that hold a 1, by part of a flat observation."""
@@ -23,6 +22,8 @@ Ones = dict[str, int | list[int]]
 
 class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
     """A team game of `length` ticks whose last infos hold a `score` from 0 to 1."""
+
+    _score: float  # `_play` sets it, on the last tick at the latest.
 
     def __init__(
         self, name: str, length: int, observations: spaces.Space[Any], actions: spaces.Space[Any]
@@ -74,7 +75,7 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
             dict.fromkeys(AGENTS, float(reward)),
             dict.fromkeys(AGENTS, done),
             dict.fromkeys(AGENTS, False),
-            {agent: {"score": float(self._score())} if done else {} for agent in AGENTS},
+            {agent: {"score": float(self._score)} if done else {} for agent in AGENTS},
         )
 
     def state(self) -> NDArray[Any]:
@@ -102,7 +103,6 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
             )
         return moves
 
-    @abstractmethod
     def _deal(self) -> None:
         """Set up a new game."""
 
@@ -117,10 +117,6 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
     @abstractmethod
     def _observe(self, agent: str) -> Any:
         """Return a new observation."""
-
-    @abstractmethod
-    def _score(self) -> float:
-        """Return the score of the finished game."""
 
 
 class FlatProbe(Probe):

@@ -67,6 +67,7 @@ class Squared(FlatProbe):
         (row, col), (target_row, target_col) = _position(self._gun), _position(self._target)
         miss = abs(row - target_row) + abs(col - target_col)
         self._hits += miss == 0
+        self._score = self._hits / self._rounds
         # Left to invent a code, a sound trainer often settles on one symbol for two corners.
         pointed = self._comm == [self._direction]
         if self._tick + 1 < self.length:
@@ -81,9 +82,6 @@ class Squared(FlatProbe):
     def _cell(self, entity: Entity) -> int:
         row, col = _position(entity)
         return row * self._side + col
-
-    def _score(self) -> float:
-        return self._hits / self._rounds
 
 
 def _position(entity: Entity) -> tuple[int, int]:

@@ -32,10 +32,9 @@ class Stochastic(FlatProbe):
     def _play(self, moves: dict[str, Any]) -> float:
         before = self._gap(self._tick)
         self._shots += moves[BOB]
-        return before - self._gap(self._tick + 1)
+        after = self._gap(self._tick + 1)
+        self._score = max(0.0, 1 - 2 * after / self.length)
+        return before - after
 
     def _gap(self, rounds: int) -> float:
         return abs(self._shots - self._p * rounds)
-
-    def _score(self) -> float:
-        return max(0.0, 1 - 2 * self._gap(self.length) / self.length)
