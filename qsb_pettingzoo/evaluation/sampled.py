@@ -1,12 +1,11 @@
 """Scores from fresh games on the batch engine, in constant memory."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import betaincinv
 
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation import budgets
@@ -38,21 +37,27 @@ class Tally:
         self._add(fields == shots)
 
     def win_rate(self) -> tuple[float, float, float]:
-        """The mean over fields, and the ends of its 95% interval.
+        """The mean over fields, and the ends of its 95% interval."""
+        most = self.fields * self._guns
+        squared_losses = most * self._guns - 2 * self._guns * self._wins + self._squares
+        low = self._lower_bound(self._wins, self._squares)
+        high = 1 - self._lower_bound(most - self._wins, squared_losses)
+        return self._wins / most, low, high
 
-        This is Wilson's interval, for the number of single games that would have the same
-        variance, so it stays within [0, 1] and keeps a width when every game is won.
+    def _lower_bound(self, total: int, squares: int) -> float:
+        """Bound a mean share of the guns at 97.5%, from the sum of counts and of their squares.
+
+        Gaffke's bound adds a field with a count of 0, which stands for those that were too rare to
+        be dealt, and takes a quantile of the mean under uniformly random weights. We use the beta
+        distribution of the same mean and variance. With one gun that is Clopper and Pearson's.
         """
-        count, rate = self.fields, self._wins / (self.fields * self._guns)
-        spread = count * self._squares - self._wins**2
-        games, z = float(count), float(stdtrit(math.inf, 0.975))
-        if spread and self._guns > 1:
-            variance = spread / (count * (count - 1) * self._guns**2)
-            games, z = count * rate * (1 - rate) / variance, float(stdtrit(count - 1, 0.975))
-        pull = z**2 / games
-        half = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-        low, high = ((rate + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
-        return rate, min(max(low, 0.0), rate), max(min(high, 1.0), rate)
+        if total == 0:
+            return 0.0
+        fields = self.fields + 1
+        most = fields * self._guns
+        precision = (fields + 1) * total * (most - total) / (fields * squares - total**2) - 1
+        mean = total / most
+        return float(betaincinv(mean * precision, (1 - mean) * precision, 0.025))
 
     def _add(self, wins: NDArray[np.bool_]) -> None:
         per_field = wins.sum(axis=1, dtype=np.int32).astype(np.int64)

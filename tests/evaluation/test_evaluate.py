@@ -9,6 +9,7 @@ from scipy import stats
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB, SharedBoxes
 from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.evaluation.sampled import Tally
 from qsb_pettingzoo.evaluation.score import score_single_games
 from qsb_pettingzoo.scenarios import Fleet
 from support import GAMES, arbitrary_policy
@@ -246,19 +247,44 @@ def test_a_policy_that_reads_across_rows_is_not_called_exact():
     assert not qsb.evaluate({ALICE: alice, BOB: majority}, seed=0).exact
 
 
-def test_single_games_get_wilsons_interval():
+def test_single_games_get_the_interval_of_clopper_and_pearson():
     score = qsb.evaluate(qsb.strategy("random"), games=50, seed=0)
-    expected = stats.binomtest(round(50 * score.win_rate), 50).proportion_ci(method="wilson")
+    expected = stats.binomtest(round(50 * score.win_rate), 50).proportion_ci(method="exact")
     assert (score.low, score.high, score.games) == pytest.approx((*expected, 50))
     assert score == qsb.evaluate(qsb.strategy("random"), games=50, seed=0)
 
 
-@pytest.mark.slow
-def test_the_interval_over_fields_is_narrow_and_covers_95_times_in_100():
-    policy = qsb.strategy("majority", field_size=3)
-    scores = [qsb.evaluate(policy, 200, seed) for seed in range(300)]
-    assert 0.91 < np.mean([score.low < 0.5 + 70 / 512 < score.high for score in scores]) < 0.985
-    assert scores[0].high - scores[0].low < 2 * 1.96 * np.sqrt(0.23 / 200) / 3
+# By the number of enemies on 16 cells, the guns that win. One gun stands for single games.
+WINS = {
+    "majority": (0.5, 16, lambda enemies: np.maximum(enemies, 16 - enemies)),
+    "nearly always": (0.02, 16, lambda enemies: 16 - enemies),
+    "steady, but for rare fields": (0.3, 16, lambda enemies: (enemies < 11) * (12 + enemies % 2)),
+    "even games": (0.5, 1, lambda enemies: enemies % 2),
+    "rare losses": (0.3, 1, lambda enemies: enemies < 11),
+}
+
+
+@pytest.mark.parametrize("fields", [2, 20, 100, 1000])
+@pytest.mark.parametrize("name", WINS)
+def test_the_95_percent_interval_covers_the_win_rate(name, fields):
+    p, guns, wins = WINS[name]
+    rate = stats.binom.pmf(range(17), 16, p) @ wins(np.arange(17)) / guns
+    covered = []
+    for seed in range(5):
+        for enemies in np.random.default_rng(seed).binomial(16, p, (200, fields)):
+            tally, won = Tally(guns), np.arange(guns) < wins(enemies)[:, None]
+            tally.add_fields(np.ones_like(won, np.uint8), won.astype(np.uint8))
+            _, low, high = tally.win_rate()
+            covered.append(low <= rate <= high)
+    assert np.mean(covered) >= 0.93
+
+
+def test_the_interval_over_many_fields_is_as_narrow_as_their_variance_allows():
+    enemies = np.arange(10)
+    chances, wins = stats.binom.pmf(enemies, 9, 0.5), np.maximum(enemies, 9 - enemies) / 9
+    variance = chances @ wins**2 - (chances @ wins) ** 2
+    score = qsb.evaluate(qsb.strategy("majority", field_size=3), 20_000, 0)
+    assert score.high - score.low == pytest.approx(2 * 1.96 * np.sqrt(variance / 20_000), rel=0.03)
 
 
 @pytest.mark.parametrize(("side", "games"), [(4, 2_000_000), (32, 20_000), (1024, 40)])
