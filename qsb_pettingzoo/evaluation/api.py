@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluation
 from qsb_pettingzoo.game.keywords import GameKeywords
-from qsb_pettingzoo.game.policy import Policy, game_of, side_of
-from qsb_pettingzoo.game.turns import AGENTS
+from qsb_pettingzoo.game.policy import Policy, game_of, game_of_all, side_of
+from qsb_pettingzoo.game.turns import AGENTS, ALICE
 from qsb_pettingzoo.support.checks import checked_seed, whole
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
@@ -34,7 +34,8 @@ def evaluate(
         **game: The keywords of `GameConfig`; they override the policy's own `config`.
 
     Raises:
-        TypeError, ValueError: An argument, or an action of the policy's, is not allowed.
+        TypeError, ValueError: An argument, or an action of the policy's, is not allowed; or the
+            policy carries no `config`, and no keyword names its game.
     """
     from qsb_pettingzoo.evaluation.score import score
 
@@ -46,13 +47,18 @@ def communication(
     *,
     games: int | None = None,
     seed: int | None = None,
+    symbol_bits: int | None = None,
     **game: Unpack[GameKeywords],
 ) -> Communication:
     """Measure what a policy's messages say and do; exactly wherever `evaluate` is exact.
 
     With qubits that also needs 2**N · N · 4**m ≤ 2**26.
 
-    The arguments are those of `evaluate`.
+    Args:
+        policy, games, seed, **game: As for `evaluate`.
+        symbol_bits: Alice chooses her message as symbols of so many bits each, which must divide
+            `comms_size`. By default it is her policy's own `symbol_bits`, if it has one. The two
+            measures of language need it, unless the message is a single bit.
 
     Raises:
         ValueError: The game has a question, or the metrics would have to be sampled with over
@@ -60,7 +66,15 @@ def communication(
     """
     from qsb_pettingzoo.evaluation.information import measure
 
-    return measure(*_examination(policy, games, seed, game))
+    examiner, count = _examination(policy, games, seed, game)
+    bits = examiner.config.comms_size
+    if symbol_bits is None:
+        symbol_bits = getattr(side_of(policy, ALICE), "symbol_bits", 1 if bits == 1 else None)
+    if symbol_bits is not None:
+        symbol_bits = whole("symbol_bits", symbol_bits, 1, bits)
+        if bits % symbol_bits:
+            raise BadValueError(f"symbol_bits must divide comms_size {bits}, got {symbol_bits}")
+    return measure(examiner, count, symbol_bits)
 
 
 def cross_play(
@@ -80,7 +94,8 @@ def cross_play(
         **game: The keywords of `GameConfig`; they override the policies' own `config`.
 
     Raises:
-        TypeError, ValueError: There is no policy, or they were made for different games.
+        TypeError, ValueError: There is no policy, or they were made for different games, or
+            nothing names their game.
     """
     from qsb_pettingzoo.evaluation.pairings import pairings
 
@@ -93,10 +108,10 @@ def cross_play(
     if not named:
         raise BadValueError("policies must hold at least one policy, got none")
     sides = [side_of(policy, agent) for policy in named.values() for agent in AGENTS]
-    config = game_of({str(place): side for place, side in enumerate(sides)}, game)
+    config = game_of_all(sides, game)
     count = None if games is None else whole("games", games, 1)
     found = pairings(list(named.values()), config, count, checked_seed(seed))
-    return CrossPlay(*found, names=tuple(map(str, named)))
+    return CrossPlay(*found, names=tuple(map(str, named)), config=config)
 
 
 def _examination(

@@ -18,7 +18,7 @@ from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.support.refusals import BadValueError
 
 
-def measure(examiner: Examiner, games: int | None) -> Communication:
+def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> Communication:
     """Work out the metrics, exactly where that is possible; see `communication`."""
     config = examiner.config
     if config.question_size:
@@ -30,7 +30,7 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
         deterministic = examiner.is_deterministic()
         listable = games is None and deterministic and influence_on(examiner).affords_exact()
         if listable and (game := enumerate_game(examiner)):
-            return _with_language(_exact(examiner, game), examiner, game)
+            return _with_language(_exact(examiner, game), examiner, game, symbol_bits)
         if config.comms_size <= budgets.MOST_SAMPLED_BITS:
             affordable = budgets.default_games(config, True, deterministic)
             count = games or min(budgets.MOST_METRIC_FIELDS, affordable)
@@ -39,7 +39,8 @@ def measure(examiner: Examiner, games: int | None) -> Communication:
                     f"communication needs games={budgets.FEWEST_METRIC_FIELDS} or more, got "
                     f"{games or 'a game so large that the default is too few'}"
                 )
-            return _with_language(_sampled(examiner, count, deterministic), examiner, None)
+            talk = _sampled(examiner, count, deterministic)
+            return _with_language(talk, examiner, None, symbol_bits)
     raise BadValueError(
         f"communication needs a game that can be enumerated, or else at most "
         f"{budgets.MOST_CELLS_FOR_EVERY_GUN} cells and comms_size {budgets.MOST_SAMPLED_BITS}; "
@@ -63,6 +64,7 @@ def _exact(examiner: Examiner, game: Enumeration) -> Communication:
         scrambled_win_rate=_unrelated_win_rate(hers.cells[:, 1], game.his @ hidden @ heard),
         information_sum=float(information_of(game.results).sum()),
         exact=True,
+        config=config,
     )
 
 
@@ -89,14 +91,16 @@ def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communicati
         scrambled_win_rate=_unrelated_win_rate(enemies, fires),
         information_sum=max(0.0, float(information_of(tally.counts).sum())),
         exact=False,
+        config=examiner.config,
     )
 
 
 def _with_language(
-    talk: Communication, examiner: Examiner, game: Enumeration | None
+    talk: Communication, examiner: Examiner, game: Enumeration | None, symbol_bits: int | None
 ) -> Communication:
     config = examiner.config
-    if config.shared:  # the message then depends on outcomes too, so it is no name for a field
+    # With anything shared, the message depends on outcomes too, so it is no name for a field.
+    if config.shared or symbol_bits is None:
         return talk
     if game:
         fields, chances = game.fields
@@ -105,10 +109,13 @@ def _with_language(
         fields = np.concatenate([games.fields[rows] for games, rows in examiner.deals(count)])
         chances = np.full(count, 1 / count)
     messages, _ = examiner.answers(config.schedule.turns_of(ALICE), field=fields)
-    language = Language(fields, messages, chances)
+    symbols = from_bits(messages.reshape(len(fields), -1, symbol_bits))
+    language = Language(fields, symbols, chances)
+    similarity, is_exact = language.topographic_similarity(examiner.rng)
     return replace(
         talk,
-        topographic_similarity=language.topographic_similarity(examiner.rng),
+        exact=talk.exact and is_exact,
+        topographic_similarity=similarity,
         positional_disentanglement=language.positional_disentanglement(),
     )
 

@@ -1,7 +1,8 @@
 """How compositional Alice's messages are, as EGG's `language_analysis` defines it.
 
-A field is a meaning, with its cells as attributes, and a message is a string of bits. EGG counts
-the rows of a data set; here each field has its chance as its weight.
+A field is a meaning, with its cells as attributes, and a message is a string of symbols. EGG counts
+the rows of a data set; here each field has its chance as its weight. Neither measure changes if the
+values of a symbol are renamed.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import hadamard
+from scipy.sparse import csr_array
 from scipy.special import comb
 
 from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
@@ -22,59 +24,60 @@ _MOST_SPECTRA = 2**24  # numbers, for all messages
 
 @dataclass(frozen=True)
 class Language:
-    """Fields (F, N), the message (F, m) that Alice sent on each, and their chances (F,)."""
+    """Fields (F, N), the symbols (F, S) that Alice sent on each, and their chances (F,)."""
 
     fields: Bits
-    messages: Bits
+    symbols: NDArray[np.int64]
     chances: Chances
 
     def positional_disentanglement(self) -> float | None:
-        """The mean over the bits that vary of (I with the top cell − I with the next) / H."""
-        cells, bits = (np.stack([1 - each, each], axis=2) for each in (self.fields, self.messages))
-        joint = np.einsum("f,fia,fjb->ijab", self.chances, cells, bits, optimize=True)
-        information = np.sort(np.pad(information_of(joint), [(1, 0), (0, 0)]), axis=0)
-        varies = (joint[0].sum(axis=1) > 0).all(axis=1)
-        gaps = (information[-1] - information[-2])[varies]
-        if not varies.any():
-            return None
-        return float((gaps / entropy_of(joint[0].sum(axis=1))[varies]).mean().clip(0, 1))
+        """The mean over the symbols that vary of (I with the top cell − I with the next) / H."""
+        gaps = []
+        for sent in self.symbols.T:
+            by_value = csr_array((self.chances, (sent, np.arange(len(sent)))))
+            usage, enemies = by_value.sum(axis=1), by_value @ self.fields
+            if np.count_nonzero(usage) > 1:
+                joint = np.stack([(usage - enemies.T).clip(min=0), enemies.T], axis=1)
+                *_, second, first = sorted([0.0, *information_of(joint)])
+                gaps.append((first - second) / entropy_of(usage))
+        return float(np.clip(np.mean(gaps), 0, 1)) if gaps else None
 
-    def topographic_similarity(self, rng: np.random.Generator) -> float | None:
-        """Spearman's correlation, over pairs of different fields, of the two distances."""
+    def topographic_similarity(self, rng: np.random.Generator) -> tuple[float | None, bool]:
+        """Spearman's correlation of the two distances, and whether it took in all of the fields."""
         count, cells = self.fields.shape
-        words = len(np.unique(from_bits(self.messages)))
-        complete = count == 2**cells and (from_bits(self.fields) == np.arange(count)).all()
         if count <= _MOST_FIELDS:
-            pairs = self._pair_by_pair()
-        elif complete and words <= _MOST_FIELDS and count * words <= _MOST_SPECTRA:
-            pairs = self._by_transform()
-        else:
-            rows = rng.choice(count, _MOST_FIELDS, p=self.chances / self.chances.sum())
-            sample = Language(self.fields[rows], self.messages[rows], np.ones(len(rows)))
-            pairs = sample._pair_by_pair()
-        return _rank_correlation(pairs[1:])
+            return _rank_correlation(self._pair_by_pair()[1:]), True
+        words = len(np.unique(self.symbols, axis=0))
+        complete = count == 2**cells and (from_bits(self.fields) == np.arange(count)).all()
+        if complete and words <= _MOST_FIELDS and count * words <= _MOST_SPECTRA:
+            return _rank_correlation(self._by_transform()[1:]), True
+        rows = rng.choice(count, _MOST_FIELDS, p=self.chances / self.chances.sum())
+        sample = Language(self.fields[rows], self.symbols[rows], np.ones(len(rows)))
+        return _rank_correlation(sample._pair_by_pair()[1:]), False
 
     def _pair_by_pair(self) -> Chances:
-        """The weight (N + 1, m + 1) of pairs by Hamming distance of fields and edit distance."""
-        (_, cells), (word, edits) = self.fields.shape, self._words()
+        """The weight (N + 1, S + 1) of pairs, by the distances of their fields and messages."""
+        cells = self.fields.shape[1]
+        word, distances = self._words()
         signs = 2 * self.fields.astype(np.float32) - 1
         apart = (cells - signs @ signs.T).astype(np.int64) // 2
-        width = self.messages.shape[1] + 1
-        places = apart * width + edits[word][:, word]
+        width = self.symbols.shape[1] + 1
+        places = apart * width + distances[word][:, word]
         weights = np.outer(self.chances, self.chances)
         pairs = np.bincount(places.ravel(), weights.ravel(), (cells + 1) * width)
         return np.asarray(pairs, float).reshape(cells + 1, width)
 
     def _by_transform(self) -> Chances:
         """The same for all 2**N fields in order, from the Walsh spectrum of each message's."""
-        (count, cells), (word, edits) = self.fields.shape, self._words()
+        count, cells = self.fields.shape
+        word, distances = self._words()
         high, low = (hadamard(2**bits, float) for bits in (cells // 2, cells - cells // 2))
-        spectra = np.empty((len(edits), count))
+        spectra = np.empty((len(distances), count))
         for row, spectrum in enumerate(spectra):
             spectrum[:] = (high @ (self.chances * (word == row)).reshape(len(high), -1) @ low).flat
         weights, sizes = np.bitwise_count(np.arange(count)), np.arange(cells + 1)
         by_weight = [
-            np.bincount(edits.ravel(), (part @ part.T).ravel(), self.messages.shape[1] + 1)
+            np.bincount(distances.ravel(), (part @ part.T).ravel(), self.symbols.shape[1] + 1)
             for part in (spectra[:, weights == weight] for weight in sizes)
         ]
         d, w, j = np.ix_(sizes, sizes, sizes)
@@ -82,23 +85,10 @@ class Language:
         pairs: Chances = krawtchouk @ by_weight / count
         return np.where(pairs > 1e-13 * pairs.sum(), pairs, 0)
 
-    def _words(self) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
-        """Each row's place among the messages that occur, and the edit distances of those."""
-        _, first, word = np.unique(from_bits(self.messages), return_index=True, return_inverse=True)
-        return word, _edit_distances(self.messages[first])
-
-
-def _edit_distances(words: Bits) -> NDArray[np.int8]:
-    """Levenshtein's distance (W, W) between all of the words (W, m)."""
-    count, length = words.shape
-    above = [np.full((count, count), j, np.int8) for j in range(length + 1)]
-    for i in range(length):
-        row = [above[0] + 1]
-        for j in range(length):
-            replaced = above[j] + (words[:, i, None] != words[:, j])
-            row.append(np.minimum(replaced, np.minimum(above[j + 1], row[j]) + 1))
-        above = row
-    return above[-1]
+    def _words(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """Each row's place among the messages that occur, and the Hamming distances of those."""
+        words, word = np.unique(self.symbols, axis=0, return_inverse=True)
+        return word.ravel(), (words[:, None] != words).sum(axis=2)
 
 
 def _rank_correlation(weights: Chances) -> float | None:

@@ -1,12 +1,14 @@
 """What `evaluate`, `communication` and `cross_play` return."""
 
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.render.heat_map import draw_heat_map
+from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.render.pairings import draw_pairings
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ class Evaluation:
         by_cell: The (rows, cols) win rate by gun; None if each field met only one gun.
         worst_case: The lowest chance to win over all guns and all fields that can occur, with the
             channel and the boxes left to chance; None unless exact.
+        config: The game that was scored.
     """
 
     win_rate: float
@@ -38,15 +41,16 @@ class Evaluation:
     exact: bool
     reward_exact: bool
     games: int | None
-    if TYPE_CHECKING:
-        by_cell: NDArray[np.float64] | None = None
-        worst_case: float | None = None
-    else:  # attributes but not fields, so that ==, hash, repr and asdict keep to the seven above
-        by_cell: InitVar[NDArray[np.float64] | None] = None
-        worst_case: InitVar[float | None] = None
+    by_cell: NDArray[np.float64] | None = field(compare=False, repr=False)
+    worst_case: float | None
+    config: GameConfig
 
-        def __post_init__(self, by_cell, worst_case):
-            vars(self).update(by_cell=by_cell, worst_case=worst_case)
+    def __str__(self) -> str:
+        words = f"win rate {self.win_rate:.6f} ({describe_precision(self)})"
+        if self.config.reward_model is not None:
+            how = "exact" if self.reward_exact else "sampled"
+            words += f", mean reward {self.mean_reward:.6f} ({how})"
+        return f"{words} on {describe_game(self.config)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +66,13 @@ class Communication:
         scrambled_win_rate: The win rate when Bob gets the message of another game.
         information_sum: The sum over cells of the information between a cell and the shot at it.
             With independent cells, it is at most m for classical and entangled players.
-        exact: Whether these come from enumeration, and not from samples.
-        topographic_similarity: Spearman's correlation, −1 to 1, between the Hamming distance of two
-            fields and the edit distance of their messages. Even if `exact`, it is sampled once
-            fields × messages pass 2**24, or a fleet has over 2,048 fields.
-        positional_disentanglement: How far each bit is about one cell alone, 0 to 1. Both are None
-            if the players share anything, or if the message never changes.
+        exact: Whether all of these come from enumeration, and none from samples.
+        config: The game that was measured.
+        topographic_similarity: Spearman's correlation, −1 to 1, between the number of cells in
+            which two fields differ and the number of symbols in which their messages do.
+        positional_disentanglement: How far each symbol is about one cell alone, 0 to 1. Both are
+            None if the symbols are not known, if the players share anything, or if the message
+            never changes.
     """
 
     entropy: float
@@ -77,6 +82,7 @@ class Communication:
     scrambled_win_rate: float
     information_sum: float
     exact: bool
+    config: GameConfig
     topographic_similarity: float | None = None
     positional_disentanglement: float | None = None
 
@@ -96,12 +102,14 @@ class CrossPlay:
             cells to list.
         exact: Whether these come from enumeration, and not from samples.
         names: The policies' names, or their places in the list.
+        config: The game that was scored.
     """
 
     win_rates: NDArray[np.float64]
     aligned: NDArray[np.float64] | None
     exact: bool
     names: tuple[str, ...]
+    config: GameConfig
 
     def plot(self) -> "Figure":
         """Draw both tables as heat maps on a new figure; needs the plot extra."""

@@ -24,8 +24,18 @@ def score(examiner: Examiner, games: int | None) -> Evaluation:
     if games is None and (enumeration := enumerate_game(examiner)):
         rate = tables.win_rate(enumeration.results)
         reward, reward_exact = _mean_reward(enumeration.results, rate, examiner)
-        by_cell, worst_case = _by_cell(enumeration.results, examiner), enumeration.worst_case
-        return Evaluation(rate, rate, rate, reward, True, reward_exact, None, by_cell, worst_case)
+        return Evaluation(
+            win_rate=rate,
+            low=rate,
+            high=rate,
+            mean_reward=reward,
+            exact=True,
+            reward_exact=reward_exact,
+            games=None,
+            by_cell=_by_cell(enumeration.results, examiner),
+            worst_case=enumeration.worst_case,
+            config=config,
+        )
     return score_every_gun(examiner, games or budgets.default_games(config, True))
 
 
@@ -64,7 +74,18 @@ def _summary(
 ) -> Evaluation:
     rate, low, high = tally.win_rate()
     reward, _ = _mean_reward(tally.counts / tally.counts.sum(), rate, examiner)
-    return Evaluation(rate, low, high, reward, False, False, tally.fields, by_cell)
+    return Evaluation(
+        win_rate=rate,
+        low=low,
+        high=high,
+        mean_reward=reward,
+        exact=False,
+        reward_exact=False,
+        games=tally.fields,
+        by_cell=by_cell,
+        worst_case=None,
+        config=examiner.config,
+    )
 
 
 def _by_cell(results: NDArray[Any], examiner: Examiner) -> Chances:

@@ -1,6 +1,6 @@
 """What a policy is, and how the package calls one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -99,12 +99,22 @@ def _interface(config: GameConfig) -> tuple[Any, ...]:
 
 def game_of(policy: Policy, game: GameKeywords) -> GameConfig:
     """The game that the keywords describe, starting from the policy's own `config`."""
-    functions = policy.values() if isinstance(policy, Mapping) else [policy]
+    sides = [side_of(policy, agent) for agent in AGENTS]
+    return game_of_all(sides, game)
+
+
+def game_of_all(functions: Iterable[PolicyFunction], game: GameKeywords) -> GameConfig:
+    """The same for several functions, of which any may carry a `config`."""
+    if game.get("config") is not None:
+        return GameConfig(**game)
     carried = [getattr(function, "config", None) for function in functions]
     configs = [config for config in carried if isinstance(config, GameConfig)]
-    if game.get("config") is not None or not configs:
-        return GameConfig(**game)
-    first, *others = (GameConfig(**game | {"config": config}) for config in configs)
+    if not configs and all(value is None for value in game.values()):
+        raise BadTypeError(
+            "the policy carries no .config, so name its game by keywords or by config=; "
+            "config=qsb.GameConfig() is the default game"
+        )
+    first, *others = (GameConfig(**game | {"config": config}) for config in configs or [None])
     if any(other != first for other in others):
         raise BadValueError("the policies were made for different games; pass config=")
     return first

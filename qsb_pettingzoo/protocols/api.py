@@ -20,6 +20,7 @@ def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":
         **game: The keywords of `GameConfig`; they override the policy's own `config`.
 
     Raises:
+        TypeError: The policy carries no `config`, and no keyword names its game.
         ValueError: The game is too large to list, or the policy is not deterministic.
     """
     from qsb_pettingzoo.protocols.tabulate import tabulate

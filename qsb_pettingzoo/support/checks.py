@@ -81,6 +81,11 @@ def unknown(kind: str, word: Any, names: Collection[str]) -> str:
     return f"unknown {kind} {word!r}; {hint}"
 
 
+def counted(count: int, noun: str) -> str:
+    """Words such as "1 bit" and "2 bits"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def fits_memory(what: str, size: float, remedy: str) -> None:
     """Refuse an allocation of `size` bytes that is over the limit, before it is made."""
     if size > MAX_BYTES:

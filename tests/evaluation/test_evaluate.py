@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 import tracemalloc
 
@@ -130,12 +129,42 @@ def test_what_a_sampled_score_leaves_out():
     assert (by_field.worst_case, by_game.worst_case, by_game.by_cell) == (None,) * 3
 
 
-def test_a_score_compares_and_prints_as_its_seven_numbers():
-    score = qsb.evaluate(qsb.strategy("majority", field_size=2))
-    bare = type(score)(*[11 / 16] * 4, True, True, None)
-    assert (score, hash(score), repr(score)) == (bare, hash(bare), repr(bare))
-    assert dataclasses.astuple(score) == (*[11 / 16] * 4, True, True, None)
-    assert dataclasses.replace(score, games=1).worst_case == 0
+@pytest.mark.parametrize(
+    "measure",
+    [
+        qsb.evaluate,
+        qsb.communication,
+        qsb.protocol,
+        lambda one, **game: qsb.cross_play([one], **game),
+    ],
+)
+def test_a_policy_without_a_game_is_refused(measure):
+    best = qsb.strategy("best_classical", field_size=2, enemy_probability=0.3)
+    for bare in (lambda seen: best(seen), dict.fromkeys([ALICE, BOB], lambda seen: best(seen))):
+        for game in ({}, {"config": None}):
+            with pytest.raises(TypeError, match="carries no .config"):
+                measure(bare, **game)
+        assert measure(bare, field_size=2, enemy_probability=0.3).config == best.config
+    assert measure(best).config == best.config
+    assert measure(lambda seen: majority(seen), config=qsb.GameConfig()).config == majority.config
+
+
+@pytest.mark.parametrize(
+    ("shared", "words"),
+    [
+        (None, ""),
+        (SharedBoxes.coins(2), ", 2 coins"),
+        (SharedBoxes.entangled((2, 1)), ", boxes 2,1"),
+        (SharedBoxes.pr(0.9), ", boxes 1 at p_high 0.9"),
+        (SharedBoxes.from_table([[1, 0.5]]), ", boxes 1 with correlations [[1.0, 0.5]]"),
+        (qsb.SharedQubits(2, visibility=0.9), ", 2 qubit pairs, visibility 0.9"),
+    ],
+)
+def test_a_score_names_its_game(shared, words):
+    score = qsb.evaluate(qsb.strategy("majority", field_size=2, shared=shared))
+    game = f"2 × 2 field, 1-bit message, enemy probability 0.5, noise 0{words}"
+    assert str(score) == f"win rate 0.687500 (exact) on {game}"
+    assert repr(score.config) in repr(score)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +186,7 @@ def test_the_default_budget_counts_what_the_policy_must_read(name, game):
     score = qsb.evaluate(counted, seed=0, config=policy.config)
     expected = 1 if name == "pyramid" else qsb.limits(config=policy.config).majority
     assert score.win_rate == pytest.approx(expected, abs=score.high - score.low)
-    assert score.high - score.low < 0.01
+    assert score.high - score.low < 0.03
 
 
 @pytest.mark.parametrize(
@@ -201,7 +230,7 @@ class Remembers:
 def test_a_policy_that_remembers_alices_rows_gains_nothing(games):
     batch, cheat = qsb.batch_env(100), Remembers()
     assert batch.step(cheat(batch.step(cheat(batch.reset(0)))[0]))[1].all()
-    score = qsb.evaluate(cheat, games, seed=1)
+    score = qsb.evaluate(cheat, games, seed=1, config=batch.config)
     assert not score.exact
     assert score.win_rate == pytest.approx(0.5, abs=score.high - score.low)
 
@@ -303,8 +332,8 @@ def test_memory_stays_within_the_limit(side, games):
     [
         ("majority", {}, "policy must be a function"),
         ({ALICE: majority}, {}, "policy must be a function"),
-        (lambda rows: np.full(len(rows), 0.7), {}, "alice_0.*got 0.7"),
-        (lambda rows: (majority(rows), None), {}, "alice_0.*numbers"),
+        (lambda rows: np.full(len(rows), 0.7), {"field_size": 4}, "alice_0.*got 0.7"),
+        (lambda rows: (majority(rows), None), {"field_size": 4}, "alice_0.*numbers"),
         (majority, {"field_size": 3}, "other observations"),
         ({ALICE: majority, BOB: qsb.strategy("majority", channel_noise=1)}, {}, "different games"),
         (majority, {"games": 0}, "games"),

@@ -19,6 +19,7 @@ from qsb_pettingzoo.game.sharing.base import (
 )
 from qsb_pettingzoo.game.sharing.nothing import as_chosen, bobs_situations, sending, shooting
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
+from qsb_pettingzoo.support.checks import counted
 
 
 class Boxes(Sharing):
@@ -44,12 +45,21 @@ class Boxes(Sharing):
         self.turns = self._own_turns[ALICE] + self._own_turns[BOB]
         self._disagreement = disagreement(shared)
         self._choices = max(shared.settings)
-        counted = min(self.boxes, 64)  # more are too many for any table
-        self.alice_runs = self.bob_runs = 2**counted
-        self.hidden = (2 * self._choices) ** counted
+        listed = min(self.boxes, 64)  # more are too many for any table
+        self.alice_runs = self.bob_runs = 2**listed
+        self.hidden = (2 * self._choices) ** listed
 
     def describe(self) -> list[str]:
-        return [f"boxes {','.join(map(str, self.shared.rounds))}"]
+        shared = self.shared
+        if self.coins:
+            return [counted(self.coins, "coin")]
+        name = f"boxes {','.join(map(str, shared.rounds))}"
+        if shared == SharedBoxes.entangled(shared.rounds):
+            return [name]
+        p_high = (1 + shared.table[0][0]) / 2
+        if shared.settings == (2, 2) and np.allclose(shared.table, SharedBoxes.pr(p_high).table):
+            return [f"{name} at p_high {p_high:g}"]
+        return [f"{name} with correlations {np.round(shared.table, 3).tolist()}"]
 
     def deal(self, draws: Array) -> tuple[State, Results]:
         xp, games = library_of(draws), draws.shape[:-1]
