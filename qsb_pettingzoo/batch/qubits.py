@@ -65,22 +65,25 @@ class CompiledQubits(ByLaw):
         """The results, and False if they are void, as an action is not finite or needs scaling."""
         actions, outcomes = np.ascontiguousarray(actions), np.empty(self._count, np.uint8)
         if turn.agent == BOB:
-            state = self._hers, self._scales, self._sharing.shared.visibility
-            are_sound = _bob_measures(actions, draws[0], *state, outcomes)
+            state, visibility = (self._hers, self._scales), self._sharing.shared.visibility
+            are_sound = _bob_measures(actions, draws[0], *state, visibility, POSITIVE, outcomes)
         else:
             if self._hers.dtype != actions.dtype:  # In her own type, float32 takes half the cache.
                 self._hers = np.zeros_like(actions)
-            are_sound = _alice_measures(actions, draws[0], self._hers, self._scales, outcomes)
+            state = self._hers, self._scales
+            are_sound = _alice_measures(actions, draws[0], *state, POSITIVE, outcomes)
         if are_sound:
             self.outcomes = outcomes
         return {"shot" if turn.agent == BOB else "comm": outcomes}, are_sound
 
 
 @kernel
-def _alice_measures(actions: Array, draws: Array, hers: Array, scales: Array, out: Array) -> bool:
+def _alice_measures(
+    actions: Array, draws: Array, hers: Array, scales: Array, positive: float, out: Array
+) -> bool:
     offsets, squares = _keep(actions, hers)
     for game in range(len(actions)):  # a loop of its own, so that it runs on vectors
-        chance, scale = _chance(offsets[game], squares[game])
+        chance, scale = _chance(offsets[game], squares[game], positive)
         out[game] = outcome = draws[game] < chance
         scales[game] = scale if outcome else -scale
     return _are_sound(actions, offsets, squares)
@@ -88,11 +91,17 @@ def _alice_measures(actions: Array, draws: Array, hers: Array, scales: Array, ou
 
 @kernel
 def _bob_measures(
-    actions: Array, draws: Array, hers: Array, scales: Array, visibility: float, out: Array
+    actions: Array,
+    draws: Array,
+    hers: Array,
+    scales: Array,
+    visibility: float,
+    positive: float,
+    out: Array,
 ) -> bool:
     offsets, squares, overlaps = _products(actions, hers)
     for game in range(len(actions)):
-        chance, scale = _chance(offsets[game], squares[game])
+        chance, scale = _chance(offsets[game], squares[game], positive)
         out[game] = draws[game] < chance + visibility * overlaps[game] * scale * scales[game] / 2
     return _are_sound(actions, offsets, squares)
 
@@ -126,10 +135,10 @@ def _products(actions: Array, hers: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _chance(offset: float, squares: float) -> tuple[float, float]:
+def _chance(offset: float, squares: float, positive: float) -> tuple[float, float]:
     """The chance of a 1 by itself, and 1 / |z| if the outcome is not fixed, else 0."""
     # Comparing squares saves a root.
-    radius, floor = math.sqrt(squares), POSITIVE**2 * (squares + offset * offset)
+    radius, floor = math.sqrt(squares), positive**2 * (squares + offset * offset)
     upper, lower = max(offset + radius, 0) ** 2 > floor, max(offset - radius, 0) ** 2 > floor
     return (int(upper) + int(lower)) / 2, 1 / radius if upper != lower else 0.0
 

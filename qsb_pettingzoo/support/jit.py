@@ -17,7 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function, **options: Any) -> Function:
     """Compile at the first call, without the GIL, and cache the code where that is possible.
 
-    The cache notices edits within a kernel's own folder, so kernels must not call across folders.
+    The cache notices edits within a kernel's own folder, so a kernel must read no kernel
+    or constant from another folder.
     """
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     if not numba.config.DISABLE_JIT:

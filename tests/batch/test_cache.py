@@ -1,10 +1,14 @@
 """Numba's cache may save time, but never stops the work or serves old code."""
 
+import ast
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+import qsb_pettingzoo
 
 pytestmark = pytest.mark.slow
 
@@ -56,3 +60,24 @@ def test_an_edit_reaches_a_kernel_and_its_callers_even_after_a_failed_write(kern
 def test_a_disabled_compiler_is_named(tmp_path):
     done = run("import qsb_pettingzoo as q; q.batch_env(2)", tmp_path, NUMBA_DISABLE_JIT="1")
     assert done.stderr.splitlines()[-1].startswith("RuntimeError: NUMBA_DISABLE_JIT is set")
+
+
+def test_no_kernel_reads_a_name_from_another_folder():
+    """The cache would keep the old value of such a name after an edit."""
+    package, kernels = Path(qsb_pettingzoo.__file__).parent, 0
+    for file in package.rglob("*.py"):
+        folder = ".".join(file.parent.relative_to(package.parent).parts)
+        nodes = ast.parse(file.read_text(encoding="utf-8")).body
+        foreign = {
+            alias.asname or alias.name
+            for node in nodes
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("qsb_")
+            if folder not in (node.module, node.module.rpartition(".")[0])
+            for alias in node.names
+        }
+        for node in nodes:
+            if any("kernel" in ast.unparse(each) for each in getattr(node, "decorator_list", [])):
+                kernels += 1
+                read = {getattr(part, "id", None) for line in node.body for part in ast.walk(line)}
+                assert not read & foreign, f"{file.name}: {node.name}"
+    assert kernels > 30
