@@ -59,7 +59,7 @@ class SingleGame(NpRandom):
         return make_board(*self._match.position(), zones)
 
     def _deal(self, seed: int | None, options: Any) -> None:
-        field, gun = chosen_position(options, self.config.layout.shape)
+        field, gun = chosen_position(options, self.config)
         self._match.deal(stream_from(seed), field, gun)
         if seed is not None:
             self._stream.seed = int(seed)

@@ -69,7 +69,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         if options and "reset_mask" in options:
             raise BadValueError("options: the games move in lock-step, so there is no 'reset_mask'")
         games, shape = self._games, self.config.layout.shape
-        field, gun = chosen_position(options, shape)
+        field, gun = chosen_position(options, self.config)
         games.deal(stream_from(seed))
         if seed is not None:
             self._stream.seed = int(seed)

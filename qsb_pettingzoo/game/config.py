@@ -49,7 +49,7 @@ class GameConfig:
             sees as it was sent. It cannot be combined with `shared`.
         shared: `SharedBoxes` or `SharedQubits` that both players may measure.
         fields: `fields(rng, count, shape)`, returning (count, rows, cols) 0s and 1s, in place of
-            independent cells.
+            independent cells. It cannot be combined with `enemy_probability`.
         reward_model: A `RewardModel` in place of the 0/1 match.
         spaces: "uniform", the same flat spaces for both agents, or "role", a `Dict` of each
             agent's own parts and its own action width.
@@ -90,6 +90,12 @@ class GameConfig:
         checked = GameLayout(**{key: settings[key] for key in LAYOUT_KEYWORDS if key in settings})
         vars(self).update(settings | checked.to_dict())
         self._check_parts()
+        is_given = layout is not None or "enemy_probability" in game
+        if is_given and self.fields is not None and self.enemy_probability != 0.5:
+            raise BadValueError(
+                f"enemy_probability={self.enemy_probability:g} is for independent cells, and would "
+                f"have no effect beside fields={self.fields!r}; leave one of them out"
+            )
 
     @cached_property
     def layout(self) -> GameLayout:

@@ -2,12 +2,14 @@ import copy
 import math
 import pickle
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB
+from qsb_pettingzoo.scenarios import ConstantHazard
 from support import GAMES, flat
 
 POSITION = {"field": [[1, 0], [0, 1]], "gun": (1, 0)}
@@ -135,12 +137,23 @@ def test_a_bad_reset_leaves_the_game_as_it_was(reset):
     assert (env.agent_selection, env.state().tolist()) == (BOB, before.tolist())
 
 
-def test_a_near_miss_in_the_options_warns(recwarn):
+def test_a_near_miss_in_the_options_is_refused():
     env = qsb.env()
     env.reset(options={"options": 1, "difficulty": 2})
-    assert not recwarn
-    with pytest.warns(UserWarning, match="'feild'.*'field'"):
+    with pytest.raises(ValueError, match="'feild'.*'field'"):
         env.reset(options={"feild": np.zeros(16)})
+
+
+def test_a_board_may_hold_only_the_hazards_of_the_reward_model():
+    priced = qsb.env(reward_model=ConstantHazard([(1, 2)]))
+    priced.reset()
+    options = {"board": priced.board()}
+    priced.reset(options=options)
+    for model in (None, ConstantHazard([(0, 0)])):
+        vector = gymnasium.make_vec("qsb/Team-v0", 2, reward_model=model)
+        for env in (qsb.env(reward_model=model), qsb.parallel_env(reward_model=model), vector):
+            with pytest.raises(ValueError, match=r"hazards at \[\(1, 2\)\]"):
+                env.reset(options=options)
 
 
 def test_arrays_belong_to_the_caller():

@@ -79,7 +79,7 @@ DOMINOES += [[1, 0, 0, 1, 0, 0], [0, 1, 0, 0, 1, 0], [0, 0, 1, 0, 0, 1]]
     [
         ({"enemy_probability": 0}, [[0] * 6]),
         ({"enemy_probability": 1}, [[1] * 6]),
-        ({"fields": Fleet((2,)), "enemy_probability": 0}, DOMINOES),
+        ({"fields": Fleet((2,))}, DOMINOES),
     ],
 )
 def test_cells_and_worst_case_over_the_fields_that_can_occur(game, fields, shared, seed):

@@ -8,7 +8,7 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import GameConfig, GameLayout, SharedBoxes
-from qsb_pettingzoo.scenarios import Fleet
+from qsb_pettingzoo.scenarios import FieldSet, Fleet
 
 
 def test_layout_is_frozen_hashable_and_takes_numpy_scalars():
@@ -135,3 +135,19 @@ def test_a_config_that_an_earlier_release_pickled_gets_todays_parts():
     config = object.__new__(qsb.GameConfig)
     config.__setstate__(state | {"schedule": "stale"})
     assert (config, config.observation_slices["turn"]) == (qsb.GameConfig(), slice(35, 36))
+
+
+@pytest.mark.parametrize(
+    "fields", [Fleet(), FieldSet(np.eye(4)[None]), lambda rng, count, shape: None]
+)
+def test_an_enemy_probability_beside_a_field_generator_is_refused(fields):
+    for game in (
+        {"fields": fields, "enemy_probability": 0.9},
+        {"fields": fields, "layout": GameLayout(enemy_probability=0.9)},
+        {"config": GameConfig(fields=fields), "enemy_probability": 0.9},
+    ):
+        with pytest.raises(ValueError, match="enemy_probability=0.9 is for independent cells"):
+            GameConfig(**game)
+    # A generator may stand in for the cells of another game, and step back again.
+    biased = GameConfig(enemy_probability=0.9)
+    assert GameConfig(config=GameConfig(config=biased, fields=fields), fields=None) == biased
