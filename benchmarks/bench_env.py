@@ -5,7 +5,7 @@ import io
 from functools import partial
 from typing import Any
 
-from pettingzoo.classic import rps_v2
+import pettingzoo
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.cli.main import main
@@ -25,9 +25,10 @@ def tournament(games: int) -> None:
             raise RuntimeError("the tournament failed")
 
 
-ours, theirs = best_seconds(partial(play, qsb.env()), partial(play, rps_v2.env(max_cycles=1)))
+rps = pettingzoo.make("aec", "classic/rps-v2", max_cycles=1)
+ours, theirs = best_seconds(partial(play, qsb.env()), partial(play, rps))
 print(f"env(): {1 / ours:,.0f} games a second")
-check("env() against rps_v2.env(max_cycles=1)", theirs / ours, 4)
+check("env() against rps-v2 with one cycle", theirs / ours, 4)
 
 pyramid = qsb.strategy("pyramid", shared=qsb.SharedBoxes.entangled((8, 4, 2, 1)))
 loop = partial(play, qsb.env(config=pyramid.config), pyramid)
