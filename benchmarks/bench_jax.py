@@ -48,7 +48,7 @@ def whole_games(count: int, **game: Any) -> tuple[Callable[[], object], int, flo
     env = qsb.jax_env(**game)
 
     def step(state: Any, key: Any) -> Any:
-        action = state.observation[: env.config.schedule.width]
+        action = state.observation[: env.config.schedule.width] > 0
         return env.step(state, action, key), state.observation.sum()
 
     def play(key: Any) -> Any:

@@ -135,7 +135,9 @@ def rollout(game, params, key, batch_size):
         inputs, choice = features(config, turn, state.observation)
         log_probs, value = forward(turn, params[turn], inputs, choice, count)
         # One uniform number for each symbol is much cheaper than jax.random.categorical.
-        cumulative = jnp.tri(2**bits - 1, 2**bits) @ jnp.exp(log_probs)
+        # A GPU would round these sums of chances to three digits, but for the precision.
+        below = jnp.tri(2**bits - 1, 2**bits)
+        cumulative = jnp.matmul(below, jnp.exp(log_probs), precision="highest")
         symbols = (cumulative < jax.random.uniform(move_key, (count, 1, batch_size))).sum(axis=1)
         transitions[turn] = Transition(
             inputs, choice, symbols, log_prob_of(log_probs, symbols), value

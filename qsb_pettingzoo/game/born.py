@@ -17,6 +17,7 @@ from qsb_pettingzoo.game.qubits import SharedQubits, action_size, anticommute
 Floats = NDArray[np.float64]
 
 POSITIVE = 1e-6  # an eigenvalue must exceed this share of the action's length
+_POSITIVE_IN_FLOAT32 = 3e-5  # There, rounding alone can lift an eigenvalue of 0 over the other.
 _PAULI = {"I": np.eye(2), "X": [[0, 1], [1, 0]], "Y": [[0, -1j], [1j, 0]], "Z": [[1, 0], [0, -1]]}
 
 
@@ -90,13 +91,15 @@ class Born:
         unit = directions(actions)
         rest = unit * (1 - self.identity)  # z₀ only shifts the eigenvalues
         values, vectors = self._eigh(directions(rest))
-        positive = unit[..., :1] + _lengths(rest) * values > POSITIVE
-        return (vectors * positive[..., None, :]) @ vectors.conj().mT
+        positive = unit[..., :1] + _lengths(rest) * values > _least_positive(unit)
+        return library_of(unit).where(positive[..., None, :], vectors, 0) @ vectors.conj().mT
 
     def matrices(self, coefficients: Array) -> Array:
         """Σ cₖ Pₖ (..., d, d)."""
         paulis = pauli_matrices(self.qubits)
-        entries = coefficients.reshape(-1, self.size) @ paulis.reshape(self.size, -1)
+        entries = coefficients.reshape(-1, self.size).astype(complex) @ paulis.reshape(
+            self.size, -1
+        )
         return entries.reshape(*coefficients.shape[:-1], *paulis.shape[1:])
 
     def coefficients(self, matrices: Array) -> Array:
@@ -161,7 +164,8 @@ class Anticommuting(Born):
         unit = directions(actions)
         offset, axis = unit[..., :1], unit[..., 1:]
         radius = _lengths(axis)
-        upper, lower = (offset + radius > POSITIVE) / 2, (offset - radius > POSITIVE) / 2
+        upper = (offset + radius > _least_positive(unit)).astype(float) / 2
+        lower = (offset - radius > _least_positive(unit)).astype(float) / 2
         parts = [upper + lower, axis * _divided(upper - lower, radius)]
         return library_of(unit).concat(parts, axis=-1)
 
@@ -195,6 +199,10 @@ class ClosedForm(Anticommuting):
         return outcomes, _divided(left, left[..., :1])
 
 
+def _least_positive(actions: Array) -> float:
+    return _POSITIVE_IN_FLOAT32 if actions.dtype == np.float32 else POSITIVE
+
+
 def _lengths(vectors: Array) -> Array:
     xp = library_of(vectors)
     return xp.sqrt(xp.einsum("...k,...k", vectors, vectors))[..., None]
@@ -202,4 +210,4 @@ def _lengths(vectors: Array) -> Array:
 
 def _divided(values: Array, sizes: Array) -> Array:
     """`values / sizes`, where a size of 0 leaves its values as they are."""
-    return values / library_of(sizes).where(sizes > 0, sizes, 1)
+    return values / library_of(sizes).where(sizes > 0, sizes, 1).astype(values.dtype)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, Chances
+from qsb_pettingzoo.game.arrays import Array, Chances, library_of
 
 
 def transmit(bits: Array, noise: float, draws: Array) -> Array:
     """The bits (...) as they arrive. Each is flipped if its uniform draw is under `noise`."""
-    return bits + (draws < noise) * (1 - 2 * bits)
+    return library_of(draws).where(draws < noise, 1 - bits, bits)
 
 
 def through_channel(table: NDArray[Any], noise: float, axis: int = 0) -> Chances:

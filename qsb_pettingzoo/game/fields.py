@@ -1,5 +1,6 @@
 """Fields and guns that a user gives, and the chances of independent cells."""
 
+import reprlib
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.bits import Bits, are_bits
-from qsb_pettingzoo.support.checks import is_list, whole
+from qsb_pettingzoo.support.checks import as_numbers, is_list, whole
 from qsb_pettingzoo.support.refusals import BadValueError
 
 FieldGenerator = Callable[[np.random.Generator, int, tuple[int, int]], ArrayLike]
@@ -35,20 +36,17 @@ def chosen_field(field: Any, shape: tuple[int, int]) -> Bits:
 def chosen_gun(gun: Any, shape: tuple[int, int]) -> tuple[int, int]:
     """Check a gun given as a cell number or as (row, col)."""
     rows, cols = shape
-    place = gun.tolist() if isinstance(gun, np.ndarray) else gun
-    if not is_list(place):
-        return divmod(whole("gun", place, 0, rows * cols - 1), cols)
-    if len(place) != 2:
+    if not is_list(gun):
+        return divmod(whole("gun", gun, 0, rows * cols - 1), cols)
+    if len(gun) != 2:
         raise BadValueError(f"gun must be a cell number or (row, col), got {gun!r}")
-    return whole("gun's row", place[0], 0, rows - 1), whole("gun's col", place[1], 0, cols - 1)
+    return whole("gun's row", gun[0], 0, rows - 1), whole("gun's col", gun[1], 0, cols - 1)
 
 
 def _field_bits(subject: str, values: Any, *shapes: tuple[int, ...]) -> Bits:
     wanted = f"{subject} an array of 0s and 1s with shape {' or '.join(map(str, shapes))}"
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise BadValueError(f"{wanted}, got rows of unequal length") from None
+    if (array := as_numbers(values)) is None:
+        raise BadValueError(f"{wanted}, got {reprlib.repr(values)}")
     if array.shape not in shapes:
         raise BadValueError(f"{wanted}, got {type(values).__name__} with shape {array.shape}")
     if not are_bits(array):

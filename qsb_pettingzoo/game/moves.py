@@ -13,6 +13,7 @@ from qsb_pettingzoo.game.arrays import Array, library_of
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits, to_bits
 from qsb_pettingzoo.game.born import Floats, scaled
 from qsb_pettingzoo.game.turns import Turn
+from qsb_pettingzoo.support.checks import as_numbers
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 MAX_DISCRETE_BITS = 16
@@ -80,7 +81,7 @@ class BitMoves(Moves):
         if self.discrete and type(action) in (int, np.int64):  # the usual case needs no array
             number = int(action)
         else:
-            array = _numbers(action)
+            array = as_numbers(action)
             if array is None:
                 raise BadTypeError(self._complaint(action, turn, seat))
             if not (self.discrete and array.size == 1):
@@ -95,7 +96,7 @@ class BitMoves(Moves):
         return [int(number) >> place & 1 for place in range(turn.width)]
 
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Bits:
-        lengths, array = self.lengths(turn), _numbers(actions)
+        lengths, array = self.lengths(turn), as_numbers(actions)
         if array is None:
             raise BadTypeError(
                 f"{turn.agent}: actions must be numbers, got {reprlib.repr(actions)}"
@@ -120,14 +121,18 @@ class BitMoves(Moves):
 
     def traced(self, action: Array) -> Array:
         width = self.widths[None]
-        if action.shape == () or (action.shape == (1,) and self.discrete):
-            if width < 32:
-                return (action.astype(np.int32).reshape(1) >> np.arange(width, dtype="i4") & 1) != 0
-        elif action.shape == (width,):
-            return action != 0
-        allowed = "an integer, or " * (width < 32)
+        if not library_of(action).isdtype(action.dtype, ("bool", "integral")):
+            raise BadTypeError(
+                f"without qubits, the action must be integers or bools, got {action.dtype}"
+            )
+        is_number = action.shape == () or (action.shape == (1,) and self.discrete)
+        if is_number and width < 32:
+            return (action.astype(np.int32).reshape(1) >> np.arange(width, dtype="i4") & 1) != 0
+        if action.shape == (width,):
+            return action.astype(bool)
+        allowed = "an integer, or bits" if width < 32 else "bits"
         raise BadValueError(
-            f"the action must be {allowed}bits of shape {(width,)}, got shape {action.shape}"
+            f"the action must be {allowed} of shape {(width,)}, got shape {action.shape}"
         )
 
     def as_actions(self, moves: Bits) -> NDArray[np.int64]:
@@ -174,7 +179,8 @@ class OperatorMoves(Moves):
                 f"with qubits, the action must have shape {shape}, got {action.shape}"
             )
         xp = library_of(action)
-        return scaled(xp.where(xp.isfinite(action).all(), action, 0).astype(float))
+        action = action.astype(float)
+        return scaled(xp.where(xp.isfinite(action).all(), action, 0))
 
     def as_actions(self, moves: Floats) -> NDArray[np.float32]:
         return np.asarray(scaled(moves), np.float32)
@@ -185,21 +191,13 @@ class OperatorMoves(Moves):
 
     def _checked(self, actions: Any, shape: tuple[int, ...], turn: Turn) -> Floats:
         wanted = f"{turn.agent}: with qubits, actions must be finite numbers of shape {shape}"
-        if (array := _numbers(actions)) is None:
+        if (array := as_numbers(actions)) is None:
             raise BadTypeError(f"{wanted}, got {reprlib.repr(actions)}")
         if array.shape != shape:
             raise BadValueError(f"{wanted}, got shape {array.shape}")
         rows = array.reshape(-1, turn.width)
         _refuse_invalid(rows, np.isfinite(rows).all(axis=1), turn, "finite numbers")
         return np.asarray(scaled(np.asarray(array, float)))
-
-
-def _numbers(values: Any) -> NDArray[Any] | None:
-    try:
-        array = np.asarray(values)
-    except (TypeError, ValueError):
-        return None
-    return array if array.dtype.kind in "biuf" else None
 
 
 def _refuse_invalid(actions: NDArray[Any], valid: Any, turn: Turn, allowed: str) -> None:

@@ -114,7 +114,9 @@ def game_of_all(functions: Iterable[PolicyFunction], game: GameKeywords) -> Game
             "the policy carries no .config, so name its game by keywords or by config=; "
             "config=qsb.GameConfig() is the default game"
         )
-    first, *others = (GameConfig(**game | {"config": config}) for config in configs or [None])
+    if not configs:
+        return GameConfig(**game)
+    first, *others = (GameConfig(**game | {"config": config}) for config in configs)
     if any(other != first for other in others):
         raise BadValueError("the policies were made for different games; pass config=")
     return first

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.support.checks import as_numbers
 from qsb_pettingzoo.support.refusals import BadValueError
 
 
@@ -120,8 +121,8 @@ def _copies(
 
 def _checked(rewards: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
     """A copy of what a user's model returned, if that is finite numbers of the given shape."""
-    array = np.asarray(rewards)
-    if array.shape != shape or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+    array = as_numbers(rewards)
+    if array is None or array.shape != shape or not np.isfinite(array).all():
         raise BadValueError(
             f"reward_model must return finite numbers with shape {shape}, got {rewards!r}"
         )

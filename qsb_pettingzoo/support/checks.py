@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
@@ -14,21 +15,34 @@ MAX_BYTES = 2 * 10**9
 
 
 def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    """Return a Python or NumPy integer in [low, high] as an int."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+    """Return an integer in [low, high], which may be any library's scalar, as an int."""
+    number = _python_scalar(name, value)
+    if isinstance(number, bool) or not isinstance(number, int):
         raise BadTypeError(f"{name} must be an integer {_span(low, high)}, got {value!r}")
-    if not low <= value <= high:
-        raise BadValueError(f"{name} must be an integer {_span(low, high)}, got {value}")
-    return int(value)
+    if not low <= number <= high:
+        raise BadValueError(f"{name} must be an integer {_span(low, high)}, got {number}")
+    return int(number)
 
 
 def real(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
-    """Return a finite Python or NumPy number in [low, high] as a float."""
-    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+    """Return a finite number in [low, high], which may be any library's scalar, as a float."""
+    number = _python_scalar(name, value)
+    if isinstance(number, bool) or not isinstance(number, int | float | np.floating):
         raise BadTypeError(f"{name} must be a number {_span(low, high)}, got {value!r}")
-    if not (low <= value <= high and math.isfinite(value)):
+    if not (low <= number <= high and math.isfinite(number)):
         raise BadValueError(f"{name} must be a finite number {_span(low, high)}, got {value}")
-    return float(value)
+    return float(number)
+
+
+def as_numbers(values: Any) -> NDArray[Any] | None:
+    """Return real numbers of any shape as an array of one of NumPy's own types, or else None."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError):
+        return None
+    if array.dtype.kind in "biuf":
+        return array
+    return array.astype(np.float32) if np.can_cast(array.dtype, np.float32) else None  # bfloat16
 
 
 def positives(name: str, values: Any) -> tuple[int, ...]:
@@ -43,8 +57,8 @@ def positives(name: str, values: Any) -> tuple[int, ...]:
 
 def is_list(value: Any) -> bool:
     """Whether a value is an array or a sequence of any class, other than text."""
-    if isinstance(value, np.ndarray):
-        return value.ndim > 0
+    if hasattr(value, "ndim"):
+        return bool(value.ndim > 0)
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
@@ -93,6 +107,18 @@ def fits_memory(what: str, size: float, remedy: str) -> None:
             f"{what} needs {min(size, 1e300) / 1e9:.3g} GB, over the limit of "
             f"{MAX_BYTES / 1e9:g} GB; {remedy}"
         )
+
+
+def _python_scalar(name: str, value: Any) -> Any:
+    """The number in an array without axes, or else the value as it is."""
+    if getattr(value, "shape", None) != ():
+        return value
+    try:
+        return value.item()
+    except TypeError:  # JAX raises this for a value that it is tracing.
+        raise BadTypeError(
+            f"{name} cannot be traced, since keywords and seeds are static; got {value!r}"
+        ) from None
 
 
 def _span(low: float, high: float) -> str:

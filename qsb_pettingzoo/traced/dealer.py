@@ -74,7 +74,7 @@ def uniforms(key: Array, count: int) -> Array:
 def cells_of(field: Array, count: int) -> Array:
     """The first `count` cells of a packed field, as uint32 zeros and ones."""
     places = np.arange(min(count, _WORD), dtype=np.uint32)
-    return (field[:, None] >> places & 1).ravel()[:count]
+    return (field[:, None] >> places[None] & 1).ravel()[:count]
 
 
 def cell_at(field: Array, gun: Array) -> Array:
@@ -91,4 +91,5 @@ def _packed(xp: ModuleType, cells: Any) -> Any:
     """Cells (..., N) as words (..., ⌈N / 32⌉), with NumPy or with JAX."""
     spare = [(0, 0)] * (cells.ndim - 1) + [(0, -cells.shape[-1] % _WORD)]
     bits = xp.pad(cells, spare).astype(np.uint32).reshape(*cells.shape[:-1], -1, _WORD)
-    return (bits << np.arange(_WORD, dtype=np.uint32)).sum(axis=-1, dtype=np.uint32)
+    places = np.broadcast_to(np.arange(_WORD, dtype=np.uint32), bits.shape)
+    return (bits << places).sum(axis=-1, dtype=np.uint32)

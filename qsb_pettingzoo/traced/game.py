@@ -71,16 +71,29 @@ class JaxGame:
         )
         self._numbers = np.array([*(turn.number for turn in turns), -1], "i4")
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, JaxGame) and self.config == other.config
+
+    def __hash__(self) -> int:
+        return hash(self.config)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return JaxGame, (self.config,)
+
+    @partial(jax.jit, static_argnums=0)
     def init(self, key: Array) -> State:
         """Deal a game."""
-        return self._state(self.deal(key), jnp.zeros((), jnp.float32))
+        position = self.deal(key)
+        return self._state(position, _varying_with(position, jnp.zeros((), jnp.float32)))
 
+    @partial(jax.jit, static_argnums=0)
     def step(self, state: State, action: ArrayLike, key: Array) -> State:
         """Play the move of whoever's turn it is. After the end, it changes and pays nothing.
 
         Args:
             state: Of one game; use `jax.vmap` for a batch.
-            action: An integer, or (W,) bits, or with qubits (A,) floats. Values cannot be checked
+            action: An integer, or (W,) bits as integers or bools; with qubits (A,) floats.
+                Values cannot be checked
                 while tracing: only an integer's lowest bits count, any bit but 0 counts as 1, and
                 floats that are not all finite make the move 0.
             key: A new one for each step.
@@ -97,49 +110,56 @@ class JaxGame:
         Raises:
             TypeError, ValueError: `player` is not 0 or 1. If traced, any but 0 counts as Bob.
         """
-        if not isinstance(player, Array):
-            whole("player", player, 0, 1)
-        return self.view(_of_one_game(state.position), jnp.asarray(player))
+        if not isinstance(player, jax.core.Tracer):
+            player = whole("player", player, 0, 1)
+        return jnp.asarray(self.view(_of_one_game(state.position), jnp.asarray(player)))
 
     # The rest is for `jaxmarl_env`, and is no public interface.
 
     def deal(self, key: Array) -> Position:
         """The position before the first turn."""
         sharing, (field, gun, draws) = self.config.sharing, self._dealer.deal(key)
-        shared, results = sharing.deal(draws)
+        shared, results = sharing.deal(draws.astype(float))
         blank = jnp.zeros(self._schedule.history.stop - self._schedule.history.start, bool)
         history = self._recorded(blank, sharing.shown_at_deal, results)
-        return Position(field, gun, shared, (history, history), jnp.zeros((), jnp.int32))
+        shared, histories = _varying_with(gun, (shared, (history, history)))
+        return Position(field, gun, shared, histories, jnp.zeros((), jnp.int32))
 
     def play(self, position: Position, move: Array, key: Array) -> tuple[Position, Array]:
         """The position after a move (W,), and the reward."""
-        branches = [partial(self._play_turn, turn) for turn in self._schedule.turns]
-        branches.append(partial(self._play_turn, None))
         draws = dealer.uniforms(key, self._draws)
+
+        def branch(turn: Turn | None) -> Any:
+            later, reward = self._play_turn(turn, position, move, draws)
+            return _varying_with((position, move, draws), (later.shared, later.histories, reward))
+
+        branches = [partial(branch, turn) for turn in (*self._schedule.turns, None)]
         # On accelerators, JAX's default would round the Born rule to three digits.
         with jax.default_matmul_precision("highest"):
-            played: tuple[Position, Array] = jax.lax.switch(
-                position.played, branches, position, move, draws
-            )
-        return played
+            shared, histories, reward = jax.lax.switch(position.played, branches)
+        played = jnp.minimum(position.played + 1, self.turns)
+        return position._replace(shared=shared, histories=histories, played=played), reward
 
     def mover(self, position: Position) -> Array:
         """Whose turn it is; Bob's once the game is over."""
         return jnp.asarray(self._movers)[position.played]
 
+    @partial(jax.jit, static_argnums=0)
     def view(self, position: Position, player: Array) -> Array:
         """A player's flat observation."""
-        cells, is_bob = self.config.layout.cells, player != 0
+        cells, is_bob = self.config.layout.cells, player.astype(bool)
         turns = self._schedule.slices["turn"]
         number = jnp.where(
-            is_bob == self.mover(position), jnp.asarray(self._numbers)[position.played], -1
+            is_bob == self.mover(position).astype(bool),
+            jnp.asarray(self._numbers)[position.played],
+            -1,
         )
         parts = [
             (dealer.cells_of(position.field, cells) != 0) & ~is_bob,
-            (jnp.arange(cells) == position.gun) & is_bob,
+            (jnp.arange(cells, dtype=jnp.int32) == position.gun) & is_bob,
             jnp.where(is_bob, position.histories[1], position.histories[0]),
-            jnp.arange(len(AGENTS)) == is_bob,
-            jnp.arange(turns.stop - turns.start) == number,
+            jnp.stack([~is_bob, is_bob]),
+            jnp.arange(turns.stop - turns.start, dtype=jnp.int32) == number,
         ]
         return jnp.concatenate([part.astype(jnp.float32) for part in parts])
 
@@ -155,21 +175,25 @@ class JaxGame:
         if turn is None:
             return position, reward
         own, rest = draws[: len(turn.draws)], draws[len(turn.draws) : self._draws_on(turn)]
-        shared, results = self.config.sharing.play(position.shared, turn, move[: turn.width], own)
+        shared, results = self.config.sharing.play(
+            position.shared, turn, move[: turn.width], own.astype(float)
+        )
         histories, player = list(position.histories), AGENTS.index(turn.agent)
         histories[player] = self._recorded(histories[player], turn.shows, results)
         if part := turn.delivers:
             bits = histories[player][self._within_history(self._schedule.slices[part])]
-            bits = transmit(bits, self.config.channel_noise, rest) if rest.size else bits
+            bits = (
+                transmit(bits.astype(jnp.int8), self.config.channel_noise, rest)
+                if rest.size
+                else bits
+            )
             histories[1 - player] = self._recorded(
                 histories[1 - player], ((part, range(len(bits))),), {part: bits}
             )
         if turn.kind == "shoot":
             cell, shot = dealer.cell_at(position.field, position.gun), results["shot"][0]
             reward = self._reward(cell, position.gun, shot, rest).astype(jnp.float32)
-        return position._replace(
-            shared=shared, histories=tuple(histories), played=position.played + 1
-        ), reward
+        return position._replace(shared=shared, histories=tuple(histories)), reward
 
     def _draws_on(self, turn: Turn) -> int:
         config = self.config
@@ -187,6 +211,17 @@ class JaxGame:
     def _within_history(self, place: slice) -> slice:
         first = self._schedule.history.start
         return slice(place.start - first, place.stop - first)
+
+
+def _varying_with(sources: Any, values: Any) -> Any:
+    """The values, typed so that they vary over the same devices as the sources.
+
+    Under `shard_map` that is part of a type, which must agree between the branches of a switch
+    and between the steps of a scan. The selection is a no-op that the compiler removes.
+    """
+    nothing = [leaf.ravel()[:0].real.astype(bool) for leaf in jax.tree.leaves(sources)]
+    never = jnp.concatenate(nothing).any()
+    return jax.tree.map(lambda leaf: jax.lax.select(never, leaf, leaf), values)
 
 
 def _of_one_game(position: Position) -> Position:

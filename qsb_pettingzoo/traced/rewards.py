@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -27,7 +28,7 @@ def reward_law(config: GameConfig) -> Callable[[Array, Array, Array, Array], Arr
     """
     model = config.reward_model
     if model is None:
-        return lambda cell, gun, shot, draws: cell == shot
+        return lambda cell, gun, shot, draws: cell.astype(bool) == shot
     if not (isinstance(model, HazardModel) and type(model) in _HAZARDS):
         names = ", ".join(hazard.__name__ for hazard in _HAZARDS)
         raise BadValueError(
@@ -39,6 +40,7 @@ def reward_law(config: GameConfig) -> Callable[[Array, Array, Array, Array], Arr
     terms = model.penalty, isinstance(model, ZeroMeanHazardShock)
 
     def reward(cell: Array, gun: Array, shot: Array, draws: Array) -> Array:
-        return jnp.asarray(hazard_law(cell, shot, jnp.asarray(exposure)[gun], draws[0], *terms))
+        with jax.numpy_dtype_promotion("standard"):  # The law is Numba's too, and mixes types.
+            return jnp.asarray(hazard_law(cell, shot, jnp.asarray(exposure)[gun], draws[0], *terms))
 
     return reward

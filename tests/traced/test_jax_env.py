@@ -137,7 +137,7 @@ def test_wrong_shapes_are_refused():
     game, key = qsb.jax_env(comms_size=2), jax.random.key(0)
     state = compiled(game.init)(key)
     with pytest.raises(ValueError, match=r"bits of shape \(2,\), got shape \(3,\)"):
-        jax.jit(game.step)(state, jnp.zeros(3), key)
+        jax.jit(game.step)(state, jnp.zeros(3, int), key)
     with pytest.raises(ValueError, match="use jax.vmap"):
         game.step(jax.tree.map(lambda leaf: leaf[None], state), 0, key)
     with pytest.raises(ValueError, match="player must be an integer from 0 to 1"):

@@ -4,6 +4,7 @@ import math
 import runpy
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import pytest
 
@@ -25,3 +26,15 @@ def test_its_loss_is_ppos():
     old = example["Transition"](zeros, zeros[0], zeros, jnp.log(jnp.array([0.25, 1])), zeros[0])
     loss = example["ppo_loss"]("shoot", jnp.zeros((1, 3, 1)), old, jnp.array([1.0, 0]), 0.1, 0.2)
     assert loss == pytest.approx(-(1.2 - 0.8) / 2 + 0.5 - 0.1 * math.log(2), abs=1e-6)
+
+
+def test_chances_are_summed_in_full_precision():
+    game, key = qsb.jax_env(comms_size=4), jax.random.key(0)
+    params = example["init_params"](game.config, key)
+    traced = jax.make_jaxpr(lambda: example["rollout"](game, params, key, 7))()
+    sums = [
+        step.params["precision"]
+        for step in traced.eqns
+        if step.primitive.name == "dot_general" and step.invars[0].aval.shape == (15, 16)
+    ]
+    assert sums == [(jax.lax.Precision.HIGHEST,) * 2]

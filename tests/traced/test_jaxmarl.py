@@ -1,5 +1,7 @@
 """`jaxmarl_env` in JaxMARL's own wrappers. `make test-frameworks` installs it and runs this."""
 
+import pickle
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -47,3 +49,15 @@ def test_the_q_learning_wrapper():
         assert dones["__all__"].tolist() == [ends] * 8
     assert (rewards["__all__"] == 2 * rewards[BOB]).all()
     assert jax.vmap(env.get_avail_actions)(state)[ALICE].tolist() == [[True] * 4] * 8
+
+
+@pytest.mark.parametrize("name", ["default", "noisy question", "pr boxes", "qubits"])
+def test_a_copy_is_equal_and_steps_a_donated_state_with_no_promotion(name):
+    env, key = qsb.jaxmarl_env(**GAMES[name]), jax.random.key(0)
+    copy = pickle.loads(pickle.dumps(env))
+    assert len({env, copy}) == 1
+    actions = {agent: copy.action_space(agent).sample(key) for agent in copy.agents}
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        _, state = copy.reset(key)
+        seen, *_ = jax.jit(copy.step, donate_argnums=1)(key, state, actions)
+    np.testing.assert_equal(*jax.device_get([seen, env.step(key, env.reset(key)[1], actions)[0]]))

@@ -72,8 +72,9 @@ class Boxes(Sharing):
     def play(self, state: State, turn: Turn, move: Array, draws: Array) -> tuple[State, Results]:
         if turn.kind != "measure":
             return state, as_chosen(turn, move)
-        xp, places = library_of(draws), np.arange(self.setting_bits)
-        chosen = (xp.asarray(move).reshape(*draws.shape, -1) << places).sum(axis=-1)
+        xp = library_of(draws)
+        places = np.broadcast_to(np.arange(self.setting_bits), (*draws.shape, self.setting_bits))
+        chosen = (xp.asarray(move, dtype=int).reshape(*draws.shape, -1) << places).sum(axis=-1)
         settings = chosen % self.shared.settings[AGENTS.index(turn.agent)]
         if turn.agent == ALICE:
             outcomes = draws < 0.5

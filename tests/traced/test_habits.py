@@ -1,0 +1,183 @@
+"""What JAX's users do with any environment, on each kind of game."""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import qsb_pettingzoo as qsb
+from qsb_pettingzoo.game.born import pauli_matrices
+from support import GAMES, arbitrary_policy, near
+
+KINDS = "default", "noisy question", "many settings", "qubits", "qubit matrices", "fleet", "coins"
+KEY = jax.random.key(0)
+
+
+@pytest.fixture(params=KINDS)
+def game(request):
+    return qsb.jax_env(**GAMES[request.param])
+
+
+def action_for(game):
+    return jnp.linspace(0, 1, game.config.schedule.width) if game.config.qubits else 1
+
+
+def play(game, key):
+    """The reward of one game."""
+
+    def step(state, key):
+        return game.step(state, action_for(game), key), None
+
+    keys = jax.random.split(key, 1 + game.turns)
+    return jax.lax.scan(step, game.init(keys[0]), keys[1:])[0].reward
+
+
+@contextlib.contextmanager
+def compilations():
+    found = []
+
+    def listen(event, seconds, **details):
+        if event.endswith("backend_compile_duration"):
+            found.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield found
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.mark.slow
+def test_ten_steps_without_jit_compile_once(game):
+    jax.clear_caches()
+    state, action = game.init(KEY), action_for(game)
+    with compilations() as found:
+        for _ in range(10):
+            state = qsb.jax_env(config=game.config).step(state, action, KEY)
+    assert len(found) == 1
+    assert state.terminated
+
+
+def rewards_on_four_devices():
+    mesh = jax.make_mesh((4,), ("games",), axis_types=(jax.sharding.AxisType.Auto,))
+    keys, split = jax.random.split(KEY, 64), jax.P("games")
+    for name in KINDS:
+        batch = jax.vmap(jax.tree_util.Partial(play, qsb.jax_env(**GAMES[name])))
+        spread = jax.shard_map(batch, mesh=mesh, in_specs=split, out_specs=split)
+        rewards = jax.jit(spread)(keys)
+        assert len(rewards.devices()) == 4
+        np.testing.assert_array_equal(rewards, jax.jit(batch)(keys))
+
+
+@pytest.mark.slow
+def test_shard_map_gives_the_rewards_of_one_device():
+    here = Path(__file__)
+    script = f"import runpy; runpy.run_path({str(here)!r})['rewards_on_four_devices']()"
+    variables = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=here.parents[1], env=variables, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def test_a_pickled_game_plays_alike(game):
+    copy = pickle.loads(pickle.dumps(game))
+    assert copy == game
+    np.testing.assert_array_equal(copy.init(KEY).observation, game.init(KEY).observation)
+
+
+@pytest.mark.slow
+def test_a_state_can_be_donated(game):
+    step, state = jax.jit(game.step, donate_argnums=0), game.init(KEY)
+    for _ in range(game.turns):
+        state = step(state, action_for(game), KEY)
+    assert state.terminated
+
+
+@pytest.mark.parametrize("x64", [False, True])
+@pytest.mark.parametrize("name", [*KINDS, "81 cells", "20 bits", "shock", "pr boxes"])
+def test_tracing_needs_no_promotion(name, x64):
+    game = qsb.jax_env(**GAMES[name])
+    with jax.enable_x64(x64), jax.numpy_rank_promotion("raise"):  # noqa: SIM117
+        with jax.numpy_dtype_promotion("strict"):
+            assert jax.eval_shape(lambda: play(game, KEY)).dtype == np.float32
+            assert jax.eval_shape(lambda: game.observe(game.init(KEY), 1)).dtype == np.float32
+
+
+def test_equal_games_are_one_static_argument(game):
+    traced = []
+    turns = jax.jit(lambda game: traced.append(game) or game.turns, static_argnums=0)
+    other = qsb.jax_env(config=game.config, channel_noise=0.45)
+    for each in (game, qsb.jax_env(config=game.config), other):
+        turns(each)
+    assert [each.config for each in traced] == [game.config, other.config]
+
+
+@pytest.mark.parametrize("scalar", [jnp.asarray, np.asarray])
+def test_scalars_of_any_library_are_numbers(game, scalar):
+    config = qsb.GameConfig(config=game.config, comms_size=scalar(1), channel_noise=scalar(0.25))
+    assert config == qsb.GameConfig(config=game.config, comms_size=1, channel_noise=0.25)
+    given, plain = qsb.env(config=config), qsb.env(config=config)
+    plain.reset(seed=3, options={"gun": 2})
+    for gun in (scalar(2), scalar([0, 2]), (scalar(0), scalar(2))):
+        given.reset(seed=scalar(3), options={"gun": gun})
+        np.testing.assert_array_equal(given.state(), plain.state())
+    with pytest.raises(TypeError, match="field_size must be an integer"):
+        qsb.GameConfig(field_size=scalar(2.5))
+
+
+def test_a_traced_keyword_is_told_that_keywords_are_static():
+    with pytest.raises(TypeError, match="channel_noise cannot be traced.*static"):
+        jax.jit(lambda noise: qsb.jax_env(channel_noise=noise).turns)(0.1)
+
+
+@pytest.mark.slow
+def test_bfloat16_actions_are_scored(game):
+    def rounded(rows):
+        return np.asarray(arbitrary_policy(game.config, 0)(rows), jnp.bfloat16)
+
+    expected = qsb.evaluate(lambda rows: rounded(rows).astype(float), config=game.config)
+    assert qsb.evaluate(lambda rows: jnp.asarray(rounded(rows)), config=game.config) == expected
+
+
+def test_the_recipe_for_drawing_a_state(game):
+    state, parts = game.init(KEY), game.config.observation_slices
+    hers, his = game.observe(state, 0), game.observe(state, 1)
+    env = qsb.env("ansi", config=game.config)
+    env.reset(options={"field": hers[parts["field"]], "gun": his[parts["gun"]].argmax()})
+    assert env.render().count("#") == hers[parts["field"]].sum()
+    np.testing.assert_array_equal(env.observe(qsb.BOB)[parts["gun"]], his[parts["gun"]])
+
+
+@pytest.mark.parametrize("name", ["default", "noisy question", "pr boxes", "20 bits"])
+def test_floats_are_refused_without_qubits(name):
+    game = qsb.jax_env(**GAMES[name])
+    state = jax.eval_shape(game.init, KEY)
+    for action in (0.9, 1.0, jnp.full(game.config.schedule.width, 0.2)):
+        with pytest.raises(TypeError, match="integers or bools, got float32"):
+            jax.eval_shape(game.step, state, action, KEY)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rank", [1, 8, 15])
+def test_a_projector_keeps_its_rank_in_float32(rank):
+    """The eigenvalues of 0 must not count as positive. Alone, the chance of a 1 is rank / 16."""
+    config = qsb.GameConfig(shared=qsb.SharedQubits(4, "all"))
+    rng = np.random.default_rng(0)
+    bases = np.linalg.qr(rng.normal(size=(1500, 16, rank, 2)) @ [1, 1j]).Q
+    actions = np.einsum("bij,kji->bk", bases @ bases.conj().mT, pauli_matrices(config.shared)).real
+    actions = (actions / rank).astype(np.float32)
+    for effects in (config.born.effects, jax.jit(jax.vmap(config.born.effects))):
+        np.testing.assert_allclose(effects(actions)[:, 0], rank / 16, atol=1e-5)
+
+    game = qsb.jax_env(config=config)
+    states = jax.vmap(lambda action, key: game.step(game.init(key), action, key))(
+        actions, jax.random.split(KEY, len(actions))
+    )
+    sent = states.observation[:, config.observation_slices["comm"]]
+    assert near(sent.mean(), rank / 16, len(actions))
