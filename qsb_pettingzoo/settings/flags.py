@@ -155,6 +155,7 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
             flags["p_high"] = round(p_high, 12) if boxes == as_typed else p_high
     if type(config.fields) is Fleet:
         flags["fleet"] = config.fields.ships
+        flags["enemy_probability"] = GameFlags.enemy_probability  # It may have been inherited.
     flags["hazard"] = HazardTable.of(config.reward_model)
     stored = GameFlags(**flags).game()
     for name in ("shared", "fields", "reward_model"):

@@ -9,6 +9,7 @@ from qsb_pettingzoo import GameConfig, SharedBoxes
 from qsb_pettingzoo.cli.tournament import TournamentCommand
 from qsb_pettingzoo.scenarios import DistanceDecayedHazard, Fleet
 from qsb_pettingzoo.settings.config_file import read_toml
+from qsb_pettingzoo.settings.flags import GameFlags, game_flags
 from qsb_pettingzoo.settings.values import typed, typed_values
 
 CLEAN = """\
@@ -143,3 +144,8 @@ def test_a_typed_value_gets_its_type(given, kind, expected):
 def test_an_unknown_member_is_refused_with_the_names():
     with pytest.raises(ValueError, match="x must be one of 'TANH', 'LEAKY_RELU', got 'elu'"):
         typed("x", "elu", Activation)
+
+
+def test_a_fleet_in_place_of_biased_cells_can_be_stored():
+    config = GameConfig(config=GameConfig(enemy_probability=0.3), fields=Fleet())
+    assert GameFlags(**game_flags(config)).game() == GameConfig(fields=Fleet())

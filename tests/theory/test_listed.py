@@ -24,9 +24,8 @@ def random_game(seed, noise):
     count = int(rng.integers(12, 40))
     weights = rng.random(count) ** 2 if seed % 2 else rng.integers(1, 5, count)
     fields = FieldSet(rng.random((count, 1, cells)) < rng.uniform(0.3, 0.7), weights)
-    return qsb.GameConfig(
-        layout=qsb.GameLayout(1, bits, 0.9, noise, field_width=cells), fields=fields
-    )
+    biased = qsb.GameConfig(layout=qsb.GameLayout(1, bits, 0.9, noise, field_width=cells))
+    return qsb.GameConfig(config=biased, fields=fields)
 
 
 def brute_force(config):
@@ -139,7 +138,9 @@ def test_annealing_alone_finds_the_optimum_and_repeats(seed, noise):
 )
 def test_a_set_of_all_fields_has_the_optimum_of_independent_cells(cells, bits, p, noise):
     layout = qsb.GameLayout(1, bits, p, noise, field_width=cells)
-    free, listed = (qsb.limits(layout=layout, fields=f) for f in (None, FieldSet.of(layout=layout)))
+    config = qsb.GameConfig(layout=layout)
+    free = qsb.limits(config=config)
+    listed = qsb.limits(config=config, fields=FieldSet.of(config=config))
     assert free.proven and listed.proven
     for name in ("no_message", "majority", "classical_best", "classical_bound"):
         assert getattr(listed, name) == pytest.approx(getattr(free, name), abs=1e-12)
