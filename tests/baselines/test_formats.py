@@ -11,8 +11,8 @@ from qsb_baselines import load_policy, sweep
 from qsb_baselines.storage.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
-STORED = Path(__file__).with_name("format_1")
-SECOND = Path(__file__).with_name("format_2")
+STORED = Path(__file__).with_name("stored") / "format_1"
+SECOND = Path(__file__).with_name("stored") / "format_2"
 WITH_PLAYERS = [
     *(STORED / name for name in ("ppo", "dqn", "dial", "reinforce", "imitate", "seesaw")),
     *(SECOND / name for name in ("ppo", "codebook", "ppo-qubits", "born", "seesaw-qubits")),

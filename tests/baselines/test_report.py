@@ -20,7 +20,7 @@ from qsb_baselines.storage.job import Job
 from qsb_baselines.storage.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
-SAMPLE = RunFolder(Path(__file__).with_name("format_1") / "ppo")
+SAMPLE = RunFolder(Path(__file__).with_name("stored") / "format_1" / "ppo")
 
 
 def add_run(path, win_rate, resolved=None, **settings):
