@@ -9,8 +9,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from qsb_baselines.storage.arrays import load_arrays, save_arrays
-from qsb_baselines.storage.run_folder import RunFolder
+from qsb_baselines.runs.arrays import load_arrays, save_arrays
+from qsb_baselines.runs.folder import RunFolder
 from timing import check, finish
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from qsb_baselines.learners import built_in
-from qsb_baselines.storage.job import Job
-from qsb_baselines.training.record import Recording
+from qsb_baselines.runs.job import Job
+from qsb_baselines.runs.recording import Recording
 from timing import check, finish
 
 

@@ -15,9 +15,9 @@ from pathlib import Path
 import pandas as pd
 
 import qsb_baselines
-from qsb_baselines.experiments.leaderboard.rows import SEEDS, STORED, is_within, run_rows
-from qsb_baselines.experiments.runs import collect
-from qsb_baselines.storage.run_folder import StoredRun
+from qsb_baselines.results.frame import collect
+from qsb_baselines.results.leaderboard.rows import SEEDS, STORED, is_within, run_rows
+from qsb_baselines.runs.folder import StoredRun
 from qsb_pettingzoo.support.files import write_file
 
 KEY = ["learner", "budget", "task"]

@@ -13,8 +13,8 @@ from string import Template
 from typing import Any
 
 import qsb_pettingzoo as qsb
-from qsb_baselines.experiments.leaderboard.text import stored_markdown
-from qsb_baselines.experiments.tables import markdown_table, rounded
+from qsb_baselines.results.leaderboard.text import stored_markdown
+from qsb_baselines.results.tables import markdown_table, rounded
 from qsb_pettingzoo.settings.flags import GameFlags, parse_counts, without_task
 
 ROOT = Path(__file__).parents[1]

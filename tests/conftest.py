@@ -36,7 +36,7 @@ def no_pauses(monkeypatch):
 @pytest.fixture
 def command(capsys, tmp_path, monkeypatch):
     """Run a command line in a scratch folder, check its status, and return what it printed."""
-    from qsb_baselines.commands.main import main as qsb_baselines
+    from qsb_baselines.cli.main import main as qsb_baselines
     from qsb_pettingzoo.cli.main import main as qsb
 
     monkeypatch.chdir(tmp_path)
@@ -62,7 +62,7 @@ def command(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def in_this_process(monkeypatch):
     """Spare the start of worker processes, where they are not what is tested."""
-    from qsb_baselines.experiments import workers
+    from qsb_baselines.sweeps import workers
 
     def run(tasks, count, scratch):
         yield from ((name, workers.run_job(task, scratch)) for name, task in tasks.items())

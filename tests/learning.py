@@ -4,9 +4,9 @@ import json
 
 import qsb_pettingzoo as qsb
 from qsb_baselines.learners.find import find_learner
-from qsb_baselines.storage.job import Job
-from qsb_baselines.training.loop import Training
-from qsb_baselines.training.record import Recording
+from qsb_baselines.runs.job import Job
+from qsb_baselines.runs.recording import Recording
+from qsb_baselines.runs.training import Training
 
 
 def built(algo, steps=None, options=None, seed=0, **game):

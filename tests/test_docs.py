@@ -11,7 +11,7 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.commands.main import COMMANDS
+from qsb_baselines.cli.main import COMMANDS
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.cli.limits import LimitsCommand
 from qsb_pettingzoo.settings.command import parse

@@ -35,7 +35,7 @@ def test_the_public_names_exist_and_are_in_the_reference(module):
 
 def test_importing_and_playing_load_nothing_heavy():
     script = """if True:
-        import sys, qsb_pettingzoo, qsb_pettingzoo.scenarios, qsb_baselines.commands.main
+        import sys, qsb_pettingzoo, qsb_pettingzoo.scenarios, qsb_baselines.cli.main
         env = qsb_pettingzoo.env("ansi")
         env.reset(), env.step(0), env.render()
         heavy = {"jax", "numba", "torch", "matplotlib", "pygame", "PIL", "scipy"}

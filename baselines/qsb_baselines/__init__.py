@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from qsb_baselines.adapters.features import sb3_policy_kwargs
     from qsb_baselines.adapters.native_env import native_vec_env
     from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
-    from qsb_baselines.experiments.benchmarking import benchmark, leaderboard
-    from qsb_baselines.experiments.reporting import report
-    from qsb_baselines.experiments.sweeping import sweep
-    from qsb_baselines.training.api import train
-    from qsb_baselines.training.players import load_policy
+    from qsb_baselines.results.report import report
+    from qsb_baselines.runs.players import load_policy
+    from qsb_baselines.runs.train import train
+    from qsb_baselines.sweeps.benchmark import benchmark, leaderboard
+    from qsb_baselines.sweeps.sweep import sweep
 
 __all__ = [
     "benchmark",
@@ -27,15 +27,15 @@ __all__ = [
     "train",
 ]
 _HOMES = {
-    "benchmark": "experiments.benchmarking",
-    "leaderboard": "experiments.benchmarking",
-    "load_policy": "training.players",
+    "benchmark": "sweeps.benchmark",
+    "leaderboard": "sweeps.benchmark",
+    "load_policy": "runs.players",
     "native_vec_env": "adapters.native_env",
-    "report": "experiments.reporting",
+    "report": "results.report",
     "sb3_policy_kwargs": "adapters.features",
     "supersuit_vec_env": "adapters.supersuit_env",
-    "sweep": "experiments.sweeping",
-    "train": "training.api",
+    "sweep": "sweeps.sweep",
+    "train": "runs.train",
 }
 
 

@@ -12,13 +12,13 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.experiments import benchmarking
-from qsb_baselines.experiments.leaderboard import figure, paper, ranking, rows, text
 from qsb_baselines.learners import BUILT_IN, built_in
 from qsb_baselines.learners.find import find_learner
-from qsb_baselines.storage.given import Given, describe_given
-from qsb_baselines.storage.sweep_folder import SweepFolder
-from qsb_baselines.training import record
+from qsb_baselines.results.leaderboard import figure, paper, ranking, rows, text
+from qsb_baselines.runs import recording as record
+from qsb_baselines.runs.given import Given, describe_given
+from qsb_baselines.runs.sweep_folder import SweepFolder
+from qsb_baselines.sweeps import benchmark as benchmarking
 from qsb_pettingzoo.theory.tasks import every_task
 
 ROOT = Path(__file__).parents[2]
@@ -49,7 +49,7 @@ def no_pictures(monkeypatch, in_this_process, command):
         pass
 
     monkeypatch.setattr(record, "save_curve", skip)
-    monkeypatch.setattr("qsb_baselines.experiments.leaderboard.files.save_leaderboard", skip)
+    monkeypatch.setattr("qsb_baselines.results.leaderboard.files.save_leaderboard", skip)
 
 
 def runs_of(learner, scores, games=2**22, learns_from="rewards"):

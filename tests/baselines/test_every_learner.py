@@ -10,9 +10,9 @@ import torch
 import qsb_pettingzoo as qsb
 from learning import built
 from qsb_baselines.learners import BUILT_IN, built_in
-from qsb_baselines.storage.earlier_defaults import with_defaults_of
-from qsb_baselines.storage.job import Job
-from qsb_baselines.training.loop import Training
+from qsb_baselines.runs.earlier_defaults import with_defaults_of
+from qsb_baselines.runs.job import Job
+from qsb_baselines.runs.training import Training
 from qsb_pettingzoo.support.refusals import refusal
 
 SB3 = {"vec": "native", "rows": 8}

@@ -8,7 +8,7 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_baselines import load_policy, sweep
-from qsb_baselines.storage.run_folder import RunFolder
+from qsb_baselines.runs.folder import RunFolder
 
 pytestmark = pytest.mark.slow
 STORED = Path(__file__).with_name("stored") / "format_1"

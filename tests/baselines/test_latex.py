@@ -8,7 +8,7 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.experiments.latex import escaped
+from qsb_baselines.results.latex import escaped
 
 AWKWARD = [
     r"50% & #1 $x_i^2$ {a} ~\b",

@@ -11,13 +11,13 @@ import pytest
 from scipy import stats
 
 import qsb_baselines as qb
-from qsb_baselines.experiments.naming import game_name
-from qsb_baselines.experiments.runs import collect
-from qsb_baselines.experiments.summary import groups_of
-from qsb_baselines.experiments.tables import rounded
-from qsb_baselines.storage.arrays import load_arrays, save_arrays
-from qsb_baselines.storage.job import Job
-from qsb_baselines.storage.run_folder import RunFolder
+from qsb_baselines.results.frame import collect
+from qsb_baselines.results.naming import game_name
+from qsb_baselines.results.summary import groups_of
+from qsb_baselines.results.tables import rounded
+from qsb_baselines.runs.arrays import load_arrays, save_arrays
+from qsb_baselines.runs.folder import RunFolder
+from qsb_baselines.runs.job import Job
 
 pytestmark = pytest.mark.slow
 SAMPLE = RunFolder(Path(__file__).with_name("stored") / "format_1" / "ppo")
@@ -151,7 +151,7 @@ def test_only_options_that_were_chosen_and_differ_name_a_learner(command):
 def test_the_win_rate_is_drawn_against_a_setting_between_its_limits(command, monkeypatch):
     figures = []
     monkeypatch.setattr(
-        "qsb_baselines.experiments.charts.save_for_print", lambda drawn, *_: figures.append(drawn)
+        "qsb_baselines.results.charts.save_for_print", lambda drawn, *_: figures.append(drawn)
     )
     for noise, rate in [(0.25, 0.6), (0.0, 0.7)]:
         add_run(f"all/{noise}", rate, channel_noise=noise, boxes=(1,))

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from qsb_baselines.commands.main import main
-from qsb_baselines.commands.sanity import SanityCommand
-from qsb_baselines.sanity.training import RECIPES, Flattened
+from qsb_baselines.cli.main import main
+from qsb_baselines.cli.sanity import SanityCommand
+from qsb_baselines.sanity import RECIPES, Flattened
 from qsb_pettingzoo import ALICE, BOB, sanity
 
 
@@ -71,5 +71,5 @@ def test_flattening_keeps_every_part():
 
 @pytest.mark.slow
 def test_the_flags_load_without_torch():
-    code = "import sys, qsb_baselines.commands.main; sys.exit('torch' in sys.modules)"
+    code = "import sys, qsb_baselines.cli.main; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -10,9 +10,9 @@ import pytest
 
 import qsb_baselines as qb
 from learning import sweep_outputs
-from qsb_baselines.experiments import workers
-from qsb_baselines.experiments.grid import read_grid
-from qsb_baselines.storage.lock import sole_use
+from qsb_baselines.runs.lock import sole_use
+from qsb_baselines.sweeps import workers
+from qsb_baselines.sweeps.grid import read_grid
 
 FIXED = 'algo = "a2c"\nvec = "native"\nfield_size = 2\nsteps = 8192\n'
 GRID = FIXED + "[grid]\nchannel_noise = [0, 0.1]\nseed = [0, 1]\n"

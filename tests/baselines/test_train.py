@@ -19,10 +19,10 @@ import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import interrupted, outputs
 from qsb_baselines import load_policy
-from qsb_baselines.commands.train import _new_folder
+from qsb_baselines.cli.train import _new_folder
 from qsb_baselines.learners import built_in
-from qsb_baselines.plots.code_picture import codewords
-from qsb_baselines.storage.run_folder import RunFolder
+from qsb_baselines.runs.code_picture import codewords
+from qsb_baselines.runs.folder import RunFolder
 from support import near, play
 
 pytestmark = pytest.mark.slow
@@ -157,7 +157,7 @@ def test_a_run_of_an_earlier_version_ends_as_it_began(command, monkeypatch, caps
         interrupted(Path("run"), 2, **job)
     monkeypatch.setattr(learner, "version", began + 1)
     monkeypatch.setattr(
-        "qsb_baselines.training.record.with_defaults_of",
+        "qsb_baselines.runs.recording.with_defaults_of",
         lambda version, job: dataclasses.replace(
             job, options=({"restarts": 2} if version == began else {}) | job.options
         ),

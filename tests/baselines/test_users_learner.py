@@ -259,7 +259,7 @@ def test_its_folder_opens_in_a_process_that_cannot_import_it(command):
     qb.train(pyramid, out="runs/plain", field_size=2)
     script = """if True:
         import qsb_baselines as qb, qsb_pettingzoo as qsb
-        from qsb_baselines.commands.main import main
+        from qsb_baselines.cli.main import main
         for name in ("boxes", "plain"):
             print(round(qsb.evaluate(qb.load_policy(f"runs/{name}")).win_rate, 9))
         print(*qb.report("runs")["iqm"].round(9))

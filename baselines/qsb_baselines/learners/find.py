@@ -9,7 +9,7 @@ from typing import Any
 from qsb_baselines.learners import BUILT_IN, built_in
 from qsb_baselines.learners.base import Learner
 from qsb_baselines.learners.users import Function, imported, learner_of
-from qsb_baselines.storage.spellings import is_users, learner_name
+from qsb_baselines.runs.spellings import is_users, learner_name
 from qsb_pettingzoo.settings.values import plain, respelled
 from qsb_pettingzoo.support.checks import unknown
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError

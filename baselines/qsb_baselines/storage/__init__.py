@@ -1,1 +1,0 @@
-"""What is kept on disk: settings, run folders, sweep folders and weights."""

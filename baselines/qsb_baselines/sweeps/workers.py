@@ -1,0 +1,148 @@
+"""Run jobs in local processes or on a Ray cluster. Either way they go and return by value."""
+
+import contextlib
+import inspect
+import os
+import pickle
+import signal
+import sys
+import sysconfig
+import tempfile
+import threading
+import traceback
+from collections.abc import Generator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import loky
+
+from qsb_baselines.runs.job import Job
+from qsb_baselines.runs.sweep_folder import Files
+from qsb_pettingzoo.support.refusals import BadValueError, refusal
+
+Outcome = Files | str  # a run's files, or why it failed
+Outcomes = Generator[tuple[str, Outcome], None, None]
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_RAY_RETRIES = 3  # This many follow the death of a worker or a node. A job's own error gets none.
+_CANNOT_TRAVEL = (
+    "the learner cannot be sent to a worker process ({!r}); define it and its helpers in a module, "
+    "and name it as my_module:my_learner"
+)
+
+
+def packed(job: Job, learner: Any, remote: bool) -> bytes:
+    """A job and its learner for `run_job`. A `remote` worker also gets a user's module."""
+    function = getattr(learner, "function", None)
+    inner: Any = function and inspect.unwrap(getattr(function, "func", function))
+    source = inspect.getfile(inner) if inner else ""
+    installed = Path(source).is_relative_to(sysconfig.get_path("purelib"))
+    package = sys.modules.get(inner.__module__.partition(".")[0]) if inner else None
+    with contextlib.ExitStack() as stack:
+        if remote and package and not installed:
+            cloudpickle.register_pickle_by_value(package)
+            stack.callback(cloudpickle.unregister_pickle_by_value, package)
+        try:
+            return bytes(cloudpickle.dumps((job, learner, source)))
+        except (TypeError, pickle.PicklingError) as error:
+            raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
+
+
+def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
+    """Train from scratch, and return the run's files or the error."""
+    source = ""
+    try:
+        from qsb_baselines.runs.recording import Recording
+
+        try:
+            job, learner, source = pickle.loads(task)
+        except (AttributeError, ImportError) as error:
+            raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            Recording(learner, job).run_into(Path(folder))
+            return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
+    except (Exception, SystemExit) as error:  # Whatever went wrong, the other jobs go on.
+        if line := refusal(error):
+            built_in_class = next(c for c in type(error).__mro__ if c.__module__ == "builtins")
+            return f"{built_in_class.__name__}: {line}"
+        # cloudpickle drops the file name of code that it carries.
+        return traceback.format_exc().rstrip().replace("<dynamic-code>", source)
+
+
+def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outcomes:
+    """Yield outcomes as they come. A worker that dies fails its own job alone.
+
+    A death breaks a whole loky pool, so each worker has a pool of its own.
+    """
+    waiting, idle = list(reversed(list(tasks))), list[Any]()
+    running: dict[Future[Outcome], tuple[str, Any]] = {}
+    their_end, our_end = Pipe(duplex=False)
+    with contextlib.ExitStack() as pools, their_end:
+        try:
+            while waiting or running:
+                while waiting and len(running) < workers:
+                    pool = idle.pop() if idle else pools.enter_context(_pool_of_one(their_end))
+                    name = waiting.pop()
+                    running[pool.submit(run_job, tasks[name], scratch.resolve())] = name, pool
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    name, pool = running.pop(future)
+                    if error := future.exception():
+                        yield name, f"its worker died: {' '.join(str(error).split())}"
+                    else:
+                        idle.append(pool)
+                        yield name, future.result()
+        except BaseException:
+            our_end.close()  # This ends the workers, so that Ctrl-C waits for no job.
+            raise
+
+
+def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
+    """Yield outcomes from a running cluster, whose nodes must have this package installed."""
+    import ray
+
+    with contextlib.ExitStack() as stack:
+        if not ray.is_initialized():
+            try:
+                ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+            except ConnectionError as error:
+                raise BadValueError(f"no Ray cluster answers at {address}: {error}") from None
+            stack.callback(ray.shutdown)
+        # With any retries of its own, Ray would retry for ever a job that runs out of memory.
+        remote = ray.remote(num_cpus=1, max_retries=0)(_run_on_one_thread)
+        pending = {remote.remote(task): (name, 0) for name, task in tasks.items()}
+        while pending:
+            (ready,), _ = ray.wait(list(pending))
+            name, retries = pending.pop(ready)
+            try:
+                yield name, ray.get(ready)
+            except ray.exceptions.RayError as error:
+                if retries < _RAY_RETRIES:
+                    pending[remote.remote(tasks[name])] = name, retries + 1
+                else:
+                    # The cause is in the first line of some errors, and in the last of others.
+                    yield name, f"{type(error).__name__}: {str(error).strip()}"
+
+
+def _run_on_one_thread(task: bytes) -> Outcome:
+    os.environ.update(_ONE_THREAD)  # Numba and torch read these as `run_job` loads them.
+    return run_job(task)
+
+
+def _pool_of_one(pipe: Connection) -> Any:
+    env = _ONE_THREAD | {"PYTHONSAFEPATH": "1"}  # A user's random.py must not hide Python's.
+    return loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(pipe,), env=env)
+
+
+def _start_worker(pipe: Connection) -> None:
+    """Make this process end when the sweep closes its end of the pipe, or is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The sweep handles Ctrl-C.
+    os.dup2(2, 1)  # What a learner prints must stay out of the sweep's standard output.
+
+    def end_with_the_sweep() -> None:
+        pipe.poll(None)
+        os._exit(1)
+
+    threading.Thread(target=end_with_the_sweep, daemon=True).start()
