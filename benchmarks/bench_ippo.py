@@ -14,14 +14,14 @@ from pathlib import Path
 import torch
 
 import qsb_pettingzoo as qsb
-from qsb_baselines.learners import built_in
+from qsb_baselines.learners import find_learner
 from timing import check, finish
 
 
 def training_speed(algo: str, config: qsb.GameConfig, **options: str) -> Callable[[], float]:
     """A function that trains for a while, and returns the games a second."""
-    kind = built_in(algo)
-    learner = kind(config, kind.Options(stages=1, **options), 2**18, 0)
+    kind = find_learner(algo)
+    learner = kind(config, {"stages": 1, **options}, 2**18, 0)
 
     def speed() -> float:
         before, start = learner.games, time.perf_counter()

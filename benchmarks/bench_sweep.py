@@ -9,8 +9,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from qsb_baselines.runs.arrays import load_arrays, save_arrays
-from qsb_baselines.runs.folder import RunFolder
+from qsb_baselines.runs.folder import RunFolder, save_arrays
 from timing import check, finish
 
 
@@ -23,25 +22,29 @@ def seconds(*arguments: object) -> float:
 
 with tempfile.TemporaryDirectory() as name:
     scratch = Path(name)
-    (grid := scratch / "grid.toml").write_text(f'vec = "native"\n[grid]\nseed = {[*range(16)]}')
+    (grid := scratch / "grid.toml").write_text(
+        f'options.vec = "native"\n[grid]\nseed = {[*range(16)]}'
+    )
     one, two = (seconds("sweep", grid, "--out", scratch / f"{n}", "--workers", n) for n in (1, 2))
     print(f"16 runs: {one:.0f} s on one worker, {two:.0f} s on two")
     check("two workers against one", one / two, 1.6)
 
     # Copies of one real run, relabelled as 25 games × 4 learners × 10 seeds.
     original = RunFolder(next((scratch / "1/runs").iterdir()))
-    run, (weights, _) = original.read(), load_arrays(original.weights)
+    run = original.read()
+    weights, _ = original.read_arrays(original.weights)
     for number, (noise, rate, seed) in enumerate(
         itertools.product(range(25), range(1, 5), range(10))
     ):
         copy = RunFolder(shutil.copytree(original.path, scratch / f"many/{number}"))
         options = {"learning_rate": rate / 1000}
-        copy.write_job(
-            job := replace(run.job, channel_noise=noise / 50, seed=seed, options=options)
-        )
+        settings = replace(run.job.settings, channel_noise=noise / 50, seed=seed, options=options)
+        notes = replace(run.job, settings=settings, options=run.job.options | options).notes()
+        copy.write_settings(settings)
         result = {key: value for key, value in run.result.items() if key != "checksum"}
-        result |= {"seed": seed, "settings": job.table(), "options": result["options"] | options}
-        copy.write_result(result, save_arrays(copy.weights, weights, settings=job.table()))
+        copy.write_result(
+            result | notes | {"seed": seed}, save_arrays(copy.weights, weights, notes)
+        )
     taken = seconds("report", scratch / "many")
     print(f"a report over 1,000 runs: {taken:.1f} s")
     check("that report's time, over one run's", taken / (one / 16))

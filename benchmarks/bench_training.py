@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from qsb_baselines.learners import built_in
-from qsb_baselines.runs.job import Job
+from qsb_baselines.learners import find_learner
+from qsb_baselines.runs.job import Settings
 from qsb_baselines.runs.recording import Recording
 from timing import check, finish
 
@@ -22,7 +22,7 @@ def seconds_to_target(vec: Any, seed: int, target: float = 0.597) -> float:
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         try:
-            Recording(built_in("ppo"), Job(seed=seed, options={"vec": vec})).run_into(
+            Recording(find_learner("ppo"), Settings(seed=seed, options={"vec": vec})).run_into(
                 Path(folder), stop
             )
         except StopIteration:

@@ -9,48 +9,45 @@ is missing, the stored rows stay.
 """
 
 import sys
-from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-import qsb_baselines
-from qsb_baselines.results.frame import collect
-from qsb_baselines.results.leaderboard.rows import SEEDS, STORED, is_within, run_rows
-from qsb_baselines.runs.folder import StoredRun
+from qsb_baselines.results.frame import find_runs
+from qsb_baselines.results.ranking import SEEDS, STORED, is_within
+from qsb_baselines.sweeps.benchmark import entry_runs
 from qsb_pettingzoo.support.files import write_file
 
 KEY = ["learner", "budget", "task"]
 
 
-def budget_of(run: StoredRun) -> str:
+def budget_of(run: "pd.Series[Any]") -> str:
     """The budget under which a run is stored."""
-    if run.result["learns_from"] == "model":
+    if run["learns_from"] == "model":
         return "full"
     for budget in ("small", "full"):
-        if is_within(run.result["games_consumed"], budget):
+        if is_within(run["games"], budget):
             return budget
-    raise SystemExit(f"{run.folder} is over the full budget, so nothing was stored")
+    raise SystemExit(f"{run['path']} is over the full budget, so nothing was stored")
 
 
-def rows_in(folder: Path) -> list[dict[str, object]]:
-    """A row for each finished run in a folder."""
-    found, by_budget = collect(folder), defaultdict(list)
-    for name, why in found.skipped.items():
-        print(f"skipped {name}: {why}")
-    for run in found.runs.values():
-        by_budget[budget_of(run)].append(run)
-    return [row for budget, runs in by_budget.items() for row in run_rows(runs, budget)]
+def runs_in(folder: Path) -> list[pd.DataFrame]:
+    """The finished runs in a folder, by learner and budget."""
+    found = find_runs(folder)
+    found.warn()
+    if found.runs.empty:
+        raise SystemExit(f"{folder} holds no finished run")
+    groups = found.runs.groupby(["algo", found.runs.apply(budget_of, axis=1)])
+    return [entry_runs(runs, str(budget)) for (_, budget), runs in groups]
 
 
 def store(folders: list[Path], file: Path) -> None:
     """Put the runs of the folders into the leaderboard's file."""
     stored = pd.read_csv(file, keep_default_na=False)
-    found = [row for folder in folders for row in rows_in(folder)]
-    if not found:
-        raise SystemExit("there is no finished run to store")
+    found = pd.concat(runs for folder in folders for runs in runs_in(folder))
     groups = dict(list(stored.groupby(KEY, sort=False)))
-    for key, rows in pd.DataFrame(found).sort_values("seed").groupby(KEY):
+    for key, rows in found[stored.columns].sort_values("seed").groupby(KEY):
         seeds = rows["seed"].tolist()
         if seeds == list(range(SEEDS)):
             groups[key] = rows
@@ -61,4 +58,4 @@ def store(folders: list[Path], file: Path) -> None:
 
 
 if __name__ == "__main__":
-    store([Path(name) for name in sys.argv[1:]], Path(qsb_baselines.__file__).with_name(STORED))
+    store([Path(name) for name in sys.argv[1:]], STORED)

@@ -8,13 +8,15 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from string import Template
 from typing import Any
 
 import qsb_pettingzoo as qsb
-from qsb_baselines.results.leaderboard.text import stored_markdown
-from qsb_baselines.results.tables import markdown_table, rounded
+from qsb_baselines.results.leaderboard import track_as_markdown
+from qsb_baselines.results.ranking import rank, stored_runs
+from qsb_baselines.results.tables import as_markdown, number
 from qsb_pettingzoo.settings.flags import GameFlags, parse_counts, without_task
 
 ROOT = Path(__file__).parents[1]
@@ -73,7 +75,8 @@ def table(
     *sweeps: str, published: dict[tuple[int, int], float] | None = None, precise: bool = False
 ) -> str:
     """A row for each game and setting of some sweeps, beside the game's limits."""
-    groups, shown = defaultdict(list), "{:.6f}".format if precise else rounded
+    groups = defaultdict(list)
+    shown = partial(number, places=6 if precise else 4)
     for sweep in sweeps:
         for run in runs_of(sweep):
             groups[run["config"], run["algo"], run["given"], sweep].append(run)
@@ -95,7 +98,7 @@ def table(
     dropped = {"learner"} if len({row["learner"] for row in rows}) == 1 else set()
     dropped |= {"games"} if all(row["games"] == "0" for row in rows) else set()
     heads = [head for head in max(rows, key=len) if head not in dropped]
-    return markdown_table([heads, *([row.get(head, "-") for head in heads] for row in rows)])
+    return as_markdown([heads, *([row.get(head, "-") for head in heads] for row in rows)])
 
 
 def limits_of(config: qsb.GameConfig) -> dict[str, float]:
@@ -110,15 +113,20 @@ def limits_of(config: qsb.GameConfig) -> dict[str, float]:
     return {name: rate for name, rate in rates.items() if rate is not None}
 
 
+def leaderboard(budget: str) -> str:
+    """The stored standings of every track at a budget."""
+    tracks = rank(stored_runs(budget), qsb.tasks(), budget)
+    return "\n\n".join(track_as_markdown(track, level=3) for track in tracks)
+
+
 def page() -> str:
     """The whole page."""
     born = "born", "born-visibility", "born-1x2", "born-2x2", "born-8x8", "born-two-bits"
     tables = {
-        "full": stored_markdown("full", level=3),
-        "small": stored_markdown("small", level=3),
+        "full": leaderboard("full"),
+        "small": leaderboard("small"),
         "sb3": table("sb3-supersuit", "sb3", precise=True),
         "bits": table("bits"),
-        "dialogue": table("dialogue-plain"),
         "dru": table("dru", published=QSEABATTLE),
         "codebook": table("codebook", "codebook-noise"),
         "boxes": table("reinforce-1x2", "reinforce", "reinforce-pairs", "seesaw"),

@@ -1,17 +1,23 @@
 """Helpers for the tests that train."""
 
 import json
+from pathlib import Path
+
+import pydantic
 
 import qsb_pettingzoo as qsb
-from qsb_baselines.learners.find import find_learner
-from qsb_baselines.runs.job import Job
-from qsb_baselines.runs.recording import Recording
+from qsb_baselines.learners import find_learner
+from qsb_baselines.runs.job import Settings
+from qsb_baselines.runs.recording import Recording, resumed
 from qsb_baselines.runs.training import Training
+
+STORED = Path(__file__).with_name("baselines") / "stored"
 
 
 def built(algo, steps=None, options=None, seed=0, **game):
     """A learner before its first update."""
-    return Training(find_learner(algo), qsb.GameConfig(**game), seed, steps, options or {}).learner
+    kind = find_learner(algo)
+    return Training(kind, qsb.GameConfig(**game), seed, steps, kind.typed_options(options)).learner
 
 
 def interrupted(folder, points=3, resume=False, **job):
@@ -21,8 +27,11 @@ def interrupted(folder, points=3, resume=False, **job):
         if len(training.metrics) == points:
             raise KeyboardInterrupt
 
+    kind = find_learner(job["algo"])
+    settings = Settings(**job)
+    recording = resumed(folder, kind, settings) if resume else Recording(kind, settings)
     try:
-        Recording(find_learner(job["algo"]), Job(**job)).run_into(folder, interrupt, resume=resume)
+        recording.run_into(folder, interrupt, resume=resume)
     except KeyboardInterrupt:
         return
     raise AssertionError("the run ended first")
@@ -37,3 +46,9 @@ def outputs(folder):
 
 def sweep_outputs(folder):
     return {run.name: outputs(run) for run in (folder / "runs").iterdir()}
+
+
+def with_other_defaults(options, **defaults):
+    """A learner's class of options, as another release might have it."""
+    fields = {name: (type(value), value) for name, value in defaults.items()}
+    return pydantic.create_model("Other", __base__=options, **fields)

@@ -15,10 +15,12 @@ from qsb_baselines.cli.main import COMMANDS
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.cli.limits import LimitsCommand
 from qsb_pettingzoo.settings.command import parse
-from qsb_pettingzoo.theory.tasks import every_task
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted({*ROOT.glob("docs/*.md")} - {ROOT / "docs/index.md"})]
+PAGES = [
+    ROOT / "README.md",
+    *sorted({*ROOT.glob("docs/*.md")} - {ROOT / "docs/index.md", ROOT / "docs/changelog.md"}),
+]
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 HALF_A_DIGIT = 0.00005001
 
@@ -147,8 +149,8 @@ def benchmark_table(first_headings):
 
 def test_the_table_of_tasks():
     rows = benchmark_table("| track | task |")[1:]
-    assert [row[1] for row in rows] == list(every_task())
-    for (_, _, flags, *rates, _), task in zip(rows, every_task().values(), strict=True):
+    assert [row[1] for row in rows] == list(qsb.tasks())
+    for (_, _, flags, *rates, _), task in zip(rows, qsb.tasks().values(), strict=True):
         assert parse("qsb", LimitsCommand, flags.split()).game() == task.config
         exact = task.floor, task.reference, task.ceiling
         assert [*map(float, rates)] == pytest.approx(exact, abs=HALF_A_DIGIT)

@@ -7,10 +7,9 @@ from qsb_baselines.extra import require_baselines as _require_baselines
 
 if TYPE_CHECKING:
     from qsb_baselines.adapters.features import sb3_policy_kwargs
-    from qsb_baselines.adapters.native_env import native_vec_env
-    from qsb_baselines.adapters.supersuit_env import supersuit_vec_env
+    from qsb_baselines.adapters.vec_envs import native_vec_env, supersuit_vec_env
     from qsb_baselines.results.report import report
-    from qsb_baselines.runs.players import load_policy
+    from qsb_baselines.runs.recording import load_policy
     from qsb_baselines.runs.train import train
     from qsb_baselines.sweeps.benchmark import benchmark, leaderboard
     from qsb_baselines.sweeps.sweep import sweep
@@ -29,11 +28,11 @@ __all__ = [
 _HOMES = {
     "benchmark": "sweeps.benchmark",
     "leaderboard": "sweeps.benchmark",
-    "load_policy": "runs.players",
-    "native_vec_env": "adapters.native_env",
+    "load_policy": "runs.recording",
+    "native_vec_env": "adapters.vec_envs",
     "report": "results.report",
     "sb3_policy_kwargs": "adapters.features",
-    "supersuit_vec_env": "adapters.supersuit_env",
+    "supersuit_vec_env": "adapters.vec_envs",
     "sweep": "sweeps.sweep",
     "train": "runs.train",
 }

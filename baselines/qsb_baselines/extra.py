@@ -4,7 +4,7 @@ from qsb_pettingzoo.support.extras import require_extra
 
 _MODULES = """
     torch stable_baselines3 sb3_contrib supersuit safetensors matplotlib pandas tomli_w filelock
-    loky
+    loky cloudpickle pylatexenc
 """
 
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import supersuit
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
-from pettingzoo.utils.wrappers.base_parallel import BaseParallelWrapper
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from qsb_baselines.adapters.supersuit_env import through_supersuit
-from qsb_baselines.runs.isolation import isolated
+from qsb_baselines.adapters.vec_envs import through_supersuit
+from qsb_baselines.runs.training import isolated
 from qsb_pettingzoo.sanity import env_creator
 
 
@@ -23,9 +23,9 @@ from qsb_pettingzoo.sanity import env_creator
 class Recipe:
     """How PPO is set up for one probe."""
 
-    max_steps: int = 300_000  # one step is one tick of one agent
+    max_steps: int = 300_000  # One step is one tick of one agent.
     copies: int = 16
-    ticks: int = 16  # of each copy, between updates
+    ticks: int = 16  # Each copy makes this many between two updates.
     learning_rate: float = 0.01
     entropy: float = 0.02
     gamma: float = 1.0
@@ -60,39 +60,18 @@ RECIPES = {
 }
 
 
-class Flattened(BaseParallelWrapper[str, Any, Any]):
+def flattened(env: ParallelEnv[str, Any, Any]) -> Any:
     """Give a probe with `Dict` spaces flat float32 observations and `MultiDiscrete` actions."""
-
-    def __init__(self, env: ParallelEnv[str, Any, Any]) -> None:
-        super().__init__(env)
-        agent = env.possible_agents[0]
-        self._nested = env.observation_space(agent)
-        parts: Any = env.action_space(agent)
-        self._parts = list(parts)
-        self._flat = spaces.Box(-1, 1, (spaces.flatdim(self._nested),), np.float32)
-        self._actions = spaces.MultiDiscrete([part.n for part in parts.values()])
-
-    def observation_space(self, agent: str) -> spaces.Box:
-        return self._flat
-
-    def action_space(self, agent: str) -> spaces.MultiDiscrete:
-        return self._actions
-
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        observations, infos = self.env.reset(seed=seed, options=options)
-        return self._flatten(observations), infos
-
-    def step(self, actions: dict[str, Any]) -> Any:
-        observations, *rest = self.env.step(
-            {agent: dict(zip(self._parts, row, strict=True)) for agent, row in actions.items()}
-        )
-        return self._flatten(observations), *rest
-
-    def _flatten(self, observations: dict[str, Any]) -> dict[str, Any]:
-        return {
-            agent: np.asarray(spaces.flatten(self._nested, observation), np.float32)
-            for agent, observation in observations.items()
-        }
+    env = supersuit.observation_lambda_v0(
+        env,
+        lambda seen, space: np.asarray(spaces.flatten(space, seen), np.float32),
+        lambda space: spaces.Box(-1, 1, (spaces.flatdim(space),)),
+    )
+    return supersuit.action_lambda_v1(
+        env,
+        lambda action, space: dict(zip(space, action, strict=True)),
+        lambda space: spaces.MultiDiscrete([part.n for part in space.values()]),
+    )
 
 
 def learn(
@@ -115,7 +94,7 @@ def learn(
 
 def _vec_env(name: str, copies: int) -> VecEnv:
     env = env_creator(name)()
-    return through_supersuit(Flattened(env) if name == "spaces" else env, copies)
+    return through_supersuit(flattened(env) if name == "spaces" else env, copies)
 
 
 def _model(env: VecEnv, recipe: Recipe, seed: int) -> PPO | RecurrentPPO:

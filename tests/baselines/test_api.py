@@ -1,6 +1,5 @@
 """`qb.train`, and the learners' options."""
 
-import dataclasses
 import random
 import shutil
 from pathlib import Path
@@ -12,7 +11,7 @@ import torch
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built, interrupted, outputs
-from qsb_baselines.learners import BUILT_IN, built_in
+from qsb_baselines.learners import BUILT_IN, find_learner
 from qsb_pettingzoo.scenarios import DistanceDecayedHazard, Fleet, RewardModel
 
 QUICK = {"algo": "codebook", "steps": 2048, "field_size": 2}
@@ -127,7 +126,7 @@ def test_every_field_that_codebook_sees_is_counted():
 def test_every_option_is_documented_and_resolved(command, name):
     about = command(f"qsb-baselines learners {name} --json")
     assert (about["name"], about["learns_from"] in ("rewards", "labels", "model")) == (name, True)
-    names = [field.name for field in dataclasses.fields(built_in(name).Options)]
+    names = list(find_learner(name).option_fields)
     assert [option["name"] for option in about["options"] if option["meaning"]] == names
     assert names[-1] in command(f"qsb-baselines learners {name}")
     assert about["summary"][:20] in command("qsb-baselines learners")
@@ -137,6 +136,10 @@ def test_every_option_is_documented_and_resolved(command, name):
     ("arguments", "words"),
     [
         ({"algo": "pppo"}, "did you mean 'ppo'"),
+        ({"algo": "DIAL"}, "DIAL is 'dru'.*'codebook'"),
+        ({"algo": "ippo", "options": {"vec": "native"}}, "unknown option 'vec'"),
+        ({"task": "4x4-3bit"}, "unknown task"),
+        ({"task": "4x4-2bit", "config": qsb.GameConfig()}, "not both"),
         ({"algo": 3}, "generator function"),
         ({"options": {"entcoef": 1}}, "ppo: unknown option 'entcoef'; did you mean 'ent_coef'"),
         ({"options": {"hidden": "many"}}, "hidden must be an integer, got 'many'"),

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import re
 import runpy
@@ -9,17 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.learners import BUILT_IN, built_in
-from qsb_baselines.learners.find import find_learner
-from qsb_baselines.results.leaderboard import figure, paper, ranking, rows, text
-from qsb_baselines.runs import recording as record
-from qsb_baselines.runs.given import Given, describe_given
-from qsb_baselines.runs.sweep_folder import SweepFolder
-from qsb_baselines.sweeps import benchmark as benchmarking
-from qsb_pettingzoo.theory.tasks import every_task
+from learning import STORED
+from qsb_baselines.learners import BUILT_IN, find_learner
+from qsb_baselines.results import leaderboard, leaderboard_figure, ranking
+from qsb_baselines.results.aggregate import given_parts
+from qsb_baselines.runs import recording
+from qsb_baselines.sweeps.benchmark import Entrant, rank_folders
 
 ROOT = Path(__file__).parents[2]
 GAMES = {"full": 2**22, "small": 2**16}
@@ -48,8 +46,8 @@ def no_pictures(monkeypatch, in_this_process, command):
     def skip(*_):
         pass
 
-    monkeypatch.setattr(record, "save_curve", skip)
-    monkeypatch.setattr("qsb_baselines.results.leaderboard.files.save_leaderboard", skip)
+    monkeypatch.setattr(recording, "save_curve", skip)
+    monkeypatch.setattr("qsb_baselines.results.leaderboard.save_leaderboard", skip)
 
 
 def runs_of(learner, scores, games=2**22, learns_from="rewards"):
@@ -57,11 +55,11 @@ def runs_of(learner, scores, games=2**22, learns_from="rewards"):
     return pd.DataFrame(
         {"learner": learner, "label": learner.title(), "stored": False, "folder": "", "version": 1}
         | {"learns_from": learns_from, "coupling": "none", "counted": True}
-        | dataclasses.asdict(Given())
+        | {"prior": "", "bob": "", "teacher": "", "scripted": False, "restarts": 1}
         | {"task": name, "games": games, "seed": seed, "exact": True, "complete": True}
         | {"untrained": task.floor, "win_rate": task.floor + score * (task.reference - task.floor)}
         for name, own in scores.items()
-        for task in [every_task()[name]]
+        for task in [qsb.tasks()[name]]
         for seed, score in enumerate(own)
     )
 
@@ -97,10 +95,12 @@ def test_ranks_and_the_reasons_for_none():
     assert second[["iqm", "untrained"]].tolist() == pytest.approx([0.6, 0])
     assert second[["mean", "worst_task"]].tolist() == pytest.approx([0.525, 0.25])
     assert found.loc["crashed", "mean"] == pytest.approx(0.75)  # Each task has the same weight.
-    # Seeds are resampled within each task, so the tasks' scores lie from (0, 0.7) to (0.5, 0.9).
-    ends = second[["low", "high", "mean_low", "mean_high"]].tolist()
-    assert ends == pytest.approx([0.35, 0.7, 0.35, 0.7])
-    assert found.loc["first", ["low", "high"]].tolist() == pytest.approx([0.9, 0.9])
+    # The tasks' variances are 1/8 and 1/50, so their means have 1/16 and 1/100.
+    freedom = (1 / 16 + 1 / 100) ** 2 / (1 / 16**2 + 1 / 100**2)
+    margin = stats.t.ppf(0.975, freedom) * (1 / 16 + 1 / 100) ** 0.5 / 2
+    ends = second[["mean_low", "mean_high"]].tolist()
+    assert ends == pytest.approx([0.525 - margin, 0.525 + margin])
+    assert found.loc["first", ["mean_low", "mean_high"]].tolist() == pytest.approx([0.9, 0.9])
 
 
 def test_a_failed_task_that_the_iqm_hides_costs_the_first_rank():
@@ -112,9 +112,55 @@ def test_a_failed_task_that_the_iqm_hides_costs_the_first_rank():
     scores = found.loc["uneven", ["iqm", "mean", "mean_low", "mean_high", "worst_task"]]
     assert scores.tolist() == pytest.approx([1, 0.8, 0.8, 0.8, 0])
     assert found["advantage"].isna().all()
-    table = paper.compact_table(*ranking.rank(runs, names, "full"))
-    assert re.findall(r"^\\textit{(\w+)}.*textbf{(.*?)}", table, re.M) == [("Even", "0.900")]
+    table = leaderboard.compact_table(*ranking.rank(runs, names, "full"))
+    assert re.findall(r"\\textit{(\w+)}.*textbf{(.*?)}", table) == [("Even", "0.900")]
     assert "Trial" not in table
+
+
+def uneven_track():
+    """Scores whose mean, 0.5, differs from their IQM, 0.52, and from every untrained score."""
+    scores = {"4x4-ask1": [0.1, 0.2, 0.3], "4x4-ask2": [0.6, 0.7, 0.8], "4x4-ask4": [0.3, 0.8, 0.7]}
+    (track,) = ranking.rank(runs_of("mine", scores), list(scores), "full")
+    return track
+
+
+def numbers_in(table):
+    (line,) = [line for line in table.splitlines() if "Mine" in line and "&" in line]
+    return re.findall(r"\d\.\d+", line.partition("&")[2])
+
+
+def welch_margin():
+    variances = np.array([0.01, 0.01, 0.07]) / 3
+    freedom = 2 * variances.sum() ** 2 / (variances**2).sum()
+    return stats.t.ppf(0.975, freedom) * variances.sum() ** 0.5 / 3
+
+
+def test_the_papers_tables_show_the_trained_means_and_the_interval_of_the_mean():
+    assert numbers_in(leaderboard.scores_table(uneven_track())) == ["0.200", "0.700", "0.600"]
+    ends = [f"{0.5 + sign * welch_margin():.3f}" for sign in (-1, 1)]
+    assert numbers_in(leaderboard.compact_table(uneven_track())) == [
+        "0.00",
+        "0.500",
+        *ends,
+        "0.200",
+    ]
+
+
+def test_the_figure_shows_the_trained_means_and_the_interval_of_the_mean(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(leaderboard_figure, "save_for_print", lambda one, *_: drawn.append(one))
+    leaderboard_figure.save_leaderboard(Path(), [uneven_track()])
+    (axes,) = drawn[0].axes
+
+    def marks(meaning):
+        return [line.get_xdata()[0] for line in axes.lines if line.get_label() == meaning]
+
+    assert marks("mean, with its 95% interval") == pytest.approx([0.5])
+    assert marks("one task") == pytest.approx([0.2, 0.7, 0.6])
+    assert marks("before training") == pytest.approx([0])
+    (bar,) = axes.collections[0].get_segments()
+    assert bar[:, 0] == pytest.approx([0.5 - welch_margin(), 0.5 + welch_margin()])
+    assert axes.texts[0].get_text().startswith("0.500 (")
 
 
 def test_the_advantage_is_0_for_classical_play_and_1_at_the_reference():
@@ -126,14 +172,14 @@ def test_the_advantage_is_0_for_classical_play_and_1_at_the_reference():
 def test_every_table_marks_a_trial_with_its_numbers(capsys):
     names = ["4x4-1bit", "4x4-2bit"]
     mine = runs_of("a method with a name that goes on and on", dict.fromkeys(names, (1,)))
-    tracks = ranking.rank(pd.concat([ranking.stored_at("full"), mine]), names, "full")
+    tracks = ranking.rank(pd.concat([ranking.stored_runs("full"), mine]), names, "full")
     trials = ranking.standings(tracks).groupby("stored")["trial"].unique().map(list).to_dict()
     assert trials == {False: ["2 of 7 tasks, 1 of 5 seeds"], True: ["2 of 7 tasks"]}
-    text.print_track(*tracks)
+    leaderboard.print_track(*tracks)
     printed = capsys.readouterr().out
     assert max(map(len, printed.splitlines())) <= 100
-    tables = paper.compact_table, paper.scores_table, paper.win_rates_table
-    shown = [(printed, 2), (text.as_markdown(tracks), 2)]
+    tables = leaderboard.compact_table, leaderboard.scores_table
+    shown = [(printed, 2), (leaderboard.track_as_markdown(*tracks), 2)]
     shown += [(table := write(*tracks), table.count("caption")) for write in tables]
     for page, count in shown:
         marks = re.findall(r"Trial.*?2 of 7 tasks;.*?1 of 5 seeds", " ".join(page.split()))
@@ -160,17 +206,18 @@ def test_only_a_fit_entry_closes_a_task(scores, changes, closed):
 
 
 def test_a_prior_is_never_read_as_anything_else():
-    runs = [Given(prior="a; 9 restarts"), Given(prior="a; 9 restarts", restarts=2)]
-    assert describe_given(runs) == "prior: a; 9 restarts; up to 2 restarts"
+    runs = runs_of("mine", {"4x4-1bit": [1, 1]}).assign(prior="a; 9 restarts", restarts=[1, 2])
+    assert given_parts(runs) == ["prior: a; 9 restarts", "up to 2 restarts"]
 
 
 def test_whatever_is_stored_is_whole_and_of_todays_learners():
-    runs, tasks = rows.stored_runs(), every_task()
+    runs = pd.read_csv(ranking.STORED, keep_default_na=False)
+    tasks = qsb.tasks()
     assert len(runs) >= 400
     for (learner, budget, task), own in runs.groupby(["learner", "budget", "task"]):
         assert own["seed"].tolist() == [0, 1, 2, 3, 4]
         if (name := learner.split()[0]) in BUILT_IN:
-            kind = built_in(name)
+            kind = find_learner(name)
             stated = own[["version", "learns_from", "coupling"]].drop_duplicates().values.tolist()
             assert stated == [[kind.version, kind.learns_from, kind.coupling]]
             assert own["label"].str.startswith(kind.label).all()
@@ -193,7 +240,9 @@ def test_the_three_ppos_stand_on_both_tracks_of_both_budgets():
 @pytest.mark.parametrize(("worst", "is_off"), [(-0.45, False), (-0.8, True)])
 def test_the_figure_explains_only_the_markers_that_it_draws(worst, is_off, tmp_path):
     scores = {"4x4-ask1": [1], "4x4-ask2": [worst]}
-    figure.save_leaderboard(tmp_path, ranking.rank(runs_of("mine", scores), [*scores], "full"))
+    leaderboard_figure.save_leaderboard(
+        tmp_path, ranking.rank(runs_of("mine", scores), [*scores], "full")
+    )
     drawn = (tmp_path / "leaderboard.svg").read_text()
     assert ("off the scale" in drawn) == is_off
     assert "before training" in drawn and "not ranked" not in drawn
@@ -204,9 +253,9 @@ def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
         yield
 
     def planned():
-        return list(benchmarking._plans(find_learner(learner), None, {}, 2**16))
+        return list(filter(Entrant(find_learner(learner), {}, "small").can_play, qsb.tasks()))
 
-    assert planned() == list(qsb.tasks())
+    assert planned() == [*qsb.tasks("classical"), *qsb.tasks("boxes"), *qsb.tasks("qubits")]
     learner.plays = ["dialogue"]
     assert planned() == list(qsb.tasks("dialogue"))
 
@@ -214,12 +263,13 @@ def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
 @pytest.mark.slow
 @pytest.mark.parametrize("algo", ["ppo", "a2c", "ippo", "dru", "reinforce", "born"])
 def test_no_plan_of_a_built_in_learner_is_over_the_budget(algo):
-    plans = benchmarking._plans(built_in(algo), None, {}, 2**22)
-    assert len(plans.keys() & qsb.tasks()) == {"dru": 7, "reinforce": 9, "born": 3}.get(algo, 12)
-    for name, planned in plans.items():
-        learner = record.Recording(planned.learner, planned.job).learner
+    entrant = Entrant(find_learner(algo), {}, "full")
+    played = list(filter(entrant.can_play, qsb.tasks()))
+    assert len(played) == {"dru": 7, "reinforce": 9, "born": 3}.get(algo, len(qsb.tasks()))
+    for name in played:
+        learner = recording.Recording(entrant.learner, entrant.job(name, {}).settings).learner
         turns = len(learner.config.schedule.turns) if learner.unit == "steps" else 1
-        assert learner.config == every_task()[name].config
+        assert learner.config == qsb.tasks()[name].config
         assert learner.steps / turns <= 1.01 * 2**22
 
 
@@ -265,11 +315,13 @@ def test_a_learner_that_only_yields_the_best_code_closes_no_task():
         yield 0, qsb.strategy("best_classical", config=config)
 
     copycat.learns_from = "rewards"
-    found = benchmarking.run_benchmark(copycat, Path("b"), "4x4-4bit", 5, {}, 1, None, "full")
-    (track,) = found.tracks
-    (entry,) = [entry for entry in track.entries if not entry.about["stored"]]
-    assert (entry.mean, entry.seeds, entry.is_ranked) == (pytest.approx(1), 5, True)
-    assert (entry.closes(), entry.row["counted"]) == (set(), False)
+    qb.benchmark(copycat, "b", "4x4-4bit")
+    (entry,) = [
+        entry for entry in rank_folders(["b"], "full")[0].entries if not entry.row["stored"]
+    ]
+    assert (entry.row["mean"], entry.row["seeds"], entry.is_ranked) == (pytest.approx(1), 5, True)
+    assert not entry.closes("4x4-4bit")
+    assert not entry.row["counted"]
 
 
 @pytest.mark.slow
@@ -290,8 +342,8 @@ def test_a_users_learner_gets_a_row_a_figure_and_a_table(command):
     others = [row["mean"] for row in shown["leaderboard"] if row["rank"]]
     assert mine["rank"] == 1 + sum(mean > mine["mean"] for mean in others)
     endings = {path.suffix for path in Path("b/report").glob("leaderboard.*")}
-    assert endings == {".csv", ".md", ".tex", ".png", ".pdf", ".svg"}
-    assert "Vote (yours)" in Path("b/report/leaderboard.tex").read_text()
+    assert endings == {".csv", ".md", ".png", ".pdf", ".svg"}
+    assert r"\textit{Vote}" in Path("b/report/leaderboard-scores.tex").read_text()
     assert "Trial, not a benchmark result" in Path("b/report/leaderboard.svg").read_text()
     assert "_" not in Path("b/report/leaderboard-compact.tex").read_text()
 
@@ -303,22 +355,20 @@ def test_several_folders_in_one_table_without_their_code(command):
     line = f"qsb-baselines benchmark --algo mine:scripted --tasks {TINY} --seeds 2"
     command(f"{line} --out plain")
     written = {path: path.stat().st_mtime_ns for path in Path().glob("plain/runs/*/result.json")}
-    assert "Vote (yours)" in command(f"{line} --out plain")
+    assert ", yours" in command(f"{line} --out plain --resume")
     assert {path: path.stat().st_mtime_ns for path in written} == written
     command(f"{line} --out over --options extra=100000")
     assert "1 run(s) failed" in command(f"{line} --out broken --options broken=true", status=1)
     command(f"{line} --out small --budget small --tasks 4x4-ask1 --seeds 1")
-    # A folder of the first release of the benchmark has no note of its budget.
-    released = SweepFolder(shutil.copytree("plain", Path("released")))
-    released.write_manifest(*released.read_manifest())
+    shutil.copytree("plain", "copy")
     del sys.modules["mine"]
     Path("imported").unlink()
 
-    with pytest.warns(UserWarning, match="broken lacks the run"):
-        found = qb.leaderboard("plain", "over", "broken", "released", "./plain")
+    with pytest.warns(UserWarning, match="skipped scripted-1x4-m2-seed1"):
+        found = qb.leaderboard("plain", "over", "broken", "copy", "./plain")
     assert found.query("not stored")[["learner", "label", "note"]].values.tolist() == [
-        ["scripted", "Vote (plain)", ""],
-        ["scripted", "Vote (released)", ""],
+        ["scripted", "Vote [plain]", ""],
+        ["scripted", "Vote [copy]", ""],
         ["scripted extra=100000", "Vote, extra = 100000", "over the budget"],
         ["scripted broken=True", "Vote, broken = True", "runs are missing"],
     ]
@@ -334,15 +384,83 @@ def test_several_folders_in_one_table_without_their_code(command):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("no_pictures", "own_modules")
+def test_a_folder_holds_one_entry_and_loses_none_of_it(command):
+    def mine(**how):
+        found = qb.benchmark("mine:scripted", "b", **how).query("not stored")
+        return found[["label", "seeds", "note", "trial"]].values.tolist()
+
+    Path("mine.py").write_text(MINE.replace('"classical"', '"qubits"'))
+    whole = mine(tasks=[TINY], seeds=3, label="Ours")
+    assert whole == [["Ours", 3, "", "1 of 3 tasks, 3 of 5 seeds"]]
+    assert mine(tasks=[TINY], seeds=1, resume=True) == whole
+    manifest = Path("b/sweep.json").read_text()
+    for other in ({"options": {"extra": 1}}, {"budget": "small"}):
+        with pytest.raises(ValueError, match="holds runs of another"):
+            mine(tasks=[TINY], resume=True, **other)
+    with pytest.raises(ValueError, match="holds runs of another"):
+        qb.benchmark("born", "b", [TINY])
+    with pytest.raises(ValueError, match="holds a benchmark's runs"):
+        qb.sweep({"algo": "seesaw", "field_size": 1, "grid": {"seed": [0]}}, "b")
+    assert Path("b/sweep.json").read_text() == manifest
+    assert mine(tasks=[TINY], seeds=1, options={"extra": 1}, fresh=True)[0][:2] == [
+        "Vote, extra = 1",
+        1,
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures")
+@pytest.mark.filterwarnings("ignore:.*skipped")
+def test_a_failed_run_costs_the_rank_on_its_own_track_and_cannot_be_dropped():
+    def learner(config, seed, steps):
+        if config.qubits and seed == 1:
+            raise KeyError("broken")
+        yield 0, qsb.strategy("majority", config=config)
+
+    learner.learns_from = "rewards"
+    for seeds in (2, 1):
+        found = qb.benchmark(learner, "b", ["2x2-boxes", TINY], seeds, resume=True)
+        notes = found.query("not stored").set_index("track")["note"].to_dict()
+        assert notes == {"boxes": "", "qubits": "runs are missing"}
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures")
+def test_a_sweep_does_not_pass_as_a_benchmark():
+    grid = {"task": [TINY], "seed": [100, 101]}
+    qb.sweep({"name": "x on the benchmark", "algo": playing(9, 9), "grid": grid}, "swept")
+    with pytest.raises(ValueError, match="not a benchmark folder"):
+        qb.leaderboard("swept")
+
+
+@pytest.mark.parametrize(
+    ("name", "budget", "row"),
+    [
+        ("benchmark", "small", ["Vote, last = best_quantum", 2, "", pytest.approx(1)]),
+        (
+            "benchmark-without-budget",
+            "full",
+            ["See-saw, restarts = 1, sweeps = 3", 1, "knows the model", pytest.approx(1)],
+        ),
+    ],
+)
+def test_stored_benchmark_folders_are_ranked(name, budget, row):
+    found = qb.leaderboard(STORED / "format_2_later" / name, budget=budget).query("not stored")
+    assert found[["label", "seeds", "note", "mean"]].values.tolist() == [row]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("no_pictures", "own_modules")
 def test_storing_replaces_only_the_same_learner_budget_and_task():
     Path("mine.py").write_text(MINE)
     store = runpy.run_path(str(ROOT / "scripts/store_leaderboard.py"))["store"]
-    file, before = Path("stored.csv"), rows.stored_runs()
+    file = Path("stored.csv")
+    before = pd.read_csv(ranking.STORED, keep_default_na=False)
     before.to_csv(file, index=False)
     for folder, steps, seeds in [("a", 2**16, 5), ("a", 2**22, 5), ("b", 2**15, 5), ("c", 9, 4)]:
         for seed in range(seeds):
             out = f"{folder}/{steps}-{seed}"
-            qb.train("mine:scripted", seed, steps, out=out, config=every_task()[TINY].config)
+            qb.train("mine:scripted", seed, steps, out=out, config=qsb.tasks()[TINY].config)
     for folder in "abc":
         store([Path(folder)], file)
     after = pd.read_csv(file, keep_default_na=False)
@@ -377,6 +495,8 @@ def test_refusals_write_nothing(command, flags, words):
 @pytest.mark.usefixtures("in_this_process")
 def test_tasks_in_train_and_in_a_sweep(command):
     result = command("qsb-baselines train --algo dru --task 4x4-4bit-noisy --steps 1 --json")
+    in_python = qb.train("dru", steps=1, task="4x4-4bit", channel_noise=0.1)
+    assert in_python.score.win_rate == result["win_rate"]
     assert qb.load_policy(result["folder"]).config == qsb.tasks()["4x4-4bit-noisy"].config
     grid = {"algo": "ippo", "steps": 1, "grid": {"task": ["4x4-2bit", "2x2-boxes"]}}
     assert qb.sweep(grid, "swept")[["comms_size", "boxes"]].values.tolist() == [[2, ""], [1, "2,1"]]
@@ -388,7 +508,7 @@ def test_cross_play_of_a_folder(command):
     grid = {"seed": [0, 1], "algo": ["dru", "ippo"], "comms_size": [1, 2]}
     qb.sweep({"field_size": 2, "steps": 4096, "grid": grid}, "swept")
     one, two = command("qsb-baselines cross-play swept --json")["games"]
-    assert one["names"] == ["dru, seed 0", "dru, seed 1", "ippo, seed 0", "ippo, seed 1"]
+    assert one["names"] == ["DIAL, seed 0", "DIAL, seed 1", "IPPO, seed 0", "IPPO, seed 1"]
     runs = sorted(Path("swept/runs").glob("*-m2-*"))
     pair = {qsb.ALICE: qb.load_policy(runs[1]), qsb.BOB: qb.load_policy(runs[2])}
     assert two["win_rates"][1][2] == pytest.approx(qsb.evaluate(pair).win_rate)

@@ -6,7 +6,7 @@ import pytest
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built
-from qsb_baselines.learners.codebook.team import split_message
+from qsb_baselines.learners.codebook import split_message
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet, RewardModel
 
 
@@ -47,18 +47,17 @@ def test_a_long_message_is_learned_in_groups(training_seed):
     assert search(training_seed, field_size=3, comms_size=9).win_rate > 0.96
 
 
-def test_its_old_name_works_and_says_what_it_is(command):
-    printed = command("qsb-baselines train --algo dial --field-size 1 --steps 1 --vec native")
-    assert "old name of 'codebook'" in printed
-    assert "not the DIAL" in printed
-    stored = Path("runs/dial-seed0/config.toml").read_text()
-    assert ('algo = "codebook"' in stored, "vec" in stored) == (True, False)
+def test_dial_is_refused_on_the_command_line(command):
+    refusal = command("qsb-baselines train --algo dial", status=2)
+    assert "'dru'" in refusal
+    assert "'codebook'" in refusal
+    assert not Path("runs").exists()
 
 
 @pytest.mark.parametrize(("cells", "bits"), [(9, 9), (100, 17), (64, 8), (31, 30)])
 def test_groups_share_out_every_bit_and_cell(cells, bits):
     config = qsb.GameConfig(field_size=1, field_width=cells, comms_size=bits, actions="bits")
-    groups = split_message(config)
+    groups = split_message(config, 8)
     assert np.r_[tuple(group.bits for group in groups)].tolist() == list(range(bits))
     assert np.r_[tuple(group.cells for group in groups)].tolist() == list(range(cells))
     assert all(group.width <= min(8, group.shape[1]) for group in groups)

@@ -10,21 +10,28 @@ import torch
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built
+from qsb_baselines.learners.games import Batch, RestartGames
 from qsb_baselines.learners.heads import Categorical, Gaussian
 from qsb_baselines.learners.ippo import Step, lambda_returns
-from qsb_baselines.learners.restarts import RestartGames
 from support import near
 
 SMALL = {"field_size": 2, "comms_size": 2}
 
 
 def begun(algo, options, **game):
-    """A learner that is ready for `update`, which will leave its gradients and take no step."""
+    """An untrained learner, and a batch of games for it."""
     learner = built(algo, None, options, **game)
-    learner.step = lambda: None
-    learner.begin_stage(0, 0)
     torch.manual_seed(0)
-    return learner
+    return learner, Batch(learner.config, learner.options.batch_size, 0)
+
+
+def first_gradient(learner):
+    """The gradient of a learner's first update."""
+    gradients = []
+    learner.optimizer.register_step_pre_hook(lambda *_: gradients.append(gradient(learner.model)))
+    torch.manual_seed(0)
+    learner.train_stage(0, 0)
+    return gradients[0]
 
 
 def calls_of(owner, name):
@@ -68,9 +75,9 @@ def test_gaussian_actions_are_drawn_and_scored_as_torchs_normal_has_it():
 
 @pytest.mark.parametrize(("played", "entropy_weight"), [(0, 0.1), (1, 0.3)])
 def test_ppos_loss_is_the_one_worked_by_hand(played, entropy_weight):
-    learner = begun("ippo", {"batch_size": 4}, field_size=1)
+    learner, batch = begun("ippo", {"batch_size": 4}, field_size=1)
     set_all(learner.model, 0)  # so each move has a probability of ½, and each value is 0
-    step = learner.rollout()[0][played]
+    step = learner.rollout(batch)[0][played]
     step = replace(step, log_probs=(0.5 / torch.tensor([1.5, 1.5, 0.5, 0.5])).log())
     advantages, returns = torch.tensor([1.0, -1, 1, -1]), torch.tensor([1.0, 0, 2, 0])
     loss = learner.loss(step, advantages, returns, slice(None), 0.1)
@@ -89,10 +96,10 @@ def test_returns_follow_the_formula_of_gae():
 
 @pytest.mark.parametrize("algo", ["ippo", "mappo"])
 def test_only_in_mappo_does_alices_advantage_rely_on_the_value_of_bobs_turn(algo):
-    learner = begun(algo, {"batch_size": 64, "gae_lambda": 0, "n_epochs": 1}, **SMALL)
-    (hers, his), rewards = played = learner.rollout()
-    learner.rollout, losses = lambda: played, calls_of(learner, "loss")
-    learner.update(1)
+    learner, batch = begun(algo, {"batch_size": 64, "gae_lambda": 0, "n_epochs": 1}, **SMALL)
+    (hers, his), rewards = learner.rollout(batch)
+    losses = calls_of(learner, "loss")
+    learner.update([hers, his], rewards, 1)
     (advantages,) = [call[1] for call in losses if call[0] is hers]
     raw = (his.values if algo == "mappo" else rewards) - hers.values
     assert torch.allclose(advantages, (raw - raw.mean()) / raw.std(), atol=1e-5)
@@ -100,7 +107,8 @@ def test_only_in_mappo_does_alices_advantage_rely_on_the_value_of_bobs_turn(algo
 
 @pytest.mark.parametrize(("algo", "sees_the_gun"), [("ippo", False), ("mappo", True)])
 def test_only_mappos_critic_for_alice_sees_bobs_gun(algo, sees_the_gun):
-    (hers, _), _ = begun(algo, {"batch_size": 64}, **SMALL, enemy_probability=1).rollout()
+    learner, batch = begun(algo, {"batch_size": 64}, **SMALL, enemy_probability=1)
+    (hers, _), _ = learner.rollout(batch)
     assert bool(hers.values.std() > 1e-6) == sees_the_gun
     assert (hers.actor_inputs.choice, hers.actor_inputs.features.tolist()) == (
         None,
@@ -110,10 +118,10 @@ def test_only_mappos_critic_for_alice_sees_bobs_gun(algo, sees_the_gun):
 
 @pytest.mark.parametrize(("options", "can"), [({}, True), ({"critic_inputs": "plain"}, False)])
 def test_mappos_critic_can_represent_a_win(options, can):
-    learner = begun("mappo", options, comms_size=4)
+    learner, batch = begun("mappo", options, comms_size=4)
     for weights in learner.actors.networks["bob_0"].parameters():
         weights.data *= 1e6  # so his shot follows from his gun and message
-    (_, his), rewards = learner.rollout()
+    (_, his), rewards = learner.rollout(batch)
     errors = []
     for gun in range(16):  # the critic is linear for each gun, so least squares gives its best fit
         games = his.critic_inputs.choice == gun
@@ -125,17 +133,18 @@ def test_mappos_critic_can_represent_a_win(options, can):
 
 @pytest.mark.parametrize("algo", ["gumbel", "dru"])
 def test_bobs_gradient_crosses_the_channel(algo):
-    learner = begun(algo, {"batch_size": 64}, **SMALL)
-    learner.update(1)
+    learner, batch = begun(algo, {"batch_size": 64}, **SMALL)
+    learner.loss(batch, 1).backward()
     assert gradient(learner.actors.networks["alice_0"]).abs().max() > 1e-6
 
 
 def test_gumbels_bob_hears_hard_symbols_drawn_from_alices_softmax():
-    learner, probs = begun("gumbel", {"batch_size": 8192}, **SMALL), np.array([4, 1, 1, 2]) / 8
+    learner, batch = begun("gumbel", {"batch_size": 8192}, **SMALL)
+    probs = np.array([4, 1, 1, 2]) / 8
     set_all(alice := learner.actors.networks["alice_0"], 0)
     alice.heads[0].bias.data[:] = torch.tensor(probs).log()
     inputs = calls_of(learner.actors, "inputs")
-    learner.update(1)
+    learner.loss(batch, 1)
     message = inputs[-1][2].detach()[0]
     assert torch.allclose(message, message.round(), atol=1e-6)
     assert near(message.mean(dim=1).numpy(), probs, 8192)
@@ -143,11 +152,13 @@ def test_gumbels_bob_hears_hard_symbols_drawn_from_alices_softmax():
 
 @pytest.mark.parametrize(("remaining", "sigma"), [(1, 2), (0.25, 1.25)])
 def test_drus_bob_hears_the_sigmoid_of_a_logit_plus_noise(remaining, sigma):
-    learner = begun("dru", {"batch_size": 8192, "final_sigma": 1.0, "hidden": ()}, field_size=2)
+    learner, batch = begun(
+        "dru", {"batch_size": 8192, "final_sigma": 1.0, "hidden": ()}, field_size=2
+    )
     set_all(alice := learner.actors.networks["alice_0"], 0)
     alice.heads[0].bias.data[1] = 0.5
     inputs = calls_of(learner.actors, "inputs")
-    learner.update(remaining)
+    learner.loss(batch, remaining)
     logits = inputs[-1][2].detach()[0, 1].logit()
     assert (logits.mean().item(), logits.std().item()) == pytest.approx((0.5, sigma), abs=0.1)
 
@@ -158,9 +169,7 @@ def test_a_baseline_cancels_a_constant_that_is_added_to_a_restarts_rewards(monke
     gradients, play = [], RestartGames.play
     for bonus in (0, torch.tensor([[3.0], [-2.0]])):
         monkeypatch.setattr(RestartGames, "play", lambda *move, bonus=bonus: play(*move) + bonus)
-        learner = begun(algo, {"restarts": 2, "batch_size": 64}, **game)
-        learner.update(1)
-        gradients.append(gradient(learner.model))
+        gradients.append(first_gradient(built(algo, 1, {"restarts": 2, "batch_size": 64}, **game)))
     assert gradients[0].abs().max() > 1e-3
     assert torch.allclose(*gradients, atol=1e-6)
 
@@ -183,9 +192,11 @@ def test_bob_takes_off_the_pad_that_alice_puts_on():
 
 def test_a_search_holds_bobs_xor_at_first():
     options = {"prior": "search", "restarts": 2, "batch_size": 16}
-    learner = begun("reinforce", options, field_size=1, shared=qsb.SharedBoxes.entangled())
+    learner, _ = begun("reinforce", options, field_size=1, shared=qsb.SharedBoxes.entangled())
     for remaining, learns in ((0.6, False), (0.4, True)):
-        learner.update(remaining)
+        games = RestartGames(learner.config, 2, 16, 0)
+        played = learner.rollout(games, learner.model, lambda logits: logits > 0)
+        learner.loss(*played, remaining).backward()
         assert (learner.model.turns[-1].inputs.grad is not None) == learns
 
 
@@ -193,8 +204,7 @@ def test_reinforces_playoff_picks_the_best_restart():
     learner = built("reinforce", 1, {"restarts": 5, "batch_size": 64}, field_size=1)
     set_all(learner.model, 0)
     relay_the_cell(learner, 3)
-    learner.begin_stage(0, 0)
-    learner.end_stage(0)
+    learner.playoff(0.3, np.random.default_rng(0))
     assert qsb.evaluate(learner.policy()).win_rate == 1
 
 
@@ -212,11 +222,12 @@ def test_born_goes_on_with_the_best_restart_alone():
 
 def test_born_explores_with_the_noise_that_its_smooth_rule_assumes():
     options = {"restarts": 1, "batch_size": 8192}
-    learner = begun("born", options, field_size=1, shared=qsb.SharedQubits())
+    learner, _ = begun("born", options, field_size=1, shared=qsb.SharedQubits())
     set_all(learner.model, 0)
     learner.model.bob.data[..., 0] = math.log(3)
-    learner.update(1)
-    assert near(learner._games.env.outcomes.mean(), 0.75, 8192)  # sigmoid(log 3)
+    games = RestartGames(learner.config, 1, 8192, 0)
+    learner.rollout(games, torch.tensor([0]))
+    assert near(games.env.outcomes.mean(), 0.75, 8192)  # sigmoid(log 3)
 
 
 def test_codebooks_alice_is_the_best_reply_to_bobs_table():
@@ -230,25 +241,26 @@ def test_codebooks_alice_is_the_best_reply_to_bobs_table():
 
 def test_codebook_moves_only_the_codeword_that_alice_would_send():
     options = {"restarts": 1, "batch_size": 16, "bias_warmup": 0}
-    learner = begun("codebook", options, field_size=1, enemy_probability=1)
+    learner, batch = begun("codebook", options, field_size=1, enemy_probability=1)
     (table,) = learner.model
     table.data[:] = torch.tensor([[-0.9], [0.9]])
-    learner.update(0)
+    learner.backward(learner.deal(batch), 1)
     assert (-table.grad.flatten() / table.grad.abs().sum()).tolist() == pytest.approx(
         [0, 1], abs=1e-6
     )
 
 
 def test_codebook_keeps_the_best_restart():
-    learner = begun("codebook", {"restarts": 4, "batch_size": 16}, field_size=1)
+    options = {"restarts": 4, "batch_size": 16, "learning_rate": 1e-6}
+    learner = built("codebook", 1, options, field_size=1)
     set_all(learner.model, 1)
     learner.model[0].data[2, 0] = -1  # the only table with both shots
-    learner.end_stage(0)
+    learner.train_stage(0, 0)
     assert qsb.evaluate(learner.policy()).win_rate == 1
 
 
 def test_the_seesaws_alice_measures_between_the_best_two_messages():
-    solver = built("seesaw", **SMALL, shared=qsb.SharedQubits())._solver
+    solver = built("seesaw", **SMALL, shared=qsb.SharedQubits()).solver
     values = np.random.default_rng(0).normal(size=(50, 4, 4))  # by case, message and operator
     # Between two messages she earns the first one's value, and the positive part of their gap,
     # whose eigenvalues are its first number ± the length of the others.
@@ -262,14 +274,14 @@ def test_the_seesaws_alice_measures_between_the_best_two_messages():
 def test_the_seesaw_keeps_its_best_start():
     learner = built("seesaw", 3, {"scripted": False}, field_size=1)
     results = iter([(learner.team(), torch.tensor(reward)) for reward in (1, 3, 2)])
-    learner._solver.from_random = lambda restarts: next(results)
+    learner.solver.from_random = lambda restarts: next(results)
     list(learner.points(0, int))
     assert learner.state()["reward"] == 3
 
 
 def test_the_seesaws_curve_counts_the_starts_that_it_has_made():
     learner = built("seesaw", 7, {"scripted": False, "stages": 4}, field_size=1)
-    starts = calls_of(learner._solver, "from_random")
+    starts = calls_of(learner.solver, "from_random")
     counts = [(steps, sum(count for (count,) in starts)) for steps in learner.points(0, int)]
     assert counts == [(0, 0), (2, 2), (4, 4), (6, 6), (7, 7)]
 

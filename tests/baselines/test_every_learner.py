@@ -9,9 +9,9 @@ import torch
 
 import qsb_pettingzoo as qsb
 from learning import built
-from qsb_baselines.learners import BUILT_IN, built_in
-from qsb_baselines.runs.earlier_defaults import with_defaults_of
-from qsb_baselines.runs.job import Job
+from qsb_baselines.learners import BUILT_IN, find_learner
+from qsb_baselines.runs.job import Settings
+from qsb_baselines.runs.recording import Recording
 from qsb_baselines.runs.training import Training
 from qsb_pettingzoo.support.refusals import refusal
 
@@ -26,7 +26,7 @@ def short_run(algo):
     """A run's curve, and all of its weights at the end."""
     config = qsb.GameConfig(field_size=2, shared=qsb.SharedQubits() if algo == "born" else None)
     steps = 2 if algo == "seesaw" else 64
-    training = Training(built_in(algo), config, 0, steps, OPTIONS[algo] | {"stages": 2})
+    training = Training(find_learner(algo), config, 0, steps, OPTIONS[algo] | {"stages": 2})
     training.run()
     return training.metrics, {name: w.tolist() for name, w in training.learner.state().items()}
 
@@ -66,9 +66,7 @@ def test_players_move_the_same_under_any_settings_of_torch():
 def test_divergence_is_reported_in_one_line(algo):
     game = {"field_size": 2, "shared": qsb.SharedQubits() if algo == "born" else None}
     learner = built(algo, 64, OPTIONS[algo], **game)
-    for weights in (
-        learner.model if hasattr(learner, "model") else learner._model.policy
-    ).parameters():
+    for weights in learner.model.parameters():
         weights.register_hook(lambda gradient: gradient * math.inf)
     with pytest.raises(ValueError, match=r"training diverged.*lower learning_rate") as caught:
         learner.train_stage(0, 0)
@@ -77,40 +75,45 @@ def test_divergence_is_reported_in_one_line(algo):
 
 def test_a_standard_deviation_that_overflows_is_divergence_too():
     learner = built("ippo", 64, OPTIONS["ippo"], field_size=2, shared=qsb.SharedQubits())
-    learner.heads.log_stds["alice_0"].data.fill_(100)
+    learner.actors.log_stds["alice_0"].data.fill_(100)
     with pytest.raises(ValueError, match="training diverged"):
         learner.train_stage(0, 0)
-
-
-@pytest.mark.parametrize(
-    ("flags", "vec", "rate", "steps"),
-    [  # the defaults of version 2
-        ({"comms_size": 2}, "supersuit", 0.003, 573_440),
-        ({"comms_size": 2, "options": {"vec": "native"}}, "native", 0.003, 573_440),
-        ({"comms_size": 2, "options": {"imitate": "simple"}}, "supersuit", 0.003 / 30, 573_440),
-        ({"pairs": 1}, "native", 0.003, 2**20),
-        ({"pairs": 1, "options": {"vec": "supersuit"}}, "supersuit", 0.003, 2**21),
-        ({"pairs": 1, "steps": 4096}, "native", 0.003, 4096),
-    ],
-)
-def test_a_run_of_an_earlier_ppo_keeps_its_defaults(flags, vec, rate, steps):
-    job = with_defaults_of(2, Job(algo="ppo", field_size=2, **flags))
-    learner = built("ppo", job.steps, job.options, config=job.training_game())
-    options = learner.options
-    assert (options.vec, options.learning_rate, options.n_epochs) == (vec, rate, 2)
-    assert learner.steps == steps
-
-
-def test_a_run_of_an_earlier_mappo_keeps_its_critic():
-    job = with_defaults_of(1, Job(algo="mappo", comms_size=4))
-    state = built("mappo", None, job.options, comms_size=4).state()
-    # For each of 16 guns, it read 16 cells and a one-hot of 16 messages.
-    assert state["model/critics.bob_0.heads.0.weight"].shape == (16, 32)
 
 
 @pytest.mark.parametrize("task", ["4x4-4bit", "4x4-1pair"])
 def test_with_several_bits_or_qubits_ppos_defaults_are_its_benchmark_run(task):
     config = qsb.tasks()[task].config
     learner = built("ppo", config=config)
-    assert built_in("ppo").within(config, 2**22) == {"steps": learner.steps}
+    assert find_learner("ppo").fit_budget(config, 2**22) == (learner.steps, {"vec": "native"})
     assert (learner.options.vec, learner.options.n_epochs) == ("native", 1)
+
+
+GAMES = [
+    {"field_size": 2},
+    {"comms_size": 3, "channel_noise": 0.1, "enemy_probability": 0.3},
+    {"field_size": 3, "question_size": 2},
+    {"field_size": 2, "boxes": (1,)},
+    {"field_size": 2, "pairs": 1},
+]
+
+
+@pytest.mark.parametrize("game", GAMES, ids=str)
+@pytest.mark.parametrize("algo", BUILT_IN)
+def test_a_resolved_job_resolves_to_itself_whatever_the_defaults_become(algo, game, monkeypatch):
+    kind = find_learner(algo)
+    settings = Settings(**game, steps=3 if algo == "seesaw" else 12_345)
+    try:
+        job = Recording(kind, settings).job
+    except ValueError:
+        pytest.skip("the learner does not play this game")
+    field = kind.Options.model_fields["stages"]
+    monkeypatch.setattr(field, "default", 1)
+    kind.Options.model_rebuild(force=True)
+    try:
+        today = Recording(kind, settings).job
+        resumed = Recording(kind, settings, job).job
+    finally:
+        monkeypatch.undo()
+        kind.Options.model_rebuild(force=True)
+    assert today.options["stages"] == 1
+    assert resumed.identity() == job.identity()

@@ -8,7 +8,7 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.results.latex import escaped
+from qsb_baselines.results.tables import escaped
 
 AWKWARD = [
     r"50% & #1 $x_i^2$ {a} ~\b",
@@ -26,7 +26,7 @@ named.prior = AWKWARD[1]
 
 
 def test_letters_that_tex_lacks():
-    assert escaped("Gödel λ 量 a--b") == r"G\"{o}del $\lambda$ U+91CF a{-}{-}b"
+    assert escaped("Gödel λ 量 a--b") == r"G\"odel \ensuremath{\lambda} U+91CF a{-}{-}b"
 
 
 @pytest.mark.slow
@@ -39,18 +39,19 @@ def test_every_table_compiles_and_the_papers_fit_the_page(command):
     qb.report("s", "report")
     qb.benchmark(named, "mine", "1x4-2bit-2pairs", 1, {"style": AWKWARD[3]})
     command("qsb-baselines leaderboard --out report")
-    kinds = "leaderboard", "leaderboard-compact", "leaderboard-scores"
+    kinds = "leaderboard-compact", "leaderboard-scores"
     for name, folder in {"stored": "report", "mine": "mine/report"}.items():
         tables = (Path(folder, f"{kind}.tex").read_text() for kind in kinds)
         Path(f"report/{name}.tex").write_text(r"\clearpage".join(tables))
-    for name in ("methods", "summary", "stored", "mine"):
-        packages = r"\usepackage{booktabs}" * (name != "summary")
+    letters = (escaped(chr(code)) for code in range(0x20, 0x2300))
+    Path("report/letters.tex").write_text("\n\n".join(letters))
+    for name in ("methods", "letters", "stored", "mine"):
+        packages = r"\usepackage{booktabs}"
         body = rf"\begin{{document}}\input{{report/{name}}}\end{{document}}"
         Path("paper.tex").write_text(rf"\documentclass{{article}}{packages}{body}")
         for _ in range(2):  # the second knows the labels
             tex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
             done = subprocess.run(tex, capture_output=True, text=True, errors="replace")
         assert done.returncode == 0, done.stdout
-        if name != "summary":
-            assert not any(fault in done.stdout for fault in ("Overfull", "Warning")), done.stdout
-    assert Path("report/methods.tex").read_text().count(r"\begin{table}") == 2
+        assert not any(fault in done.stdout for fault in ("Overfull", "Warning")), done.stdout
+    assert Path("report/methods.tex").read_text().count(r"\begin{table*}") == 2

@@ -8,7 +8,7 @@ import torch
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built, interrupted, outputs
-from qsb_baselines.learners.born.smooth import chance_of_ones
+from qsb_baselines.learners.born import chance_of_ones
 from qsb_pettingzoo import SharedQubits
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet
 from support import near
@@ -156,7 +156,7 @@ def test_a_users_learner_is_stored_as_its_measurements(tmp_path):
         ("--algo born --pairs 1 --field-size 8 --comms-size 40", "2 GB"),
         ("--algo ppo --pairs 1 --field-size 8 --comms-size 40", "2 GB"),
         ("--algo seesaw --pairs 1 --field-size 8", "2 GB"),
-        ("--algo ppo --pairs 1 --imitate majority", "does not apply"),
+        ("--algo ppo --pairs 1 --options imitate=majority", "does not apply"),
     ],
 )
 def test_what_cannot_apply_says_so(command, flags, words):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import qsb_baselines as qb
 from learning import sweep_outputs
 
 ray = pytest.importorskip("ray")
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.skipif(
     [name for _, name in socket.if_nameindex()] != ["lo"],
     reason="Ray reaches for outside hosts: run this under examples/on_loopback.sh",
 )
-GRID = 'vec = "native"\nfield_size = 2\nsteps = 81920\n[grid]\nseed = [0, 1, 2, 3, 4, 5]\n'
+GRID = 'options.vec = "native"\nfield_size = 2\nsteps = 81920\n[grid]\nseed = [0, 1, 2, 3, 4, 5]\n'
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(command):
@@ -71,3 +72,25 @@ def learner(config, seed, steps):
     finally:
         cluster.shutdown()
     assert (report["trained"], len(report["failed"]), Path("tries").read_text()) == (1, 1, "xxxx")
+
+
+def test_a_cluster_that_the_caller_has_joined_is_left_without_jobs(tmp_path):
+    def learner(config, seed, steps):
+        time.sleep(600 * seed)
+        yield 0, lambda rows: rows[:, 0]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    grid = {"algo": learner, "field_size": 1, "grid": {"seed": [0, 1, 2]}}
+    ray.init(num_cpus=2, num_gpus=0, include_dashboard=False, _node_ip_address="127.0.0.1")
+    try:
+        with pytest.raises(ValueError, match="already joined"):
+            qb.sweep(grid, tmp_path, ray="127.0.0.1:1")
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("qsb_baselines.runs.sweep_folder.SweepFolder.store", interrupt)
+            qb.sweep(grid, tmp_path, ray="auto")
+        # Only if both long jobs have ended is there room for a task that needs every CPU.
+        assert ray.get(ray.remote(num_cpus=2)(lambda: 1).remote(), timeout=60) == 1
+    finally:
+        ray.shutdown()

@@ -7,8 +7,8 @@ import torch
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built
-from qsb_baselines.learners.reinforce.networks import ProductTeam
-from qsb_baselines.learners.teams import TeamPolicy
+from qsb_baselines.learners.frame import TeamPolicy
+from qsb_baselines.learners.reinforce import ProductTeam
 
 TWO_CELLS = {"field_size": 1, "field_width": 2}
 PAIR = qsb.SharedBoxes.entangled()
@@ -47,12 +47,12 @@ def test_it_learns_a_users_own_fields(training_seed):
 
 @pytest.mark.parametrize(
     ("flags", "prior"),
-    [("", "pad"), ("--pad", "pad"), ("--no-pad", "search"), ("--options prior=none", "none")],
+    [("", "pad"), ("prior=search", "search"), ("prior=none", "none")],
 )
 @pytest.mark.slow
 def test_each_prior_is_what_its_name_says(command, flags, prior):
-    line = f"qsb-baselines train --algo reinforce --field-size 1 --boxes 1 --restarts 1 {flags}"
-    assert command(f"{line} --steps 1 --json")["options"]["prior"] == prior
+    line = "qsb-baselines train --algo reinforce --field-size 1 --boxes 1 --steps 1"
+    assert command(f"{line} --options restarts=1 {flags} --json")["options"]["prior"] == prior
     team = built("reinforce", options={"prior": prior}, field_size=2, shared=PAIR).team()
     # A search begins with a shot that is a strong XOR; otherwise all first logits are small.
     strongest = float(team.turns[-1].links[-1].detach().abs().max())

@@ -1,9 +1,11 @@
 import csv
 import json
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -11,29 +13,46 @@ import pytest
 from scipy import stats
 
 import qsb_baselines as qb
-from qsb_baselines.results.frame import collect
-from qsb_baselines.results.naming import game_name
-from qsb_baselines.results.summary import groups_of
-from qsb_baselines.results.tables import rounded
-from qsb_baselines.runs.arrays import load_arrays, save_arrays
-from qsb_baselines.runs.folder import RunFolder
-from qsb_baselines.runs.job import Job
+from learning import STORED
+from qsb_baselines.results.aggregate import iqm_interval, mean_interval
+from qsb_baselines.results.frame import find_runs
+from qsb_baselines.results.groups import groups_of
+from qsb_baselines.results.tables import number
+from qsb_baselines.runs.folder import RunFolder, save_arrays
+from qsb_baselines.runs.job import Job, Settings
 
 pytestmark = pytest.mark.slow
-SAMPLE = RunFolder(Path(__file__).with_name("stored") / "format_1" / "ppo")
+SAMPLE = RunFolder(STORED / "format_1/ppo")
 
 
-def add_run(path, win_rate, resolved=None, **settings):
-    """A run with the sample's curve and weights, and other settings and another score."""
-    folder, sample = RunFolder(Path(path)), SAMPLE.read()
-    job = replace(Job(field_size=2, steps=81920), **settings)
-    folder.write_job(job)
-    folder.write_metrics(sample.metrics)
-    scored = {"win_rate": win_rate, "seed": job.seed, "settings": job.table(), "algo": job.algo}
-    scored |= {"format": 2, "options": job.options | (resolved or {})}
-    weights = save_arrays(folder.weights, load_arrays(SAMPLE.weights)[0], settings=job.table())
-    folder.write_result(sample.result | scored, weights)
+def add_run(path, win_rate, resolved=None, curve=None, result=None, **settings):
+    """A run with the sample's weights, and other settings and another score."""
+    folder = RunFolder(Path(path))
+    sample = SAMPLE.read()
+    settings = replace(Settings(field_size=2, steps=81920), **settings)
+    notes = Job(settings, 1, settings.options | (resolved or {}), settings.steps).notes()
+    folder.write_settings(settings)
+    if curve:  # It has the win rates by games.
+        points = [
+            sample.metrics[0] | {"step": at, "games": at, "win_rate": curve[at]} for at in curve
+        ]
+        notes |= {"steps": max(curve), "games_consumed": max(curve)}
+    folder.write_metrics(points if curve else sample.metrics)
+    weights = save_arrays(folder.weights, SAMPLE.read_arrays(SAMPLE.weights)[0], notes)
+    copied = {key: at for key, at in sample.result.items() if key not in ("format", "checksum")}
+    notes |= {"win_rate": win_rate, "seed": settings.seed, "algo": settings.algo, "label": None}
+    folder.write_result(copied | notes | (result or {}), weights)
     return folder
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """The figures of a report, in place of their files."""
+    drawn = []
+    monkeypatch.setattr(
+        "qsb_baselines.results.charts.save_for_print", lambda one, *_: drawn.append(one)
+    )
+    return drawn
 
 
 def edit(path, old, new):
@@ -50,10 +69,9 @@ def test_a_report(command):
     assert (plain["seeds"], plain["iqm"], plain["gap_ceiling"]) == pytest.approx(
         (5, 0.63, 0.63 - 0.6875)
     )
-    # Over all 5**5 resamples, which 10,000 draws approach.
-    every = np.array([0.1, 0.60, 0.62, 0.67, 0.68])[np.indices([5] * 5).reshape(5, -1)]
-    ends = np.quantile(stats.trim_mean(every, 0.25), [0.025, 0.975])
-    assert (plain["low"], plain["high"]) == pytest.approx(ends, abs=0.01)
+    # Winsorized, the rates are 0.60, 0.60, 0.62, 0.67 and 0.67. Three of them are kept.
+    margin = stats.t.ppf(0.975, 2) * np.std([0.6, 0.6, 0.62, 0.67, 0.67], ddof=1) / (0.5 * 5**0.5)
+    assert (plain["low"], plain["high"]) == pytest.approx((0.63 - margin, 0.63 + margin))
     assert (entangled["low"], entangled["ceiling"], perfect["ceiling"]) == (None, 0.75, None)
 
     assert (plain["ceiling_kind"], entangled["ceiling_kind"]) == (
@@ -68,14 +86,55 @@ def test_a_report(command):
     np.testing.assert_allclose(frame["iqm"], stored["iqm"])
     assert len(list(csv.DictReader((out / "runs.csv").read_text().splitlines()))) == 7
     assert (out / "curves.png").read_bytes().startswith(b"\x89PNG")
-    (tasks,) = json.loads((out / "marl-eval.json").read_text()).values()
-    run, curve = tasks["boxes=1"]["a2c"]["seed_0"], SAMPLE.read_metrics()
-    assert (len(tasks), list(run)) == (
-        3,
-        [f"step_{k + 1}" for k in range(len(curve))] + ["absolute_metrics"],
-    )
-    assert run["step_2"]["step_count"] == curve[1]["step"]
-    assert run["absolute_metrics"]["win_rate"] == [0.7]
+
+
+def test_marl_eval_gets_one_grid_of_games(command):
+    add_run("all/a", 0.71, curve={0: 0.5, 100: 0.6, 200: 0.7, 300: 0.7, 400: 0.7})
+    add_run("all/b", 0.6, curve={0: 0.5, 200: 0.6}, algo="a2c", result={"label": "Mine, new"})
+    qb.report("all")
+    (methods,) = json.loads(Path("all/report/marl-eval.json").read_text())["qsb"].values()
+    assert list(methods) == ["ppo", "Mine new"]
+    *steps, final = methods["Mine new"]["seed_0"].values()
+    assert [step["step_count"] for step in steps] == [0, 100, 200, 300, 400]
+    assert [step["win_rate"][0] for step in steps] == pytest.approx([0.5, 0.55, 0.6, 0.6, 0.6])
+    assert final["win_rate"] == [0.6]
+    assert list(methods["ppo"]["seed_0"]) == list(methods["Mine new"]["seed_0"])
+
+
+def test_the_curves_and_the_papers_table_show_the_iqm_over_seeds(command, figures):
+    for seed, rate in enumerate([0.52, 0.60, 0.62, 0.67, 0.68]):
+        add_run(f"all/{seed}", rate, seed=seed, curve={0: 0.4 + seed / 100, 100: rate})
+    qb.report("all")
+    (axes,) = figures[0].axes
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[0, 0.42], [100, 0.63]])
+    band = axes.collections[0].get_paths()[0].vertices
+    assert {rate for games, rate in band if games == 100} == {0.52, 0.68}
+    table = Path("all/report/methods.tex").read_text()
+    (cell,) = re.findall(r"centering ([\d.]+)\D+([\d.]+) to ([\d.]+)\D+untrained ([\d.]+)", table)
+    assert cell == ("0.6300", "0.4929", "0.7671", "0.420")
+
+
+@pytest.mark.parametrize(
+    ("means", "spreads"),
+    [([0], [1]), ([0] * 7, [1] * 7), ([0, 3], [1, 1]), ([0, 1, 1], [0.2, 0.01, 0.01])],
+)
+def test_intervals_of_five_seeds_cover_what_they_estimate(means, spreads):
+    rng = np.random.default_rng(0)
+    trials = rng.normal(np.c_[means], np.c_[spreads], (3000, len(means), 5))
+    ends = np.array([mean_interval(samples) for samples in trials])
+    assert np.mean((ends[:, 0] <= np.mean(means)) & (np.mean(means) <= ends[:, 1])) >= 0.93
+    iqm = stats.trim_mean(trials.ravel(), 0.25)
+    ends = np.array([iqm_interval(samples.ravel()) for samples in trials[:1500]])
+    assert np.mean((ends[:, 0] <= iqm) & (iqm <= ends[:, 1])) >= 0.93
+
+
+def test_a_control_character_in_a_users_text_is_spelled_out(command):
+    add_run("all/run", 0.6, result={"label": "a\x1b[2Jb $x^$", "prior": "c\x1b[31md"})
+    for line in ("report all", "train --resume --out all/run"):
+        shown = command(f"qsb-baselines {line}")
+        assert "\x1b" not in shown
+        assert r"c\x1b[31md" in shown
+    ElementTree.parse("all/report/curves.svg")
 
 
 def test_damaged_runs_are_named_and_never_averaged(command):
@@ -84,7 +143,7 @@ def test_damaged_runs_are_named_and_never_averaged(command):
         "unfinished": lambda run: run.result.unlink(),
         "half a result": lambda run: run.result.write_text('{"format": 1, "win'),
         "another score": lambda run: edit(run.result, '"win_rate": 0.1', '"win_rate": 0.9'),
-        "later format": lambda run: edit(run.result, '"format": 2', '"format": 3'),
+        "later format": lambda run: edit(run.result, '"format": 3', '"format": 4'),
         "another point": lambda run: edit(run.metrics, "81920,0.6875", "81920,0.6876"),
         "zeroed weights": lambda run: run.weights.write_bytes(
             run.weights.read_bytes()[:-64] + bytes(64)
@@ -110,8 +169,8 @@ def test_users_names_stay_plain_text(command):
     add_run("[red]50%_*a*|$x$&/=1+1", 0.6)
     assert "[red]50%_*a*|$x$&" in command("qsb-baselines report '[red]50%_*a*|$x$&' --out report")
     assert r"# \[red\]50%\_\*a\*\|\$x\$\&" in Path("report/summary.md").read_text()
-    caption = r"\caption{{[}red{]}50\%\_{*}a{*}\textbar{}\$x\$\&}"
-    assert caption in Path("report/summary.tex").read_text()
+    caption = r"\caption{{[}red{]}50\%\_{*}a{*}\textbar{}\$x\$\&."
+    assert caption in Path("report/methods.tex").read_text()
     assert "\n'=1+1," in Path("report/runs.csv").read_text()
 
 
@@ -119,7 +178,7 @@ def test_a_carriage_return_splits_no_row(command):
     add_run("all/a\rb", 0.6)
     qb.report("all")
     with Path("all/report/runs.csv").open(newline="") as file:
-        assert [row["run"] for row in csv.DictReader(file)] == ["a\rb"]
+        assert [row["run"] for row in csv.DictReader(file)] == [r"a\rb"]
 
 
 def test_a_users_own_files_are_neither_runs_nor_deleted(command):
@@ -131,10 +190,17 @@ def test_a_users_own_files_are_neither_runs_nor_deleted(command):
 
 
 def test_only_options_that_were_chosen_and_differ_name_a_learner(command):
-    for number, (rate, hidden) in enumerate([(0.1, [8, 4]), (0.2, [8, 4]), (0.2, [2])]):
+    for place, (rate, hidden) in enumerate([(0.1, [8, 4]), (0.2, [8, 4]), (0.2, [2])]):
         options = {"learning_rate": rate, "hidden": hidden, "stages": 5}
-        add_run(f"all/{number}", 0.6, {"batch_size": number}, algo="reinforce", options=options)
-    add_run("all/other", 0.6, {"learning_rate": 0.3}, algo="codebook")
+        add_run(
+            f"all/{place}",
+            0.6,
+            {"batch_size": place},
+            {0: 0.5},
+            algo="reinforce",
+            options=options,
+        )
+    add_run("all/other", 0.6, {"learning_rate": 0.3}, {0: 0.5}, algo="codebook")
     frame = qb.report("all", x="learning-rate")
     assert list(frame)[:3] == ["algo", "learning_rate", "hidden"]
     assert Path("all/report/by-learning_rate.png").exists()
@@ -148,11 +214,7 @@ def test_only_options_that_were_chosen_and_differ_name_a_learner(command):
     assert "x must vary" in command("qsb-baselines report all --x stages", status=2)
 
 
-def test_the_win_rate_is_drawn_against_a_setting_between_its_limits(command, monkeypatch):
-    figures = []
-    monkeypatch.setattr(
-        "qsb_baselines.results.charts.save_for_print", lambda drawn, *_: figures.append(drawn)
-    )
+def test_the_win_rate_is_drawn_against_a_setting_between_its_limits(command, figures):
     for noise, rate in [(0.25, 0.6), (0.0, 0.7)]:
         add_run(f"all/{noise}", rate, channel_noise=noise, boxes=(1,))
     command("qsb-baselines report all --x channel_noise")
@@ -184,17 +246,17 @@ def test_a_swept_value_that_is_also_the_default_is_shown(command, key, values, g
     assert qb.report("all")[key].tolist() == values
 
 
-def test_among_many_settings_a_game_is_named_by_its_unusual_ones(command):
+def test_a_game_is_named_by_its_unusual_settings(command):
     games = {
-        "4 × 4, 1 bit": {},
-        "4 × 4, 2 bits, noise 0.1": {"comms_size": 2, "channel_noise": 0.1},
+        "4 × 4, 1-bit message": {},
+        "4 × 4, 2-bit message, noise 0.1": {"comms_size": 2, "channel_noise": 0.1},
     }
-    games |= {"4 × 4, 1 bit, p = 0.0": {"enemy_probability": 0.0}}
-    games |= {"2 × 2, 1 bit, 1 qubit pair": {"field_size": 2, "pairs": 1}}
-    for number, game in enumerate(games.values()):
-        add_run(f"all/{number}", 0.6, **{"field_size": 4} | game)
-    assert {game_name(group) for group in groups_of(collect(Path("all")).runs)} == set(games)
+    games |= {"4 × 4, 1-bit message, p = 0.0": {"enemy_probability": 0.0}}
+    games |= {"2 × 2, 1-bit message, qubit pairs 1": {"field_size": 2, "pairs": 1}}
+    for place, game in enumerate(games.values()):
+        add_run(f"all/{place}", 0.6, **{"field_size": 4} | game)
+    assert {group.game() for group in groups_of(find_runs(Path("all")).runs)} == set(games)
 
 
 def test_equal_scores_round_alike():
-    assert {rounded(0.66875 + noise) for noise in (-1e-15, 0, 1e-15)} == {"0.6688"}
+    assert {number(0.66875 + noise, 4) for noise in (-1e-15, 0, 1e-15)} == {"0.6688"}

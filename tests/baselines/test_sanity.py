@@ -7,7 +7,7 @@ import pytest
 
 from qsb_baselines.cli.main import main
 from qsb_baselines.cli.sanity import SanityCommand
-from qsb_baselines.sanity import RECIPES, Flattened
+from qsb_baselines.sanity import RECIPES, flattened
 from qsb_pettingzoo import ALICE, BOB, sanity
 
 
@@ -59,7 +59,7 @@ def test_every_probe_has_a_recipe_and_runs_by_default():
 
 
 def test_flattening_keeps_every_part():
-    env = Flattened(sanity.make_spaces())
+    env = flattened(sanity.make_spaces())
     env.reset(seed=0)
     for _ in range(20):
         seen, _ = env.reset()

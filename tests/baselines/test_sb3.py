@@ -58,7 +58,7 @@ def test_the_stored_team_plays_as_sb3s_model_does(algo, bob):
     hers = batch.reset(0)
     his = batch.step(torch.arange(200).numpy() % 4)[0]
     for rows, width in ((hers, 4), (his, 2)):
-        expected = learner._model.predict(rows, deterministic=True)[0]
+        expected = learner.agent.predict(rows, deterministic=True)[0]
         if (algo, bob) == ("ppo", "crossed"):  # it draws each bit by itself
             expected = expected @ [1, 2]
         assert learner.policy()(rows).tolist() == (expected % width).tolist()
@@ -66,7 +66,7 @@ def test_the_stored_team_plays_as_sb3s_model_does(algo, bob):
 
 
 def test_options_reach_sb3():
-    model = built("ppo", options={"ent_coef": 0.5, "n_epochs": 9, "gamma": 0.25, "rows": 4})._model
+    model = built("ppo", options={"ent_coef": 0.5, "n_epochs": 9, "gamma": 0.25, "rows": 4}).agent
     assert (model.ent_coef, model.n_epochs, model.gamma, model.n_envs) == (0.5, 9, 0.25, 4)
 
 

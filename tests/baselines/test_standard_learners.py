@@ -5,6 +5,7 @@ import pytest
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built, interrupted, outputs
+from qsb_baselines.learners.games import Batch
 from qsb_pettingzoo.scenarios import ConstantHazard
 from support import GAMES
 
@@ -46,7 +47,7 @@ def test_with_a_box_ppo_reaches_the_classical_optimum(training_seed):
 def test_mappos_critic_learns_whether_bob_will_win(training_seed):
     learner = built("mappo", 2**16, SHORT, training_seed, **SMALL)
     list(learner.points(0, lambda stage: training_seed + stage))
-    (_, his), rewards = learner.rollout()
+    (_, his), rewards = learner.rollout(Batch(learner.config, 256, 0))
     assert (rewards - his.values).square().mean() < 0.1 * rewards.var()
 
 

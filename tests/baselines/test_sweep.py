@@ -9,12 +9,14 @@ from pathlib import Path
 import pytest
 
 import qsb_baselines as qb
-from learning import sweep_outputs
-from qsb_baselines.runs.lock import sole_use
+from learning import sweep_outputs, with_other_defaults
+from qsb_baselines.learners import find_learner
+from qsb_baselines.runs.stamps import sole_use
+from qsb_baselines.runs.sweep_folder import run_name
 from qsb_baselines.sweeps import workers
 from qsb_baselines.sweeps.grid import read_grid
 
-FIXED = 'algo = "a2c"\nvec = "native"\nfield_size = 2\nsteps = 8192\n'
+FIXED = 'algo = "a2c"\nfield_size = 2\nsteps = 8192\noptions.vec = "native"\n'
 GRID = FIXED + "[grid]\nchannel_noise = [0, 0.1]\nseed = [0, 1]\n"
 SWEEP = "qsb-baselines sweep grid.toml --out sweep"
 
@@ -119,14 +121,70 @@ def test_a_lost_manifest_costs_no_run(command):
     assert "format 9" in command(SWEEP, status=2)
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process", "command")
+def test_a_run_is_reused_only_for_the_same_version_and_resolved_options(monkeypatch):
+    learner = find_learner("seesaw")
+
+    def sweep(options=(), **how):
+        table = {"algo": "seesaw", "field_size": 1, "steps": 1, "options": dict(options)}
+        return qb.sweep(table | {"grid": {"seed": [0]}}, "sweep", **how)["status"].item()
+
+    assert sweep() == "trained"
+    assert sweep({"annealing": 16}) == "kept"  # That is the default.
+    other = with_other_defaults(learner.Options, annealing=2)
+    monkeypatch.setattr("qsb_baselines.learners.seesaw_trees.SeesawOptions", other)
+    assert sweep() == "trained"
+    monkeypatch.setattr(learner, "version", 99)
+    assert sweep() == "trained"
+    assert qb.report("sweep")[["version", "seeds"]].values.tolist() == [[99, 1]]
+    assert sweep(fresh=True) == "trained"
+    assert len(list(Path("sweep/earlier/1/runs").iterdir())) == 3
+    Path("sweep/sweep.json").unlink()
+    assert qb.report("sweep")["seeds"].tolist() == [1]
+
+
+def test_a_runs_name_tells_its_question():
+    (job,) = read_grid({"algo": "ippo", "task": "4x4-ask2", "grid": {"seed": [7]}}).jobs
+    assert run_name(job).startswith("ippo-4x4-k2-m1-seed7-")
+
+
+@pytest.mark.slow
+def test_workers_leave_a_gpu_to_each_other(tmp_path):
+    def learner(config, seed, steps):
+        import os
+
+        assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
+        yield 0, lambda rows: rows[:, 0]
+
+    runs = qb.sweep({"algo": learner, "field_size": 1, "grid": {"seed": [0]}}, tmp_path, workers=1)
+    assert runs["error"].tolist() == [None]
+
+
+@pytest.mark.parametrize(
+    ("table", "how", "words"),
+    [
+        ({"vec": "native"}, {}, "unknown key 'vec'"),
+        ({"algo": "dial"}, {}, "DIAL is 'dru'"),
+        ({"algo": "ippo", "options": {"vec": "native"}}, {}, "unknown option 'vec'"),
+        ({}, {"resume": True, "fresh": True}, "not both"),
+        ({}, {"workers": 2, "ray": "auto"}, "not both"),
+    ],
+)
+def test_refusals_in_python(tmp_path, table, how, words):
+    with pytest.raises(ValueError, match=words):
+        qb.sweep(table | {"grid": {"seed": [0]}}, tmp_path / "sweep", **how)
+    assert not (tmp_path / "sweep").exists()
+
+
 def options_by_job(**table):
-    return [(each.job.algo, each.job.options) for each in read_grid(table).jobs]
+    return [(job.settings.algo, job.settings.options) for job in read_grid(table).jobs]
 
 
 def test_each_learner_of_a_mixed_sweep_gets_the_options_that_it_has():
     jobs = options_by_job(
         options={"stages": 2, "ppo": {"hidden": 8}, "codebook": {"stages": 3}},
-        grid={"algo": ["ppo", "codebook"], "vec": ["native"], "options": {"penalty": [1, 2]}},
+        grid={"algo": ["ppo", "codebook"], "options": {"vec": ["native"], "penalty": [1, 2]}},
     )
     assert jobs == [
         ("ppo", {"vec": "native", "stages": 2, "hidden": 8}),
@@ -138,10 +196,10 @@ def test_each_learner_of_a_mixed_sweep_gets_the_options_that_it_has():
 @pytest.mark.parametrize(
     "table",
     [
-        {"algo": "codebook", "grid": {"vec": ["supersuit", "native"]}},
+        {"algo": "codebook", "grid": {"steps": [4000, 4096]}},
         {"algo": "codebook", "steps": 1, "grid": {"options": {"updates": [10, 1000]}}},
         {"algo": "reinforce", "grid": {"options": {"search_hold": [0, 1], "imitate_rate": [1, 2]}}},
-        {"algo": "reinforce", "grid": {"pad": [True, False]}},  # there are no boxes
+        {"algo": "reinforce", "grid": {"options": {"prior": ["pad", "search"]}}},  # no boxes
         {"algo": "seesaw", "grid": {"spaces": ["uniform", "role"], "field_width": [2, None]}},
     ],
 )
@@ -196,7 +254,8 @@ def test_folders_in_use_or_of_other_things_are_refused(command):
         ("[options.dqn]\nhidden = 8\n[grid]\nseed = [0]", r"options.dqn.*unknown learner"),
         ("[options.ppo]\npenalty = 8\n[grid]\nseed = [0]", "unknown option 'penalty'"),
         ("[options]\nhidden = 8\n[grid.options]\nhidden = [4]", "both fixed and in"),
-        ("learning_rate = 1\n[grid.options]\nlearning_rate = [2]", "given twice"),
+        ("learning_rate = 1\n[grid.options]\nlearning_rate = [2]", "both fixed and in"),
+        ("learning_rate = 1\n[options]\nlearning_rate = 2\n[grid]\nseed = [0]", "given twice"),
         ('[grid]\nalgo = ["nowhere:learner"]', "no module 'nowhere'"),
     ],
 )
@@ -211,4 +270,4 @@ def test_the_shipped_sweeps_are_valid():
     files = list((Path(__file__).parents[2] / "baselines/sweeps").glob("*.toml"))
     assert files
     for file in files:
-        assert {each.job.seed for each in read_grid(file).jobs} == set(range(5)), file
+        assert {job.settings.seed for job in read_grid(file).jobs} == set(range(5)), file

@@ -1,6 +1,6 @@
 """`qsb-baselines train`, and the folders that it writes."""
 
-import dataclasses
+import errno
 import json
 import pickle
 import resource
@@ -17,23 +17,28 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from learning import interrupted, outputs
+from learning import interrupted, outputs, with_other_defaults
 from qsb_baselines import load_policy
 from qsb_baselines.cli.train import _new_folder
-from qsb_baselines.learners import built_in
-from qsb_baselines.runs.code_picture import codewords
+from qsb_baselines.learners import find_learner
 from qsb_baselines.runs.folder import RunFolder
+from qsb_baselines.runs.pictures import codewords
 from support import near, play
 
 pytestmark = pytest.mark.slow
 TRAIN = "qsb-baselines train --field-size 2"
-QUICK = f"{TRAIN} --vec native --steps 8192"
+QUICK = f"{TRAIN} --options vec=native --steps 8192"
 PROGRAM = Path(sys.executable).with_name("qsb-baselines")
 
 
 def test_a_run_folder_from_start_to_evaluation(command, training_seed):
     table = command(f"{TRAIN} --algo codebook --steps 102400 --seed {training_seed} --tensorboard")
-    for line in ("learned (codebook) 0.687500", "no message 0.500000", "untrained", "8 restarts"):
+    for line in (
+        "learned (codebook, version 2) 0.687500",
+        "no message 0.500000",
+        "untrained",
+        "8 restarts",
+    ):
         assert line in " ".join(table.split())
     folder = Path(f"runs/codebook-seed{training_seed}")
     files = {"config.toml", "metrics.csv", "curve.png", "weights.safetensors", "result.json"}
@@ -41,7 +46,7 @@ def test_a_run_folder_from_start_to_evaluation(command, training_seed):
     result = json.loads((folder / "result.json").read_text())
     assert (result["seed"], result["versions"]["numpy"]) == (training_seed, np.__version__)
     assert (result["format"], result["learns_from"], result["options"]["restarts"]) == (
-        2,
+        3,
         "model",
         8,
     )
@@ -75,20 +80,21 @@ def test_the_stored_config_repeats_the_run_and_nothing_is_overwritten(command):
     assert outputs(first) == outputs(again)
 
 
-def test_flags_override_a_files_options_one_by_one_in_either_spelling(command):
+def test_flags_override_a_files_options_one_by_one(command):
     Path("run.toml").write_text(
         "learning_rate = 0.5\n[options]\nhidden = 3\nvec = 'supersuit'\nent_coef = 0.1\n"
         "[options.ppo]\nEnt-Coef = '0.2'\n[options.dqn]\nexploration = 1"
     )
-    flags = "--config run.toml --vec native --options learning_rate=0.25 gamma=0.5"
+    flags = "--config run.toml --options vec=native learning_rate=0.25 gamma=0.5"
     options = command(f"{TRAIN} --steps 1 {flags} --json")["options"]
     expected = {"learning_rate": 0.25, "hidden": 3, "vec": "native", "ent_coef": 0.2, "gamma": 0.5}
     assert expected.items() < options.items()
     again = command("qsb-baselines train --config runs/ppo-seed0/config.toml --algo a2c --json")
     assert expected.items() < again["options"].items()
-    assert {"vec": "native", "pad": True, "learning_rate": 0.25}.items() < again["settings"].items()
+    assert {"vec", "pad", "learning_rate"}.isdisjoint(again["settings"])
+    assert "code" not in again
     other = Path(command(f"{QUICK} --json")["folder"]) / "config.toml"
-    assert command(f"qsb-baselines train --config {other} --algo dial --json")["algo"] == "codebook"
+    assert command(f"qsb-baselines train --config {other} --algo dru --json")["algo"] == "dru"
 
 
 @pytest.mark.filterwarnings("ignore:the copy of the teacher")
@@ -139,43 +145,49 @@ def test_a_run_whose_config_was_edited_is_refused(command, old, new):
 def test_resuming_takes_an_option_at_its_default_but_no_later_version(command, monkeypatch):
     interrupted(Path("run"), algo="codebook", field_size=1, steps=4000)
     resume = "qsb-baselines train --resume --out run"
-    assert "has restarts = 8" in command(f"{resume} --restarts 2", status=2)
+    assert "has restarts = 8" in command(f"{resume} --options restarts=2", status=2)
     with monkeypatch.context() as later:
         later.setattr("qsb_baselines.learners.codebook.CodebookSearch.version", 0)
         assert "upgrade it" in command(resume, status=2)
-    assert command(f"{resume} --restarts 8 --vec native --pad --json")["steps"] == 4096
+    assert command(f"{resume} --options restarts=8 --json")["steps"] == 4096
 
 
-def test_a_run_of_an_earlier_version_ends_as_it_began(command, monkeypatch, capsys):
-    job = {"algo": "codebook", "field_size": 2, "steps": 20_000}
-    learner, kept = built_in("codebook"), Path("run/checkpoint.safetensors")
+def test_a_run_ends_as_it_began_after_its_defaults_have_changed(command, monkeypatch, capsys):
+    job = {"algo": "codebook", "field_size": 2, "options": {"batch_size": 64}}
+    learner = find_learner("codebook")
     began = learner.version
-    whole = qb.train(**job, options={"restarts": 2})
-    # The run begins while two restarts are the default.
     with monkeypatch.context() as then:
-        then.setattr(learner, "Options", with_other_defaults(learner.Options, restarts=2))
+        earlier = with_other_defaults(learner.Options, penalty=0.5, updates=40)
+        then.setattr(learner, "Options", earlier)
+        whole = qb.train(**job)
         interrupted(Path("run"), 2, **job)
     monkeypatch.setattr(learner, "version", began + 1)
-    monkeypatch.setattr(
-        "qsb_baselines.runs.recording.with_defaults_of",
-        lambda version, job: dataclasses.replace(
-            job, options=({"restarts": 2} if version == began else {}) | job.options
-        ),
-    )
-    first = kept.read_bytes()
     interrupted(Path("run"), 4, resume=True, **job)
-    assert kept.read_bytes() != first
     resume = "qsb-baselines train --resume --out run"
-    capsys.readouterr()  # the progress of the runs above
-    assert "has restarts = 2" in command(f"{resume} --restarts 8", status=2)
-    result = command(f"{resume} --restarts 2 --json")
-    assert (result["version"], result["options"]) == (began, whole.options)
+    capsys.readouterr()  # This drops the progress of the runs above.
+    assert "has penalty = 0.5" in command(f"{resume} --options penalty=1.3", status=2)
+    result = command(f"{resume} --json")
+    assert (result["version"], result["steps"], result["options"]) == (began, 2560, whole.options)
     assert RunFolder(Path("run")).read_metrics() == whole.curve.to_dict("records")
 
 
-def with_other_defaults(options, **defaults):
-    fields = [(name, type(value), value) for name, value in defaults.items()]
-    return dataclasses.make_dataclass("Then", fields, bases=(options,), frozen=True, kw_only=True)
+@pytest.mark.parametrize("flag", ["--vec native", "--learning-rate 1", "--restarts 2", "--no-pad"])
+def test_options_have_no_flags_of_their_own(command, flag):
+    assert "nrecognized" in command(f"{TRAIN} {flag}", status=2)
+
+
+def test_a_disk_without_locks_is_named(command, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("filelock.FileLock.acquire", refuse)
+    assert "elsewhere cannot be locked" in command(f"{QUICK} --out elsewhere", status=2)
+
+
+def test_a_dialogue_is_held_against_the_optimum_without_the_question(command):
+    shown = command(f"{TRAIN} --question-size 1 --algo ippo --steps 1 --out run")
+    for text in (shown, command("qsb-baselines evaluate run")):
+        assert "optimum without the question 0.687500" in " ".join(text.split())
 
 
 def test_a_folder_that_takes_no_picture_is_still_scored(command):
@@ -203,7 +215,7 @@ def test_a_failed_write_names_its_file(command):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_or_a_kill_leaves_a_run_to_resume(command, stop):
-    line = f"{TRAIN} --vec native --steps 40000"
+    line = f"{TRAIN} --options vec=native --steps 40000"
     folder = Path("runs/ppo-seed0")
     with subprocess.Popen(
         [PROGRAM, *line.split()[1:]],
@@ -232,7 +244,7 @@ def test_ctrl_c_or_a_kill_leaves_a_run_to_resume(command, stop):
 
 
 def test_wide_messages_use_bits(command):
-    command("qsb-baselines train --comms-size 9 --vec native --steps 1 --out run")
+    command("qsb-baselines train --comms-size 9 --options vec=native --steps 1 --out run")
     assert load_policy("run")(qsb.batch_env(5, comms_size=9).reset()).shape == (5, 9)
 
 
@@ -262,7 +274,7 @@ def test_damaged_folders_are_named_and_nothing_is_unpickled(command):
         with pytest.raises(ValueError, match=r"weights\.safetensors (is damaged|has 1)"):
             load_policy(f"copy{number}")
     assert not Path("unpickled").exists()
-    Path("run/weights.safetensors").write_bytes(weights.replace(b'format\\": 2', b'format\\": 9'))
+    Path("run/weights.safetensors").write_bytes(weights.replace(b'format\\": 3', b'format\\": 9'))
     assert "format 9" in command("qsb-baselines evaluate run", status=2)
 
 

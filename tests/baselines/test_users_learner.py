@@ -1,3 +1,4 @@
+import enum
 import functools
 import shutil
 import subprocess
@@ -10,8 +11,9 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_baselines.learners.find import checked_options, find_learner
-from qsb_pettingzoo.scenarios import Fleet
+from qsb_baselines.learners import find_learner
+from qsb_baselines.runs.folder import RunFolder
+from qsb_pettingzoo.scenarios import FieldSet, Fleet
 
 pytestmark = pytest.mark.usefixtures("own_modules")
 EXAMPLE = Path(__file__).parents[2] / "examples/hill_climb.py"
@@ -71,23 +73,38 @@ def test_it_gets_the_game_the_seed_the_budget_and_typed_options():
         qb.train(learner, options={"act": len, "need": 1}, out="nowhere")
 
 
-def test_the_result_is_the_last_policy_as_it_was_when_yielded():
-    def learner(config, seed, steps):
-        shot = [1]
-        yield 0, lambda rows: np.full(len(rows), shot[0])
-        shot[0] = 0
-
-    assert qb.train(learner, field_size=1, enemy_probability=1).score.win_rate == 1
-
-
-def test_a_policy_without_a_table_may_not_change_after_its_last_yield():
+@pytest.mark.parametrize("size", [1, 5], ids=["with a table", "without"])
+def test_a_policy_may_not_change_after_its_last_yield(size):
     def learner(config, seed, steps):
         shot = [1]
         yield 0, lambda rows: np.full(len(rows), shot[0])
         shot[0] = 0
 
     with pytest.raises(ValueError, match=r"after its last yield, from .* 1\.0000 to 0\.0000"):
-        qb.train(learner, field_size=5, enemy_probability=1)
+        qb.train(learner, field_size=size, enemy_probability=1)
+
+
+def test_games_after_the_last_yield_are_refused():
+    def learner(config, seed, steps):
+        yield 0, hold_fire
+        qb.train("ippo", steps=4096, config=config)
+
+    with pytest.raises(ValueError, match="played 4,096 games after its last yield"):
+        qb.train(learner, field_size=2)
+
+
+def test_a_learner_that_wraps_ours_is_not_charged_for_our_scoring():
+    def learner(config, seed, steps):
+        run = qb.train("ippo", seed, steps, config=config)
+        yield run.games, run.policy
+
+    assert qb.train(learner, steps=2**13).games == 2**13
+
+
+def test_its_policy_is_scored_on_fields_that_it_never_met():
+    seen, unseen = FieldSet.of(field_size=5, fields=Fleet((3,))).split(0.8)
+    run = qb.train(yielding((0, hold_fire)), field_size=5, fields=seen)
+    assert qsb.evaluate(run.policy, fields=unseen).win_rate == pytest.approx(22 / 25)
 
 
 def test_a_returned_point_is_the_last():
@@ -98,8 +115,13 @@ def test_a_returned_point_is_the_last():
     last = 1000, lambda rows: 1 - hold_fire(rows)
     run = qb.train(learner, options={"last": last}, field_size=1, enemy_probability=1)
     assert (run.untrained, run.score.win_rate, run.games) == (0, 1, 1000)
-    with pytest.warns(UserWarning, match="which is ignored"):
+    with pytest.raises(TypeError, match="return such a pair or nothing"):
         qb.train(learner, options={"last": hold_fire}, field_size=1)
+
+
+class Activation(enum.Enum):
+    RELU = 1
+    TANH = 2
 
 
 def many_options(
@@ -115,6 +137,9 @@ def many_options(
     k=2,
     sizes: list[int] | None = None,
     shape: tuple[int, int] = (1, 1),
+    widths: tuple = (64, 64),
+    act=Activation.RELU,
+    note: str = "",
 ):
     yield 0, hold_fire
 
@@ -132,12 +157,21 @@ def many_options(
         ("file", "b", Path("b")),
         ("sizes", "64,64", [64, 64]),
         ("shape", "64,64", (64, 64)),
+        ("widths", "32,32", (32, 32)),
+        ("act", "tanh", Activation.TANH),
         ("K", 5, 5),
         ("k", 5, 5),
     ],
 )
 def test_an_option_gets_its_own_name_and_type(name, given, read):
-    assert repr(checked_options(find_learner(many_options), {name: given})) == repr({name: read})
+    assert repr(find_learner(many_options).typed_options({name: given})) == repr({name: read})
+
+
+def test_an_enum_and_a_no_break_space_are_stored_and_read_back(tmp_path):
+    options = {"act": "TANH", "note": "a\N{NO-BREAK SPACE}b"}
+    qb.train(many_options, options=options, out=tmp_path, field_size=1)
+    again = qb.train(many_options, out=tmp_path, resume=True)
+    assert options.items() < again.options.items()
 
 
 def test_a_learner_may_change_the_lists_that_it_gets(tmp_path):
@@ -228,7 +262,11 @@ def test_a_dialogue_is_drawn_and_named_in_a_report(command):
     assert Path(shown["picture"]).exists()
     qb.report("runs")
     table = Path("runs/report/methods.tex").read_text()
-    assert all(words in table for words in ("Vote", "no question", "2{-}bit question"))
+    assert "Vote" in table
+    assert "2{-}bit question" in table
+    (floor,) = [line for line in table.splitlines() if "without the question" in line]
+    assert "0.6875" in floor
+    assert "best stored without the question" in Path("runs/report/curves.svg").read_text()
 
 
 @pytest.mark.slow
@@ -293,6 +331,7 @@ def test_a_sweep_goes_on_past_a_learner_that_raises(command):
 @pytest.mark.slow
 def test_an_unguarded_script_can_sweep_a_function_of_its_own(command):
     script = """
+import enum
 import functools
 from typing import Optional
 import qsb_baselines as qb
@@ -317,47 +356,76 @@ print(*runs["games"][:3], runs["error"][3])"""
     assert "its helpers in a module" in done.stdout
 
 
+def rewrite(text):
+    Path("mine.py").write_text(text)
+    sys.modules.pop("mine", None)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process")
+def test_its_finished_runs_never_pass_for_those_of_other_code(command):
+    def scores():
+        return qb.report("sweep")[["label", "seeds", "iqm"]].values.tolist()
+
+    rewrite(MINE.replace('"majority"', '"simple"'))
+    Path("grid.toml").write_text('algo = "mine:scripted"\nfield_size = 2\n[grid]\nseed = [0, 1]')
+    sweep = "qsb-baselines sweep grid.toml --out sweep"
+    command(sweep)
+    refusal = command(sweep, status=2)
+    assert "--resume" in refusal
+    assert "--fresh" in refusal
+    rewrite(MINE.replace('"majority"', '"simple"') + 'scripted.label = "One cell"\n')
+    assert command(f"{sweep} --resume --json")["kept"] == 2
+    assert scores() == [["One cell", 2, pytest.approx(0.625)]]
+
+    rewrite(MINE)
+    assert "source of mine:scripted has changed" in command(f"{sweep} --resume", status=2)
+    run = next(Path("sweep/runs").iterdir())
+    again = f"qsb-baselines train --resume --algo mine:scripted --out {run}"
+    assert "source of mine:scripted has changed" in command(again, status=2)
+    assert command(f"{sweep} --fresh --json")["trained"] == 2
+    assert scores() == [["mine:scripted", 2, pytest.approx(0.6875)]]
+    assert qb.report("sweep/earlier/1")["iqm"].tolist() == [pytest.approx(0.625)]
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_this_process", "command")
-def test_a_sweep_keeps_older_versions_and_a_report_keeps_them_apart():
-    def learner(config, seed, steps, *, rate=1.0):
-        yield 0, hold_fire
-
-    def sweep(seeds):
-        return qb.sweep({"algo": learner, "field_size": 1, "grid": {"seed": seeds}}, "sweep")
-
-    sweep([0, 1])
-    learner.version = 2
-    with pytest.warns(UserWarning, match=r"2 run\(s\) are kept from version 1"):
-        assert sweep([0, 1, 2])["status"].tolist() == ["kept", "kept", "trained"]
-    assert qb.report("sweep")[["version", "seeds"]].to_numpy().tolist() == [[1, 2], [2, 1]]
-    learner.__kwdefaults__["rate"] = 2.0
-    with pytest.warns(UserWarning) as caught:
-        sweep([0, 1, 2, 3])
-    assert any("other defaults" in str(warning.message) for warning in caught)
-    assert qb.report("sweep")["rate"].tolist() == [1, 1, 2]
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("in_this_process", "own_modules")
-def test_a_rerun_says_what_it_keeps_and_takes_new_declarations(command, capsys):
-    def learner(config, seed, steps, *, top=np.inf):
+def test_a_kept_run_keeps_what_it_declared_and_a_new_version_is_trained_again():
+    def learner(config, seed, steps, *, rate=np.inf):
         yield 0, hold_fire
 
     def sweep():
-        return qb.sweep({"algo": learner, "field_size": 1, "grid": {"seed": [0]}}, "sweep")
+        grid = {"algo": learner, "field_size": 1, "grid": {"seed": [0]}}
+        return qb.sweep(grid, "sweep", resume=True)[["status", "learns_from"]].values.tolist()
 
-    assert sweep()["learns_from"].tolist() == ["unstated"]
-    learner.learns_from, learner.prior = "model", "holds fire"
-    with pytest.warns(UserWarning, match=r"1 run\(s\) are kept .* may have changed"):
-        runs = sweep()
-    assert "1 of 1 run(s) are finished, and are kept. To train" in capsys.readouterr().err
-    for table in (runs, qb.report("sweep")):
-        assert table[["learns_from", "given"]].values.tolist() == [["model", "prior: holds fire"]]
-    learner.prior = None
-    with pytest.warns(UserWarning, match="may have changed"):
-        qb.train(learner, out=(run := next(Path("sweep/runs").iterdir())), resume=True)
-    assert qb.report(run, "report")["given"].tolist() == [""]
+    assert sweep() == [["trained", "unstated"]]
+    learner.learns_from = "model"
+    assert sweep() == [["kept", "unstated"]]
+    (first,) = Path("sweep/runs").iterdir()
+    learner.version = 2
+    assert sweep() == [["trained", "model"]]
+    with pytest.raises(ValueError, match="has version = 1"):
+        qb.train(learner, out=first, resume=True)
+    learner.__kwdefaults__["rate"] = 2.0
+    assert sweep() == [["trained", "model"]]
+    rows = qb.report("sweep/runs")[["version", "rate"]].values.tolist()
+    assert sorted(rows, key=str) == [[1, "Infinity"], [2, "Infinity"], [2, 2.0]]
+
+
+def test_in_a_script_only_the_learner_and_its_helpers_count_as_its_source(tmp_path):
+    def hash_of(helper, call):
+        file = tmp_path / f"{helper}{call}.py"
+        file.write_text(
+            f"def helper():\n    return {helper}\n"
+            "def learner(config, seed, steps):\n    yield helper()\n"
+            f"resume = {call}\n"
+        )
+        names = {"__name__": "__main__"}
+        exec(compile(file.read_text(), str(file), "exec"), names)
+        return find_learner(names["learner"]).source_hash
+
+    assert hash_of(1, False) == hash_of(1, True)
+    assert hash_of(1, False) != hash_of(2, False)
 
 
 @pytest.mark.slow
@@ -377,6 +445,16 @@ def test_its_options_may_have_the_names_of_ours():
     assert (run.options["K"], run.options["k"]) == (5, 6)
 
 
-def test_a_first_point_that_is_not_untrained_is_pointed_out():
-    with pytest.warns(UserWarning, match="first yields after 5000 games"):
-        qb.train(yielding((5000, hold_fire)), field_size=1)
+@pytest.mark.slow
+@pytest.mark.usefixtures("command")
+def test_a_first_point_after_some_games_is_not_untrained():
+    assert qb.train(yielding((1000, hold_fire)), out="run", field_size=1).untrained is None
+    assert qb.report("run")["untrained"].tolist() == [None]
+
+
+@pytest.mark.slow
+def test_the_version_of_jax_is_stored(tmp_path):
+    import jax
+
+    qb.train(yielding((0, hold_fire)), out=tmp_path, field_size=1)
+    assert RunFolder(tmp_path).read_result()["versions"]["jax"] == jax.__version__

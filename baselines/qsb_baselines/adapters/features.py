@@ -8,7 +8,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.support.refusals import BadValueError
 

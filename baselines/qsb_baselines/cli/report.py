@@ -1,4 +1,4 @@
-"""`qsb-baselines report`."""
+"""`qsb-baselines report` and `qsb-baselines cross-play`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,38 +6,65 @@ from typing import Annotated
 
 import tyro
 
-from qsb_baselines.extra import require_baselines
 from qsb_pettingzoo.support.terminal import print_json, print_table
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportCommand:
-    """Sum up runs over their seeds, as tables, learning curves and marl-eval's JSON."""
+class FolderCommand:
+    """The flags of the commands that read a folder of runs."""
 
     folder: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="DIR")]
     """A sweep folder, or any folder with run folders in it."""
     out: Path | None = None
     """Where the files go; by default report/ in that folder."""
-    x: Annotated[str | None, tyro.conf.arg(metavar="NAME")] = None
-    """Also draw the win rate against this swept setting or option."""
     json: bool = False
     """Print only JSON."""
 
-    def run(self) -> int:
-        require_baselines()
-        from qsb_baselines.results import tables
-        from qsb_baselines.results.report import write_report
 
-        report = write_report(self.folder, self.out, self.x)
-        found, out = report.found, report.folder
+@dataclass(frozen=True, kw_only=True)
+class ReportCommand(FolderCommand):
+    """Sum up runs over their seeds, as tables, learning curves and marl-eval's JSON."""
+
+    x: Annotated[str | None, tyro.conf.arg(metavar="NAME")] = None
+    """Also draw the win rate against this swept setting or option."""
+
+    def run(self) -> int:
+        from qsb_baselines.results.frame import find_runs
+        from qsb_baselines.results.report import readable, write_report
+
+        found = find_runs(self.folder)
+        out = self.out or self.folder / "report"
+        groups, files = write_report(found, out, self.x)
         if self.json:
-            rows = [
-                group.row | tables.varied_as_text(group) | {"version": group.row["version"]}
-                for group in report.groups
-            ]
+            rows = [group.row for group in groups]
             print_json({"settings": rows, "skipped": found.skipped, "folder": str(out)})
         else:
-            head, *body = tables.readable(report.groups)
+            head, *body = readable(groups)
             print_table(f"{found.name}: {len(found.runs)} runs", head, body)
-            print(f"Saved {', '.join(report.files)} in {out}")
+            print(f"Saved {', '.join(files)} in {out}")
+        return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossPlayCommand(FolderCommand):
+    """Play each run's Alice with each other run's Bob, plainly and with messages relabelled."""
+
+    games: int | None = None
+    """Sample this many fields, even where the scores could be exact."""
+    seed: int = 0
+    """Decides the sampled games."""
+
+    def run(self) -> int:
+        from qsb_baselines.results.cross_play import write_cross_play
+
+        out = self.out or self.folder / "report"
+        games = write_cross_play(self.folder, out, self.games, self.seed)
+        if self.json:
+            print_json({"games": games, "folder": str(out)})
+            return 0
+        head = ["Alice from", "Bob from", "trained together", "other runs", "relabelled"]
+        for game in games:
+            title = f"{game['game']}: mean win rates ({'exact' if game['exact'] else 'sampled'})"
+            print_table(title, head, [list(row.values()) for row in game["means"]])
+        print(f"Saved cross-play.csv and a heat map for each game in {out}")
         return 0

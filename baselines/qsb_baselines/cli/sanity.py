@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from qsb_baselines.extra import require_baselines
 from qsb_pettingzoo.sanity.catalogue import FACTORIES, env_creator
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.refusals import BadValueError
@@ -31,8 +30,13 @@ class SanityCommand:
 
     def run(self) -> int:
         """Train, print the results, and return the exit status."""
-        self._check()
-        require_baselines()
+        if not self.probes:
+            raise BadValueError(f"probes must list one or more of {', '.join(FACTORIES)}")
+        for name in self.probes:
+            env_creator(name)
+        whole("seed", self.seed, 0)
+        if self.steps is not None:
+            whole("steps", self.steps, 1)
         results = {name: self._train(name) for name in dict.fromkeys(self.probes)}
         passed = all(result["passed"] for result in results.values())
         if self.json:
@@ -46,17 +50,6 @@ class SanityCommand:
                 [_row(name, **result) for name, result in results.items()],
             )
         return 0 if passed else 1
-
-    def _check(self) -> None:
-        if isinstance(self.probes, str) or not self.probes:
-            raise BadValueError(
-                f"probes must list one or more of {', '.join(FACTORIES)}, got {self.probes!r}"
-            )
-        for name in self.probes:
-            env_creator(name)
-        whole("seed", self.seed, 0)
-        if self.steps is not None:
-            whole("steps", self.steps, 1)
 
     def _train(self, name: str) -> dict[str, Any]:
         from qsb_baselines.sanity import learn

@@ -1,43 +1,36 @@
-"""`qsb-baselines train`."""
+"""`qsb-baselines train` and `qsb-baselines learners`."""
 
 import contextlib
 import itertools
 import shlex
 import sys
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
-from qsb_baselines.extra import require_baselines
-from qsb_baselines.learners import BUILT_IN
-from qsb_baselines.runs.given import describe_learning
-from qsb_baselines.runs.job import GAME_KEYS, Job
-from qsb_baselines.runs.spellings import (
-    OPTION_KEYS,
-    check_option_tables,
-    is_users,
-    learner_name,
-    own_options,
-    shared_options,
-)
+from qsb_baselines.runs import upgrade
+from qsb_baselines.runs.job import Settings, as_stored, is_users, short_name, split_options
 from qsb_pettingzoo.evaluation.reports import describe_precision
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.settings.flags import GameFlags
-from qsb_pettingzoo.settings.values import plain_keys, read_float, typed_values
+from qsb_pettingzoo.settings.values import field_types, read_float, typed_values
 from qsb_pettingzoo.support.extras import require_extra
 from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import print_json, print_table
 
 if TYPE_CHECKING:
     from qsb_baselines.runs.folder import StoredRun
+    from qsb_baselines.runs.training import OnPoint, Training
+
+Assignments = Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME=VALUE ...")]
 
 _RUNS = Path("runs")
-_JOB_KEYS = *GAME_KEYS, "algo", "seed", "steps"
-Switch = tyro.conf.FlagCreatePairsOff[bool]
+_SETTINGS = [key for key in field_types(Settings) if key != "options"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,20 +43,8 @@ class TrainCommand(GameFlags):
     """The same seed gives the same result."""
     steps: int | None = None
     """The length of the run, rounded up to whole updates; by default the learner's own."""
-    options: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME=VALUE ...")] = ()
+    options: Assignments = ()
     """The learner's options, such as ent_coef=0.01; `qsb-baselines learners NAME` lists them."""
-    vec: Literal["supersuit", "native"] | None = None
-    """Where ppo, a2c and dqn get their games: through SuperSuit, or from the batch engine."""
-    learning_rate: float | None = None
-    """Short for --options learning_rate=VALUE."""
-    restarts: int | None = None
-    """Train this many times and keep the best; short for --options restarts=VALUE."""
-    imitate: str | None = None
-    """First copy this scripted strategy; short for --options imitate=NAME."""
-    pad: Switch = False
-    """With boxes, reinforce's players both XOR an outcome into the message; the default."""
-    no_pad: Switch = False
-    """With boxes, reinforce searches over random XORs. For neither, give --options prior=none."""
     out: Path | None = None
     """The run folder; by default a new one under runs/."""
     config: Path | None = None
@@ -76,71 +57,106 @@ class TrainCommand(GameFlags):
     """Also log the learning curve for TensorBoard, in the run folder."""
     json: bool = False
     """Print only JSON."""
-    # A file's options, and a resumed run's, are kept apart so that flags override them one by one.
-    file_options: tyro.conf.Suppress[Any] = None
+    # These are kept apart, since only the learner can read its options.
+    file: tyro.conf.Suppress[Any] = None
     stored_options: tyro.conf.Suppress[Any] = None
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults that a config file gives."""
-        table = plain_keys(table)
-        options = {key: table.pop(key) for key in OPTION_KEYS if key in table}
-        return typed_values(table, cls) | {"file_options": options}
+        flags = {
+            key: value for key, value in upgrade.config_file(table).items() if key != "options"
+        }
+        return typed_values(flags, cls) | {"file": table}
 
     def defaults(self) -> dict[str, Any]:
         """With --resume, the folder and its settings, so that no flag needs repeating."""
         if not self.resume:
             return {}
-        require_baselines()
-        from qsb_baselines.runs.recording import job_to_resume
+        from qsb_baselines.runs.recording import settings_to_resume
 
-        job = job_to_resume(out := self.out or _latest_unfinished())
-        if is_users(job.algo) and learner_name(self.algo) != job.algo:
-            raise BadValueError(
-                f"{out} is a run of {job.algo}, which is imported only if you name it: add "
-                f"--algo {job.algo}"
-            )
-        stored = {key: getattr(job, key) for key in _JOB_KEYS}
-        return stored | {"out": out, "stored_options": job.options}
-
-    def job(self, names: Collection[str] = ()) -> Job:
-        """What the flags, the file and any resumed run ask for."""
-        job, file = Job(**{key: getattr(self, key) for key in _JOB_KEYS}), self.file_options or {}
-        if self.pad and self.no_pad:
-            raise BadValueError("give either --pad or --no-pad, not both")
-        flags = {key: getattr(self, key) for key in OPTION_KEYS}
-        flags["pad"] = self.pad if self.pad or self.no_pad else None
-        flags["options"] = assignments(self.options)
-        check_option_tables(file, list(dict.fromkeys([job.algo, *BUILT_IN])))
-        from_file = shared_options(job.algo, file, names) | own_options(job.algo, file, names)
-        options = (self.stored_options or {}) | from_file | shared_options(job.algo, flags, names)
-        return replace(job, options=options)
+        out = self.out or _latest_unfinished()
+        settings = settings_to_resume(out, self.algo.strip())
+        stored = {key: getattr(settings, key) for key in _SETTINGS}
+        return stored | {"out": out, "stored_options": settings.options}
 
     def run(self) -> int:
-        self.job().training_game()  # A bad flag is refused before the slow imports.
-        require_baselines()
+        flags = {key: getattr(self, key) for key in _SETTINGS}
+        _ = Settings(**flags).training_game  # A bad flag is refused before the slow imports.
+        from qsb_baselines.learners import BUILT_IN, find_learner
+        from qsb_baselines.runs.recording import Recording, resumed
+        from qsb_baselines.runs.training import progress
+
         if self.tensorboard:
             require_extra("tensorboard", "tensorboard")
-        from qsb_baselines.learners.find import find_learner, option_names
-        from qsb_baselines.runs.progress import progress, tensorboard
-        from qsb_baselines.runs.recording import Recording
-        from qsb_baselines.runs.sweep_folder import folder_name
-
-        learner = find_learner(self.algo)
-        training = Recording(learner, job := self.job(option_names(learner)))
-        out = self.out or _new_folder(f"{folder_name(self.algo).lower()}-seed{self.seed}")
+        kind = find_learner(self.algo)
+        tables = upgrade.config_file(self.file or {}, kind.option_fields)["options"]
+        options = dict(self.stored_options or {})
+        for given in (
+            *split_options(tables, kind.name, [kind.name, *BUILT_IN]),
+            assignments(self.options),
+        ):
+            options |= kind.typed_options(given)
+        asked = Settings(**flags, options=options)
+        training = (
+            resumed(self.out, kind, asked) if self.out and self.resume else Recording(kind, asked)
+        )
+        out = self.out or _new_folder(f"{short_name(kind.name).lower()}-seed{self.seed}")
         with contextlib.ExitStack() as stack:
-            stack.enter_context(_advice(out, job))
+            stack.enter_context(_advice(out, kind.name))
             stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # A learner may print.
             listeners = [stack.enter_context(progress())]
             if self.tensorboard:
-                listeners.append(stack.enter_context(tensorboard(out / "tensorboard")))
+                listeners.append(_tensorboard(out / "tensorboard", stack))
             run = training.run_into(out, *listeners, resume=self.resume)
         if self.json:
             print_json(run.result | {"folder": str(out)})
         else:
             _print_summary(run)
         return 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnersCommand:
+    """List the learners, or the options of one."""
+
+    name: Annotated[str | None, tyro.conf.Positional, tyro.conf.arg(metavar="[NAME]")] = None
+    """A built-in learner, or your own as my_module:my_learner."""
+    json: bool = False
+    """Print only JSON."""
+
+    def run(self) -> int:
+        from qsb_baselines.learners import BUILT_IN, find_learner
+
+        listed = [_about(find_learner(name)) for name in ([self.name] if self.name else BUILT_IN)]
+        if self.json:
+            print_json(listed[0] if self.name else listed)
+        elif self.name:
+            title = "{name}, version {version}, learns from {learns_from}. {summary}"
+            rows = [
+                (name, None if default is None else str(default), meaning)
+                for name, default, meaning in map(dict.values, listed[0]["options"])
+            ]
+            print_table(title.format(**listed[0]), ["option", "default", "meaning"], rows)
+        else:
+            lines = [list(about.values())[:-1] for about in listed]
+            print_table("Learners", ["", "version", "learns from", ""], lines)
+            print("'qsb-baselines learners NAME' lists the options of one.")
+        return 0
+
+
+def _about(learner: Any) -> dict[str, Any]:
+    about = {key: getattr(learner, key) for key in ("name", "version", "learns_from")}
+    about["summary"] = (learner.__doc__ or "").strip().partition("\n")[0]
+    about["options"] = [
+        {
+            "name": name,
+            "default": None if field.is_required() else as_stored(field.default),
+            "meaning": " ".join((field.description or "").split()),
+        }
+        for name, field in learner.option_fields.items()
+    ]
+    return about
 
 
 def assignments(words: tuple[str, ...]) -> dict[str, Any]:
@@ -158,24 +174,48 @@ def assignments(words: tuple[str, ...]) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _advice(out: Path, job: Job) -> Iterator[None]:
+def _advice(out: Path, algo: str) -> Iterator[None]:
     """After Ctrl-C, say how to go on."""
     try:
         yield
     except KeyboardInterrupt:
-        words = ["--resume", "--out", str(out), *["--algo", job.algo] * is_users(job.algo)]
-        again = f"continue with: qsb-baselines train {shlex.join(words)}"
-        raise KeyboardInterrupt(*[again] * (out / "config.toml").exists()) from None
+        if not (out / "config.toml").exists():
+            raise
+        words = ["qsb-baselines", "train", "--resume", "--out", str(out)]
+        if is_users(algo):
+            words += ["--algo", algo]
+        raise KeyboardInterrupt(f"continue with: {shlex.join(words)}") from None
+
+
+def _tensorboard(folder: Path, stack: contextlib.ExitStack) -> "OnPoint":
+    """A listener that logs the curve. It writes nothing before the first point."""
+    from torch.utils.tensorboard import SummaryWriter
+
+    writer = cache(lambda: stack.enter_context(SummaryWriter(str(folder))))
+
+    def log(training: "Training") -> None:
+        point = training.metrics[-1]
+        for name in ("win_rate", "mean_reward"):
+            writer().add_scalar(name, point[name], point["step"])
+        writer().flush()
+
+    return log
 
 
 def _print_summary(run: "StoredRun") -> None:
+    from qsb_baselines.results.aggregate import describe_learning
+    from qsb_baselines.runs.folder import stored_score
     from qsb_baselines.runs.limits import main_limits
-    from qsb_baselines.runs.scores import score_in
 
-    config, result, score = run.job.training_game(), run.result, score_in(run.result)
-    rows = [(f"learned ({result['algo']})", score.win_rate, describe_precision(score))]
-    rows.append(("untrained", result["untrained"], describe_learning(result)))
-    rows += main_limits(config).values()
+    config = run.job.settings.training_game
+    result = run.result
+    score = stored_score(result, config)
+    learner = f"learned ({result['algo']}, version {result['version']})"
+    rows = [
+        (learner, score.win_rate, describe_precision(score)),
+        ("untrained", result["untrained"], describe_learning(result)),
+        *main_limits(config).values(),
+    ]
     print_table(describe_game(config), ["", "win rate", ""], rows)
     if config.reward_model:
         print(f"Mean reward {score.mean_reward:.6f}")
@@ -188,7 +228,8 @@ def _new_folder(name: str) -> Path:
     _RUNS.mkdir(exist_ok=True)
     while True:
         with contextlib.suppress(FileExistsError):
-            (folder := _RUNS / next(names)).mkdir()
+            folder = _RUNS / next(names)
+            folder.mkdir()
             return folder
 
 

@@ -1,10 +1,14 @@
 """The learners. A new built-in one is a module here, and its line in `BUILT_IN`."""
 
 import pkgutil
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
 
-if TYPE_CHECKING:
-    from qsb_baselines.learners.base import Learner
+from qsb_baselines.learners.frame import Learner
+from qsb_baselines.learners.users import Function, imported, learner_of
+from qsb_pettingzoo.settings.values import plain
+from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadValueError
 
 BUILT_IN = {
     "ppo": "sb3:Ppo",
@@ -21,7 +25,20 @@ BUILT_IN = {
 }
 
 
-def built_in(name: str) -> type["Learner"]:
-    """Import one of the learners in `BUILT_IN`."""
+def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Learner]:
+    """A built-in learner, a user's function, or "module:function" from here or from `beside`."""
+    if not isinstance(algo, str):
+        return learner_of(algo)
+    if ":" in algo:
+        name = algo.strip()
+        return learner_of(imported(name, [Path(), *beside]), name)
+    name = plain(algo)
+    if name == "dial":
+        raise BadValueError(
+            "no learner is called 'dial': Foerster et al.'s DIAL is 'dru', and the search for "
+            "codewords that knows the game's payoffs is 'codebook'"
+        )
+    if name not in BUILT_IN:
+        raise BadValueError(unknown("learner", algo, [*BUILT_IN, "my_module:my_learner"]))
     learner: type[Learner] = pkgutil.resolve_name(f"{__name__}.{BUILT_IN[name]}")
     return learner

@@ -1,16 +1,44 @@
 """A network for each player, as `ippo`, `mappo`, `gumbel` and `dru` train them."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import cast
+from typing import Annotated, Literal, cast
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from qsb_baselines.learners.heads import Heads
-from qsb_baselines.learners.teams import Team
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import AGENTS, BOB, Turn
+from qsb_baselines.learners.frame import Team
+from qsb_baselines.learners.heads import Categorical, Gaussian
+from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Values, Weight
+from qsb_pettingzoo import BOB, GameConfig
+from qsb_pettingzoo.batch.games import bytes_per_game
+from qsb_pettingzoo.game.turns import AGENTS, Turn
+from qsb_pettingzoo.support.checks import fits_memory
+from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.theory.tasks import BUDGET
+
+SymbolBits = Annotated[int, Field(ge=1, le=12)]
+
+
+class ActorOptions(Options):
+    stages: Count = 8
+    """The number of points on the learning curve, each with a checkpoint."""
+    bob: Literal["per_cell", "plain"] = "per_cell"
+    """With per_cell, Bob's network reads the message and has outputs for each cell, among which
+    the gun chooses; any question chooses among Alice's outputs likewise. With plain, the gun and
+    the question are inputs like the others."""
+    hidden: tuple[Count, ...]
+    """The units in each hidden layer of a player's network, or [] for no hidden layer. The default
+    is [], but 32 for dru and 64 with a plain Bob."""
+    learning_rate: Rate
+    """Adam's learning rate at the start, from which it falls to zero. The default depends on the
+    game."""
+    batch_size: BatchSize
+    """The fresh games in each update. The default is 2,048, or 4,096 for ippo and mappo."""
+    initial_gain: Weight = 0.1
+    """The first weights of the output layers are multiplied by this."""
 
 
 @dataclass(frozen=True)
@@ -18,10 +46,14 @@ class Inputs:
     """What a network reads of B games.
 
     A network may have several sets of outputs: Bob's for each gun, or Alice's for each question.
+
+    Attributes:
+        features: (F, B).
+        choice: Which set (B,) each game uses, out of so many `choices`.
     """
 
-    features: Tensor  # (F, B)
-    choice: Tensor | None = None  # (B,), which set of outputs each game uses
+    features: Tensor
+    choice: Tensor | None = None
     choices: int = 1
 
     def __getitem__(self, games: slice) -> "Inputs":
@@ -33,10 +65,11 @@ class Mlp(nn.Module):
     """Hidden layers of rectified units, and an output layer for each of some turns."""
 
     def __init__(
-        self, example: Inputs, hidden: list[int], outputs: dict[Turn, int], gain: float
+        self, example: Inputs, hidden: tuple[int, ...], outputs: dict[Turn, int], gain: float
     ) -> None:
         super().__init__()
-        sizes, self._turns = [len(example.features), *hidden], list(outputs)
+        sizes = [len(example.features), *hidden]
+        self._turns = list(outputs)
         self.hidden = nn.ModuleList(nn.Linear(*ends) for ends in pairwise(sizes))
         self.heads = nn.ModuleList(
             nn.Linear(sizes[-1], example.choices * size) for size in outputs.values()
@@ -52,7 +85,7 @@ class Mlp(nn.Module):
         values = _apply(self.heads[self._turns.index(turn)], values)
         if inputs.choice is None:
             return values
-        sets: Tensor = values.unflatten(0, (inputs.choices, -1))
+        sets = torch.unflatten(values, 0, (inputs.choices, -1))
         return sets.gather(0, inputs.choice.expand_as(sets[:1]))[0]
 
 
@@ -69,29 +102,47 @@ class QuestionTable(nn.Module):
 
 
 class Actors(Team):
-    """Alice's network and Bob's, which share nothing. In play they take the likeliest action."""
+    """Alice's network and Bob's, which share nothing. In play they take the likeliest action.
+
+    Attributes:
+        heads: The head for each turn.
+        message: Spells and reads the message, in symbols of `symbol_bits` bits.
+        log_stds: With qubits, each player's log standard deviations (A, 1). They serve only to
+            explore, so they are not stored with the players.
+    """
 
     kind = "players"
 
     def __init__(
-        self, config: GameConfig, hidden: list[int], bob: str, symbol_bits: int, gain: float = 1.0
+        self,
+        config: GameConfig,
+        hidden: tuple[int, ...],
+        bob: str,
+        symbol_bits: int,
+        gain: float = 1.0,
     ) -> None:
         super().__init__()
         self.arguments = {"hidden": hidden, "bob": bob, "symbol_bits": symbol_bits}
-        self._config, self._per_cell = config, bob == "per_cell"
-        self._heads = Heads(config, symbol_bits)
-        turns, blank = config.schedule.turns, torch.zeros(1, config.schedule.size)
+        self.symbol_bits = symbol_bits
+        self._config = config
+        self._per_cell = bob == "per_cell"
+        self.message = Categorical(config.comms_size, symbol_bits)
+        self._question = Categorical(config.question_size, max(1, config.question_size))
+        self.log_stds: dict[str, Tensor] = {}
+        turns = config.schedule.turns
+        self.heads = {turn: self._head(turn) for turn in turns}
         # If Alice sends her message over several turns, she reads what has gone so far.
         self._readers = AGENTS if sum(turn.kind == "send" for turn in turns) > 1 else (BOB,)
-        self.networks = nn.ModuleDict()
         tabled = [turn for turn in turns if turn.kind == "ask" and self._per_cell]
         self._names = {turn: "question" if turn in tabled else turn.agent for turn in turns}
+        self.networks = nn.ModuleDict()
         for agent in AGENTS:
-            sizes = {turn: self._heads[turn].size for turn in turns if self._names[turn] == agent}
-            self.networks[agent] = Mlp(self.inputs(agent, blank), hidden, sizes, gain)
-        for turn in tabled:
+            sizes = {turn: self.heads[turn].size for turn in turns if self._names[turn] == agent}
+            example = self.inputs(agent, torch.zeros(1, config.schedule.size))
+            self.networks[agent] = Mlp(example, hidden, sizes, gain)
+        if tabled:
             self.networks["question"] = QuestionTable(
-                config.layout.cells, self._heads[turn].size, gain
+                config.layout.cells, self._question.size, gain
             )
 
     def inputs(self, agent: str, observations: Tensor, message: Tensor | None = None) -> Inputs:
@@ -99,23 +150,23 @@ class Actors(Team):
 
         `message` (S, K, B) stands in for its symbols' one-hots, so that gradients can reach Alice.
         """
-        config = self._config
-        seen = {name: observations[:, at].T for name, at in config.schedule.parts(agent).items()}
+        places = self._config.schedule.parts(agent)
+        seen = {name: observations[:, place].T for name, place in places.items()}
         parts = [2 * seen[name] - 1 for name in ("field", "settings", "outcomes") if name in seen]
         if agent in self._readers:
-            message = self._heads.message.one_hots(seen["comm"]) if message is None else message
+            message = self.message.one_hots(seen["comm"]) if message is None else message
             parts.append(message.flatten(0, 1))
         if not self._per_cell:
-            parts += (
-                [self._heads.question.one_hots(seen["question"])[0]] if "question" in seen else []
-            )
-            return Inputs(torch.cat([*parts, seen["gun"]] if agent == BOB else parts))
-        if agent == BOB:
-            cells = torch.arange(config.layout.cells).to(observations)
+            if "question" in seen:
+                parts.append(self._question.one_hots(seen["question"])[0])
+            if agent == BOB:
+                parts.append(seen["gun"])
+        elif agent == BOB:
+            cells = torch.arange(len(seen["gun"])).to(observations)
             return Inputs(torch.cat(parts), (cells @ seen["gun"]).long(), len(cells))
-        if "question" in seen:
-            question = self._heads.question
-            return Inputs(torch.cat(parts), question.symbols(seen["question"])[0], question.size)
+        elif "question" in seen:
+            questions = self._question.symbols(seen["question"])[0]
+            return Inputs(torch.cat(parts), questions, self._question.size)
         return Inputs(torch.cat(parts))
 
     def outputs(self, turn: Turn, inputs: Inputs) -> Tensor:
@@ -124,8 +175,64 @@ class Actors(Team):
         return outputs
 
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
-        head = self._heads[turn]
+        head = self.heads[turn]
         return head.moves(head.mode(self.outputs(turn, self.inputs(turn.agent, observations))))
+
+    def _head(self, turn: Turn) -> Categorical | Gaussian:
+        if self._config.qubits:
+            log_std = nn.Parameter(torch.zeros(turn.width, 1))
+            return Gaussian(self.log_stds.setdefault(turn.agent, log_std))
+        spoken = {"send": self.message, "ask": self._question}
+        return spoken.get(turn.kind) or Categorical(turn.width, 1)
+
+
+def new_actors(
+    config: GameConfig, options: ActorOptions, symbol_bits: int, critic: tuple[int, ...] = ()
+) -> Actors:
+    """Untrained actors; ValueError unless they, and a critic with these layers, fit in memory."""
+    if config.comms_size % symbol_bits:
+        raise BadValueError(
+            f"symbol_bits must divide comms_size {config.comms_size}, got {symbol_bits}"
+        )
+    schedule = config.schedule
+    layers = (*options.hidden, *critic)
+    message = Categorical(config.comms_size, symbol_bits).size
+    questions = 2**config.question_size
+    # There are outputs for each gun and for each question. A table of questions is only looked up.
+    per_cell = sum(2 * turn.width for turn in schedule.turns_of(BOB) if turn.kind != "ask")
+    inner = schedule.size + message + sum(layers) + 2 * (questions - 1)
+    outer = message * questions + config.layout.cells * per_cell
+    weights = inner * max(layers, default=0) + outer * max(layers, default=message + 2)
+    weights += message * questions * config.layout.cells
+    game = len(schedule.turns) * (2 * bytes_per_game(config) + 16 * (inner + outer))
+    remedy = "use a smaller game, batch_size or network"
+    fits_memory("training on this game", 32 * weights + options.batch_size * game, remedy)
+    return Actors(config, options.hidden, options.bob, symbol_bits, options.initial_gain)
+
+
+def plain_defaults(given: Values) -> Values:
+    """The hidden layer that a plain Bob needs to use the gun at all, and a rate that suits it."""
+    return {"hidden": (64,), "learning_rate": 0.003} if given.get("bob") == "plain" else {}
+
+
+def fit_budget(config: GameConfig, games: int) -> tuple[int, Values]:
+    """On the small budget, more updates are worth more than large batches."""
+    return games, {"batch_size": 128} if games < BUDGET else {}
+
+
+def default_symbol_bits(config: GameConfig) -> int:
+    """The most bits, up to 4, that divide the message evenly."""
+    return max(bits for bits in range(1, 5) if config.comms_size % bits == 0)
+
+
+def signal(config: GameConfig) -> float:
+    """Roughly what a message can tell of one cell, which is the scale for an entropy bonus."""
+    return abs(1 - 2 * config.channel_noise) * math.sqrt(config.comms_size / config.layout.cells)
+
+
+def normalized(advantages: Tensor) -> Tensor:
+    """Shift and scale a batch's advantages to a mean of 0 and a standard deviation of 1."""
+    return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
 
 def _apply(layer: nn.Module, values: Tensor) -> Tensor:

@@ -5,28 +5,23 @@ as the softmax of the same noisy logits, and Bob's loss on the cell under the gu
 """
 
 import math
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal
 
 import torch
+from torch import Tensor, nn
 
-from qsb_baselines.learners.actor_learner import (
-    ActorLearner,
-    ActorOptions,
-    SymbolBits,
-    default_symbol_bits,
-    signal,
-)
-from qsb_baselines.learners.base import refuse_questions
-from qsb_baselines.learners.options import BY_GAME, Positive, Tuned, Weight
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_baselines.learners import actors
+from qsb_baselines.learners.actors import ActorOptions, Actors, SymbolBits
+from qsb_baselines.learners.frame import StagedLearner, refuse_questions, step
+from qsb_baselines.learners.games import Batch
+from qsb_baselines.learners.options import Positive, Values, Weight
+from qsb_pettingzoo import ALICE, BOB, GameConfig
 from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.theory.tasks import BUDGET
 
 
-@dataclass(frozen=True, kw_only=True)
 class GumbelOptions(ActorOptions):
-    symbol_bits: Tuned[SymbolBits] = BY_GAME
+    symbol_bits: SymbolBits
     """Alice draws her message as symbols of this many bits, which Bob reads as one-hots. The
     default is the largest number up to 4 that divides the message."""
     temperature: Positive = 2.0
@@ -34,34 +29,36 @@ class GumbelOptions(ActorOptions):
     loss: Literal["error", "cross_entropy"] = "error"
     """Bob's loss is his chance to be wrong, or the usual cross-entropy, which favours a message
     that copies some of the cells."""
-    ent_coef: Tuned[Weight] = BY_GAME
+    ent_coef: Weight
     """The weight of the entropy of Bob's shot at the start, from which it falls to zero. The
     default is 1.6 (m / N) · |1 − 2 · channel_noise| + |1 − 2 · enemy_probability|."""
 
-    def suited(self, config: GameConfig) -> Self:
-        """These options with the tuned value for this game in place of each None."""
-        cells, bias = config.layout.cells, abs(1 - 2 * config.enemy_probability)
-        tuned = replace(
-            self,
-            hidden=(),
-            batch_size=2048,
-            learning_rate=min(0.1, 0.3 / math.sqrt(cells)),
-            ent_coef=1.6 * signal(config) * math.sqrt(config.comms_size / cells) + bias,
-            symbol_bits=default_symbol_bits(config),
-        )
-        return self.suited_to_bob().filled_from(tuned)
+
+def tuned(config: GameConfig) -> Values:
+    """The defaults that depend on the game."""
+    cells = config.layout.cells
+    bias = abs(1 - 2 * config.enemy_probability)
+    return {
+        "hidden": (),
+        "batch_size": 2048,
+        "learning_rate": min(0.1, 0.3 / math.sqrt(cells)),
+        "ent_coef": 1.6 * actors.signal(config) * math.sqrt(config.comms_size / cells) + bias,
+        "symbol_bits": actors.default_symbol_bits(config),
+    }
 
 
-class Gumbel(ActorLearner):
+class Gumbel(StagedLearner):
     """Straight-through Gumbel-softmax: Bob's gradient crosses the channel to Alice."""
 
-    name, version, learns_from, Options = "gumbel", 1, "labels", GumbelOptions
-    label, coupling = "Gumbel-softmax", "gradients"
+    name = "gumbel"
+    label = "Gumbel-softmax"
+    learns_from = "labels"
+    coupling = "gradients"
+    Options = GumbelOptions
     options: GumbelOptions
+    fit_budget = staticmethod(actors.fit_budget)
 
-    def __init__(
-        self, config: GameConfig, options: GumbelOptions, steps: int | None, seed: int
-    ) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
         refuse_questions(config, self.name)
         if config.shared:
             raise BadValueError("gumbel has no gradient through boxes or qubits; use ippo or mappo")
@@ -69,29 +66,43 @@ class Gumbel(ActorLearner):
             raise BadValueError(
                 "gumbel learns from cells, so it would ignore reward_model; use dru"
             )
-        options = options.suited(config)
-        super().__init__(config, options, steps, options.symbol_bits)
+        options = self.Options(**tuned(config) | actors.plain_defaults(given) | given)
+        self.set_up(config, options, steps or BUDGET, options.batch_size)
+        self.actors = actors.new_actors(config, options, options.symbol_bits)
+        self.optimize(nn.ModuleDict({"players": self.actors}))
 
-    def update(self, remaining: float) -> None:
-        actors, options, (send, shoot) = self.actors, self.options, self.config.schedule.turns
-        head = self.heads.message
-        self.deal()
-        logits = head.logits(actors.outputs(send, actors.inputs(ALICE, self.observe(ALICE))))
+    def train_stage(self, stage: int, seed: int) -> None:
+        batch = Batch(self.config, self.options.batch_size, seed)
+        for remaining in self.countdown(stage):
+            self.loss(batch, remaining).backward()
+            step(self.optimizer, self.options.learning_rate * remaining)
+
+    def loss(self, batch: Batch, remaining: float) -> Tensor:
+        """Play a batch of fresh games, with this share of the run still to come."""
+        players = self.actors
+        head = players.message
+        send, shoot = self.config.schedule.turns
+        self.games += batch.deal()
+        logits = head.logits(players.outputs(send, players.inputs(ALICE, batch.observe(ALICE))))
         noisy = logits - (-torch.rand_like(logits).clamp_(min=1e-20).log()).log()
-        soft, symbols = (noisy / options.temperature).softmax(dim=1), noisy.max(dim=1).indices
-        self.play(head.moves(symbols))
+        soft = (noisy / self.options.temperature).softmax(dim=1)
+        symbols = noisy.max(dim=1).indices
+        batch.play(head.moves(symbols))
 
         # The channel's flips move each symbol, so they move its gradient too.
-        observations = self.observe(BOB)
+        observations = batch.observe(BOB)
         heard = observations[:, self.config.schedule.slices["comm"]].T
         if self.config.channel_noise:
             flips = head.symbols(heard) ^ symbols
             soft = soft.gather(1, torch.arange(soft.shape[1])[:, None] ^ flips[:, None])
-        message = head.one_hots(heard) + soft - soft.detach()
-        log_probs = actors.outputs(shoot, actors.inputs(BOB, observations, message)).log_softmax(0)
-        self.play((log_probs[1] > log_probs[0])[:, None])
+        inputs = players.inputs(BOB, observations, head.one_hots(heard) + soft - soft.detach())
+        log_probs = players.outputs(shoot, inputs).log_softmax(0)
+        batch.play((log_probs[1] > log_probs[0])[:, None])
 
-        right = log_probs.gather(0, torch.from_numpy(self.batch.targets).long()[None])
-        loss = -right.exp() if options.loss == "error" else -right
+        right = log_probs.gather(0, torch.from_numpy(batch.games.targets).long()[None])
+        loss = -right.exp() if self.options.loss == "error" else -right
         entropy = -(log_probs.exp() * log_probs).sum(dim=0)
-        self.descend((loss - options.ent_coef * remaining * entropy).mean())
+        return (loss - self.options.ent_coef * remaining * entropy).mean()
+
+    def team(self) -> Actors:
+        return self.actors

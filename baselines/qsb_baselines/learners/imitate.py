@@ -2,20 +2,16 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qsb_baselines.learners.base import refuse_questions
-from qsb_baselines.learners.options import BY_GAME, Count, Options, Rate, Tuned
-from qsb_baselines.learners.weights import check_finite
-from qsb_pettingzoo import strategy
+from qsb_baselines.learners.frame import refuse_questions, step
+from qsb_baselines.learners.options import Count, Options, Rate
+from qsb_pettingzoo import GameConfig, strategy
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.batch.view import View
-from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Player
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.support.refusals import BadValueError
@@ -25,24 +21,21 @@ from qsb_pettingzoo.support.refusals import BadValueError
 CloningLoss = Callable[[Turn, Tensor, Tensor], tuple[Tensor, float]]
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImitationOptions(Options):
     """The options of a neural learner that can begin as a copy."""
 
     imitate: str | None = None
     """Before training, fit the networks to the moves of this scripted strategy."""
-    imitate_updates: Tuned[Count] = BY_GAME
-    """The most updates of that fit. The default is 4,000 for reinforce, and otherwise 1,000."""
-    imitate_rate: Tuned[Rate] = BY_GAME
-    """Adam's learning rate in that fit. The default is 0.01 for reinforce, and otherwise 0.02."""
+    imitate_updates: Count = 1000
+    """The most updates of that fit."""
+    imitate_rate: Rate = 0.02
+    """Adam's learning rate in that fit."""
     imitate_batch: Count = 512
     """The teacher's games in each update of that fit. Large fields get fewer."""
 
-    def ignoring_unused_imitation(self) -> Self:
-        """These options, with those of the fit at their defaults if there is no teacher."""
-        if self.imitate:
-            return self
-        return self.ignoring(*(name for name in vars(self) if name.startswith("imitate_")))
+    def model_post_init(self, _: object) -> None:
+        if not self.imitate:
+            self.reset(*(name for name in vars(self) if name.startswith("imitate_")))
 
 
 def teacher(name: str, config: GameConfig) -> GamePolicy:
@@ -54,7 +47,7 @@ def teacher(name: str, config: GameConfig) -> GamePolicy:
 
 
 def clone(
-    teacher: GamePolicy,
+    expert: GamePolicy,
     loss_of: CloningLoss,
     optimizer: torch.optim.Optimizer,
     options: ImitationOptions,
@@ -63,20 +56,19 @@ def clone(
     cooldown: float = 1.0,
     patience: int | None = None,
     tolerance: float = 0.0,
-    advice: str = "",
 ) -> int:
     """Fit a student to the teacher's moves, and return the number of games that it watched.
 
     The learning rate falls to zero over the last share `cooldown` of the updates. A turn is fitted
     no further after `patience` flawless updates in a row. If on some turn more than the share
-    `tolerance` of the moves still differ, there is a warning, which ends with `advice`.
+    `tolerance` of the moves still differ, there is a warning.
     """
-    config, updates = teacher.config, options.imitate_updates
+    config = expert.config
     games = Games(config, max(16, min(options.imitate_batch, 2**22 // config.layout.cells)), rng)
-    players = {agent: Player(teacher, agent, config, rng) for agent in AGENTS}
+    players = {agent: Player(expert, agent, config, rng) for agent in AGENTS}
     flawless = dict.fromkeys(config.schedule.turns, 0)
     errors: dict[Turn, float] = {}
-    for update in range(updates):
+    for update in range(options.imitate_updates):
         shown = _demonstrate(games, players, rng)
         for turn in list(flawless):
             loss, errors[turn] = loss_of(turn, *shown[turn])
@@ -84,17 +76,14 @@ def clone(
             flawless[turn] = 0 if errors[turn] else flawless[turn] + 1
             if flawless[turn] == patience:
                 del flawless[turn]
-        remaining = 1 - update / updates
-        optimizer.param_groups[0]["lr"] = options.imitate_rate * min(1, remaining / cooldown)
-        optimizer.step()
-        optimizer.zero_grad()
-        check_finite(optimizer.param_groups[0]["params"], "imitate_rate")
+        remaining = 1 - update / options.imitate_updates
+        step(optimizer, options.imitate_rate * min(1, remaining / cooldown), "imitate_rate")
         if not flawless:
             break
-    if (worst := max(errors.values())) > tolerance:
+    worst = max(errors.values())
+    if worst > tolerance:
         warnings.warn(
-            f"the copy of the teacher is imperfect: on one turn {worst:.1%} of its moves differ"
-            + advice,
+            f"the copy of the teacher is imperfect: on one turn {worst:.1%} of its moves differ",
             stacklevel=2,
         )
     return (update + 1) * games.count
@@ -111,8 +100,9 @@ def _demonstrate(
     games.deal()
     views = {agent: View(games.config, agent, games.count) for agent in AGENTS}
     alice, bob = views.values()
-    kept, fields = rng.uniform(0, 2, (games.count, 1)), games.fields
-    alice.fields, bob.guns[:] = fields & (rng.random(fields.shape) < kept), games.guns
+    kept = rng.uniform(0, 2, (games.count, 1))
+    alice.fields = games.fields & (rng.random(games.fields.shape) < kept)
+    bob.guns[:] = games.guns
     outcomes = rng.random((games.count, games.schedule.boxes)) < kept.clip(max=1) / 2
     alice.outcomes[:] = bob.outcomes[:] = outcomes.T
     shown = {}

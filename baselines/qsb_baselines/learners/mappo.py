@@ -5,7 +5,6 @@ training. All critics value the same game, so Alice's advantage can rely on the 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 import torch
@@ -14,10 +13,9 @@ from torch.nn.functional import one_hot
 
 from qsb_baselines.learners.actors import Inputs
 from qsb_baselines.learners.ippo import Ippo, IppoOptions, Step
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo import ALICE, BOB
 
 
-@dataclass(frozen=True, kw_only=True)
 class MappoOptions(IppoOptions):
     critic_inputs: Literal["crossed", "plain"] = "crossed"
     """With plain, a critic reads the inputs of both actors. With crossed, it also reads Bob's
@@ -27,13 +25,18 @@ class MappoOptions(IppoOptions):
 class Mappo(Ippo):
     """Multi-agent PPO: each player has an actor, and a critic that sees both observations."""
 
-    name, version, Options = "mappo", 2, MappoOptions
-    label, coupling = "MAPPO", "critic"
+    name = "mappo"
+    version = 2
+    label = "MAPPO"
+    coupling = "critic"
+    Options = MappoOptions
     options: MappoOptions
 
     def critic_inputs(self, actor_inputs: Inputs, observe: Callable[[str], Tensor]) -> Inputs:
-        hers, his = observe(ALICE), observe(BOB)
-        alice, bob = self.actors.inputs(ALICE, hers), self.actors.inputs(BOB, his)
+        hers = observe(ALICE)
+        his = observe(BOB)
+        alice = self.actors.inputs(ALICE, hers)
+        bob = self.actors.inputs(BOB, his)
         features = [alice.features, bob.features]
         if self.options.critic_inputs == "crossed":
             # Bob wins if the shot that his inputs lead to equals the cell, which is a product.

@@ -2,28 +2,36 @@
 
 import ast
 import contextlib
-import dataclasses
+import contextvars
+import copy
+import hashlib
 import importlib
 import importlib.machinery
 import inspect
+import re
 import reprlib
 import sys
+import typing
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
 from functools import partial
 from numbers import Real
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator
+from pydantic.fields import FieldInfo
 
-from qsb_baselines.learners.base import LEARNS_FROM, Learner
-from qsb_baselines.learners.options import Options
-from qsb_pettingzoo.game.config import GameConfig
+from qsb_baselines.learners.frame import Learner
+from qsb_baselines.learners.options import Values
+from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.counting import GameCounter
 from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, Turn
+from qsb_pettingzoo.protocols.tables import Protocol
 from qsb_pettingzoo.protocols.tabulate import tabulate
 from qsb_pettingzoo.support.checks import is_list, one_of, unknown
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
@@ -31,7 +39,11 @@ from qsb_pettingzoo.theory.tasks import TRACKS
 
 Function = Callable[..., Iterator[tuple[int, Policy]]]
 _FORM = "def my_learner(config, seed, steps, *, option=1.0), which yields (games so far, policy)"
-_COUPLINGS = "none", "weights", "critic", "gradients"
+_REQUIRED = "(required)"  # This stands as the default of an option that has none.
+_CHOICES = {
+    "learns_from": ("rewards", "labels", "model"),
+    "coupling": ("none", "weights", "critic", "gradients"),
+}
 
 
 class UsersLearner(Learner):
@@ -40,83 +52,92 @@ class UsersLearner(Learner):
     Attributes:
         counted: The games that the function had played on our engines by its latest yield.
         games: The larger of that count and the one that it yielded.
+        table: Its latest policy as tables, if it has them.
     """
 
     function: ClassVar[Function]
-    unit = "games"
+    table: Protocol | None
+    counted = 0
 
-    def __init__(self, config: GameConfig, options: Options, steps: int | None, seed: int) -> None:
-        self.config, self.options, self.steps, self._seed = config, options, steps, seed
-        self._policy: GamePolicy | None = None
-        self.counted = self._claimed = 0
+    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+        self.config = config
+        self.steps = steps
+        self._seed = seed
+        defaults = {name: field.default for name, field in self.option_fields.items()}
+        for name, default in defaults.items():
+            if default is _REQUIRED and name not in given:
+                raise BadValueError(f"{self.name} needs the option {name}, which has no default")
+        self._options = defaults | given
+
+    def resolved_options(self) -> Values:
+        return self._options
 
     def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
-        for point, counted in _with_counts(self._points()):
-            self.counted = counted
-            self._claimed, policy = self._checked(point)
-            self.games = max(self._claimed, self.counted)
-            if self.games and self._policy is None:
-                warnings.warn(
-                    f"{self.name} first yields after {self.games} games, but that point is "
-                    "reported as untrained; yield (0, policy) before training",
-                    stacklevel=1,
-                )
-            played = _Played(self.config, policy)
-            # A table can be stored, and stays as it is when the learner goes on to change things.
-            table = tabulate(played, self.config)
-            self._policy = played if isinstance(table, str) else table
+        counter = GameCounter()
+        claimed = None
+        points = self._points()
+        while True:
+            with counter.counting():
+                point = next(points, StopIteration)
+            if point is StopIteration:
+                break
+            claimed, policy = self._checked(point, claimed or 0)
+            self.counted = counter.games
+            self.games = max(claimed, self.counted)
+            self._played = _Played(self.config, policy)
+            self._tabulate()
             yield self.games
-        if self._policy is None:
+        if claimed is None:
             raise BadValueError(f"{self.name} yielded nothing; write it as {_FORM}")
-        if self.counted > self._claimed:
+        if counter.games > self.counted:
+            raise BadValueError(
+                f"{self.name} played {counter.games - self.counted:,} games after its last yield; "
+                "end it with a yield of the final policy"
+            )
+        if self.counted > claimed:
             warnings.warn(
-                f"{self.name} reports {self._claimed:,} games but played {self.counted:,}, which "
-                "is the count that is stored; a call of evaluate plays every gun on each field",
+                f"{self.name} reports {claimed:,} games but played {self.counted:,}, which is the "
+                "count that is stored; a call of evaluate plays every gun on each field",
                 stacklevel=1,
             )
+        self._tabulate()  # Training then sees whether the policy has changed since its yield.
 
     def policy(self) -> GamePolicy:
-        if self._policy is None:
-            raise RuntimeError(f"{self.name} has yielded no policy yet")
-        return self._policy
+        # Tables stay as they are whatever the user goes on to do, but some lack undealt fields.
+        if self.table is None or "fields" in self.table.tables:
+            return self._played
+        return self.table
+
+    def _tabulate(self) -> None:
+        # In an empty context, no counter of a learner that wraps this one sees these games.
+        table = contextvars.Context().run(tabulate, self._played, self.config)
+        self.table = table if isinstance(table, Protocol) else None
 
     def _points(self) -> Iterator[Any]:
         """What the function yields, and then any last point that it returns."""
         function: Any = type(self).function
-        last = yield from function(self.config, self._seed, self.steps, **vars(self.options))
-        if is_list(last) and len(last) == 2 and isinstance(last[0], Real):
+        # The function may change a list that it is given.
+        options = {
+            name: copy.copy(value) if isinstance(value, list) else value
+            for name, value in self._options.items()
+        }
+        last = yield from function(self.config, self._seed, self.steps, **options)
+        if last is not None:
             yield last
-        elif last is not None:
-            warnings.warn(
-                f"{self.name} returned {reprlib.repr(last)}, which is ignored; its result is the "
-                "last (games so far, policy) that it yields",
-                stacklevel=1,
-            )
 
-    def _checked(self, point: Any) -> tuple[int, Any]:
+    def _checked(self, point: Any, before: int) -> tuple[int, Any]:
         if not is_list(point) or len(point) != 2:
             raise BadTypeError(
-                f"{self.name} must yield (games so far, policy), got {reprlib.repr(point)}"
+                f"{self.name} must yield (games so far, policy), and return such a pair or "
+                f"nothing; got {reprlib.repr(point)}"
             )
         games, policy = point
-        is_number = isinstance(games, int | float | np.integer | np.floating)
-        if not (is_number and games % 1 == 0 and games >= self._claimed):
+        if not (isinstance(games, Real) and games % 1 == 0 and before <= float(games)):
             raise BadValueError(
-                f"{self.name} must yield the games so far, a whole number of at least "
-                f"{self._claimed}, before its policy; got {reprlib.repr(games)}"
+                f"{self.name} must yield the games so far, a whole number of at least {before}, "
+                f"before its policy; got {reprlib.repr(games)}"
             )
-        return int(games), policy
-
-
-def _with_counts(points: Iterator[Any]) -> Iterator[tuple[Any, int]]:
-    """Each point with the games played so far. Those that score a point are not among them."""
-    counter, end = GameCounter(), object()
-    while True:
-        with counter.counting():
-            point = next(points, end)
-        if point is end:
-            return
-        yield point, counter.games
+        return int(point[0]), policy
 
 
 class _Played(GamePolicy):
@@ -124,7 +145,8 @@ class _Played(GamePolicy):
 
     def __init__(self, config: GameConfig, policy: Policy, rng: Any = None) -> None:
         super().__init__(config)
-        self._given, rng = policy, np.random.default_rng(rng)
+        self._given = policy
+        rng = np.random.default_rng(rng)
         self._players = {agent: Player(policy, agent, config, rng) for agent in AGENTS}
 
     def _move(self, turn: Turn, observations: Observations) -> Any:
@@ -146,33 +168,15 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
         signature.bind(None, None, None, **{option.name: None for option in options})
     except TypeError:
         raise BadTypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
-    namespace = getattr(inspect.unwrap(named), "__globals__", {})
-    fields = [_field(option, namespace) for option in options]
-    own = dataclasses.make_dataclass("Options", fields, bases=(Options,), frozen=True, kw_only=True)
-    own.__module__ = named.__module__
-    attributes = {"name": name} | _declared(vars(named) | vars(function), name)
-    attributes |= {"Options": own, "function": staticmethod(function), "__doc__": named.__doc__}
-    return type(name, (UsersLearner,), attributes)
-
-
-def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
-    """Check what a function says about itself, and fill in the rest."""
-    version, plays = attributes.get("version", 1), attributes.get("plays", Learner.plays)
-    if type(version) not in (int, str):
-        raise BadTypeError(f"{name}.version must be an integer or text, got {version!r}")
-    plays = tuple(plays) if (is_list(plays) or isinstance(plays, set)) and len(plays) else (plays,)
-    for track in plays:
-        one_of(f"{name}.plays", track, TRACKS)
-    declared = {"version": version, "plays": plays}
-    for key in ("prior", "label"):
-        if not isinstance(text := attributes.get(key), str | None):
-            raise BadTypeError(f"{name}.{key} must be text, got {text!r}")
-        declared[key] = text
-    for key, allowed in {"learns_from": LEARNS_FROM, "coupling": _COUPLINGS}.items():
-        if (value := attributes.get(key)) is not None:
-            one_of(f"{name}.{key}", value, allowed)
-        declared[key] = value or "unstated"
-    return declared
+    inner = inspect.unwrap(named)
+    attributes = {
+        "name": name,
+        "function": staticmethod(function),
+        "option_fields": {option.name: _field(option, inner.__globals__) for option in options},
+        "source_hash": _source_hash(inner),
+        "__doc__": named.__doc__,
+    }
+    return type(name, (UsersLearner,), attributes | _declared(vars(named) | vars(function), name))
 
 
 def imported(name: str, folders: Sequence[Path]) -> Any:
@@ -181,49 +185,93 @@ def imported(name: str, folders: Sequence[Path]) -> Any:
     if not all(part.isidentifier() for part in (*module.split("."), function)):
         raise BadValueError(f"a learner of your own is named as my_module:my_learner, got {name!r}")
     importlib.invalidate_caches()
-    for folder in (str(folder.resolve()) for folder in reversed(folders)):
-        if importlib.machinery.PathFinder.find_spec(module.partition(".")[0], [folder]):
+    places = list(dict.fromkeys(str(folder.resolve()) for folder in folders))
+    for place in reversed(places):
+        if importlib.machinery.PathFinder.find_spec(module.partition(".")[0], [place]):
             # It stays on the path, for the module's own imports and for a sweep's workers.
-            sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
+            sys.path[:] = [place, *(entry for entry in sys.path if entry != place)]
     try:
         found = importlib.import_module(module)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise  # The module is there, but one that it imports is not.
-        places = ", ".join(dict.fromkeys(str(folder.resolve()) for folder in folders))
-        hint = "; leave out .py" * module.endswith(".py")
-        raise BadValueError(f"no module {module!r} is in {places} or installed{hint}") from None
+        hint = "; leave out .py" if module.endswith(".py") else ""
+        raise BadValueError(
+            f"no module {module!r} is in {', '.join(places)} or installed{hint}"
+        ) from None
     if not hasattr(found, function):
         learners = [key for key, value in vars(found).items() if inspect.isgeneratorfunction(value)]
         raise BadValueError(unknown(f"learner in {module}", function, learners))
     return getattr(found, function)
 
 
-def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> tuple[str, Any, Any]:
-    """An option's dataclass field. Without an annotation, it has the type of its default."""
-    kind, default = option.annotation, option.default
-    if isinstance(kind, str):
-        try:
-            # `typing.get_type_hints` would fail for all options if one name were undefined.
-            kind = eval(kind, namespace)
-        except NameError:
-            kind = option.empty
-    if kind is option.empty:
-        kind = next((k for k in (bool, int, float, str) if isinstance(default, k)), Any)
-        if kind is Any:
-            kind = Annotated[Any, BeforeValidator(partial(_like, type(default)))]
-    elif default is None:
-        kind = kind | None
-    if default is option.empty:
-        return option.name, kind, dataclasses.field()
-    return option.name, kind, dataclasses.field(default_factory=lambda: default)
+def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
+    """Check what a function says about itself, and fill in the rest."""
+    version = attributes.get("version", 1)
+    if type(version) not in (int, str):
+        raise BadTypeError(f"{name}.version must be an integer or text, got {version!r}")
+    plays = attributes.get("plays", ("classical", "boxes", "qubits"))
+    if not (is_list(plays) or isinstance(plays, set)):
+        plays = [plays]
+    for track in plays:
+        one_of(f"{name}.plays", track, TRACKS)
+    declared = {"version": version, "plays": tuple(plays)}
+    for key in ("prior", "label"):
+        declared[key] = attributes.get(key)
+        if not isinstance(declared[key], str | None):
+            raise BadTypeError(f"{name}.{key} must be text, got {declared[key]!r}")
+    for key, allowed in _CHOICES.items():
+        if attributes.get(key) is not None:
+            one_of(f"{name}.{key}", attributes[key], allowed)
+        declared[key] = attributes.get(key) or "unstated"
+    return declared
+
+
+def _source_hash(function: Any) -> str | None:
+    """A hash of the source that defines a learner, but for its label; None if there is none.
+
+    That is its whole module. A script or a notebook also holds the call that is edited to resume,
+    so there it is the function, with the functions and classes beside it that it names.
+    """
+    sources: list[str] = []
+    pending: list[Any] = [
+        function if function.__module__ == "__main__" else inspect.getmodule(function)
+    ]
+    for part in pending:
+        with contextlib.suppress(OSError, TypeError):
+            source = re.sub(r"(?m)^\w+\.label = .*\n?", "", inspect.getsource(part))
+            if source not in sources:
+                sources.append(source)
+                named = map(function.__globals__.get, re.findall(r"\w+", source))
+                pending += [each for each in named if getattr(each, "__module__", "") == "__main__"]
+    return hashlib.sha256("".join(sources).encode()).hexdigest() if sources else None
+
+
+def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> FieldInfo:
+    """An option's type and default. Without an annotation, it has the type of its default."""
+    kind = option.annotation
+    default = option.default
+    try:
+        # Each is read by itself, so that one undefined name spoils no other option.
+        annotated = SimpleNamespace(__annotations__={"kind": kind})
+        kind = typing.get_type_hints(annotated, namespace, include_extras=True)["kind"]
+    except NameError:
+        kind = option.empty
+    if kind is not option.empty:
+        kind = kind | None if default is None else kind
+    elif isinstance(default, bool | int | float | str | Path | Enum):
+        kind = next(k for k in (Enum, bool, int, float, str, Path) if isinstance(default, k))
+        kind = type(default) if kind is Enum else kind
+    else:
+        kind = Annotated[Any, BeforeValidator(partial(_like, type(default)))]
+    field = FieldInfo.from_annotation(kind)
+    field.default = _REQUIRED if default is option.empty else default
+    return field
 
 
 def _like(kind: type, value: Any) -> Any:
     """Read the value of an option that has no annotation, and a default of this class."""
     if isinstance(value, str):
-        if issubclass(kind, Path):
-            return Path(value)
         with contextlib.suppress(ValueError, SyntaxError):  # Any other text stays text.
             value = ast.literal_eval(value)
     if kind in (list, tuple):

@@ -1,1 +1,1 @@
-"""Sweeps over grids of settings, and reports on their runs."""
+"""From one table of runs to reports, the leaderboard and cross-play."""

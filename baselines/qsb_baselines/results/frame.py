@@ -1,63 +1,138 @@
-"""Find the finished runs in a folder."""
+"""Find the finished runs in a folder, and make one table of them."""
 
+import re
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
-from qsb_baselines.results.summary import sameness
+import pandas as pd
+
 from qsb_baselines.runs.folder import RunFolder, StoredRun
-from qsb_baselines.runs.sweep_folder import SweepFolder
+from qsb_baselines.runs.job import is_users
+from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
 from qsb_pettingzoo.support.files import printable
 from qsb_pettingzoo.support.refusals import BadValueError
 
+Value = TypeVar("Value")
+_COPIED = "algo version learns_from coupling seed win_rate low high exact mean_reward unit seconds"
+
 
 @dataclass(frozen=True)
-class Collection:
-    """The whole runs in a folder by name, and the reason for all that was left out."""
+class Found:
+    """A folder's title, its whole runs as `run_frame` has them, and why any was left out."""
 
     name: str
-    runs: dict[str, StoredRun]
+    runs: pd.DataFrame
     skipped: dict[str, str]
 
+    def warn(self) -> None:
+        """Name each run that was left out."""
+        for name, why in self.skipped.items():
+            warnings.warn(f"{self.name}: skipped {name}: {why}", stacklevel=1)
 
-def collect(path: Path) -> Collection:
+
+def find_runs(path: Path) -> Found:
     """Read all run folders at or below `path`; of a sweep, only those of its current grid."""
     if not path.is_dir():
         raise BadValueError(f"{path} is not a folder")
     faults: dict[Path, Exception] = {}
-    title, base, folders = path.resolve().name, path, _run_folders(path, faults)
-    if (sweep := SweepFolder(path)).manifest.exists() and sweep.manifest not in faults:
-        title, base = sweep.read_manifest()[0], path / "runs"
+    manifests: dict[Path, Manifest] = {}
+    folders = _run_folders(path, faults, manifests)
+    base = path / "runs" if path in manifests else path
 
     def name(folder: Path) -> str:
-        return printable(folder.relative_to(base).as_posix())
+        return plain_text(folder.relative_to(base).as_posix())
 
-    runs: dict[tuple[str, int], StoredRun] = {}
+    runs: dict[str, StoredRun] = {}
     for folder in folders:
         try:
             run = RunFolder(folder).read()
-            if (first := runs.setdefault((sameness(run), run.job.seed), run)) is not run:
+            first = runs.setdefault(run.job.key(), run)
+            if first is not run:
                 raise BadValueError(f"it has the same settings and seed as {name(first.folder)}")
         except (ValueError, OSError) as error:
             faults[folder] = error
-    skipped = {name(folder): printable(str(error)) for folder, error in faults.items()}
-    return Collection(printable(title), {name(run.folder): run for run in runs.values()}, skipped)
+    labels = {algo: text for each in manifests.values() for algo, text in each.labels.items()}
+    return Found(
+        plain_text(manifests[path].name if path in manifests else path.resolve().name),
+        run_frame({name(run.folder): run for run in runs.values()}, labels),
+        {name(folder): plain_text(str(error)) for folder, error in faults.items()},
+    )
 
 
-def _run_folders(path: Path, faults: dict[Path, Exception]) -> list[Path]:
-    """Folders with any file of a run. What cannot be read goes into `faults`."""
+def run_frame(runs: Mapping[str, StoredRun], labels: Mapping[str, str | None]) -> pd.DataFrame:
+    """A row for each run, by name. `labels` has what some learners are now called.
+
+    The runs that differ in their seed alone have the same `group`, and stand together in the order
+    of their seeds. `job`, `curve` and `path` hold objects.
+    """
+    rows = []
+    groups: dict[str, int] = {}
+    for name, run in runs.items():
+        result = run.result
+        row = {key: result[key] for key in _COPIED.split()} | given_columns(result)
+        row.update(
+            run=name,
+            group=groups.setdefault(run.job.with_seed(0).key(), len(groups)),
+            label=labels.get(result["algo"], result["label"]) or result["algo"],
+            untrained=result["untrained"],
+            steps_run=result["steps"],
+            games=result["games_consumed"],
+            games_counted=result["games_counted"],
+            job=run.job,
+            curve=run.metrics,
+            path=run.folder,
+        )
+        rows.append({key: plain_text(value) for key, value in row.items()})
+    rows.sort(key=lambda row: (row["group"], row["seed"]))
+    return pd.DataFrame(rows, dtype=object)
+
+
+def given_columns(result: Mapping[str, Any]) -> dict[str, Any]:
+    """What helps a run's learner, besides what it learns from."""
+    options = result["options"]
+    if is_users(result["algo"]):  # Only these two surely mean what ours do.
+        options = {name: options.get(name) for name in ("imitate", "restarts")}
+    prior = options.get("prior", "none")
+    bob = options.get("bob", "plain")
+    restarts = options.get("restarts")
+    return {
+        "prior": result["prior"] or ("" if prior == "none" else prior),
+        "bob": "" if bob == "plain" else bob,
+        "teacher": str(options.get("imitate") or ""),
+        "scripted": bool(options.get("scripted")),
+        "restarts": restarts if isinstance(restarts, int) else 1,
+    }
+
+
+def plain_text(value: Value) -> Value | str:
+    """Spell out the characters of any text that would steer a terminal or spoil an SVG."""
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"[\0-\x1f\x7f-\x9f\ufffe\uffff]", lambda c: ascii(c[0])[1:-1], printable(value))
+
+
+def _run_folders(
+    path: Path, faults: dict[Path, Exception], manifests: dict[Path, Manifest]
+) -> list[Path]:
+    """Folders with any file of a run. It notes what cannot be read, and each sweep."""
     sweep = SweepFolder(path)
     try:
         if sweep.manifest.exists():
-            return [sweep.run(name).path for name in sweep.read_manifest()[1]]
-        children = sorted(child for child in path.iterdir() if child.is_dir())
+            manifests[path] = sweep.read_manifest()
+            return [sweep.runs / name for name in manifests[path].runs]
+        hidden = ("earlier", "damaged") if sweep.exists() else ()
+        children = [child for child in sorted(path.iterdir()) if child.name not in hidden]
     except ValueError as error:
         faults[sweep.manifest] = ValueError(f"{error}; all of that sweep's runs are used")
-        return [sweep.run(name).path for name in sweep.run_names()]
+        return [sweep.runs / name for name in sweep.run_names()]
     except OSError as error:
         faults[path] = error
         return []
-    visible = (child for child in children if not child.name.startswith("."))
-    below = [folder for child in visible for folder in _run_folders(child, faults)]
+    visible = (child for child in children if child.is_dir() and not child.name.startswith("."))
+    below = [folder for child in visible for folder in _run_folders(child, faults, manifests)]
     # A config.toml with runs below it, and no scores beside it, is the user's own.
     is_run = RunFolder(path).metrics.exists() if below else RunFolder(path).holds_a_run()
-    return [path] * is_run + below
+    return [path, *below] if is_run else below

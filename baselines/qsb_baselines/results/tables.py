@@ -1,62 +1,27 @@
-"""A report's tables as CSV, Markdown and LaTeX, and its runs as marl-eval's JSON."""
+"""One writer for each format. Whatever a table says, pdfLaTeX compiles it with booktabs alone."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+from pylatexenc.latexencode import unicode_to_latex
 
-from qsb_baselines.results.latex import Cell, Table, escaped
-from qsb_baselines.results.naming import game_name
-from qsb_baselines.results.summary import Group, Row
-from qsb_baselines.runs.given import describe_given, joined
-
-_LIMITS = {
-    "no_message": "no message",
-    "classical_best": "best stored classical code",
-    "quantum_best": "best stored with these qubits",
-    "ceiling": "proven ceiling",
-}
-_SCORE_HEADS = "learns from", "given", "seeds", "untrained", "IQM", "95% interval"
-_LIMIT_HEADS = "classical", "gap", "ceiling", "gap", "kind"
-CELLS = (
-    "Each entry is the interquartile mean of the win rate over seeds, above its 95% bootstrap "
-    "interval and its value before training. † marks sampled rates; the others are exact."
-)
+from qsb_baselines.results.aggregate import Row
 
 
-def rounded(rate: float) -> str:
-    """A win rate to four places. Exact ones often end in 5, and float noise must not split them."""
-    return f"{rate + 1e-9:.4f}"
+def number(value: float | None, places: int = 3) -> str:
+    """A number as text, or a dash if there is none."""
+    if value is None:
+        return "-"
+    # Exact win rates often end in 5, and float noise must not split them. Adding 0 mends -0.0.
+    return f"{round(value + 1e-9, places) + 0:.{places}f}"
 
 
-def varied_as_text(group: Group) -> dict[str, str]:
-    """A group's values of what differs within the report."""
-    return {key: "" if value is None else str(value) for key, value in group.varied.items()}
-
-
-def readable(groups: list[Group]) -> list[list[str]]:
-    """The columns that a reader wants, headings first."""
-    table = [[*groups[0].varied, *_SCORE_HEADS, *_LIMIT_HEADS]]
-    for group in groups:
-        row, kind = group.row, group.row["ceiling_kind"]
-        method = [row["learns_from"], row["given"] or "-", str(row["seeds"])]
-        interval = "-" if row["low"] is None else _interval(row)
-        score = rounded(row["iqm"]) + ("" if row["exact"] else " (sampled)")
-        cells = [
-            *varied_as_text(group).values(),
-            *method,
-            rounded(row["untrained"]),
-            score,
-            interval,
-        ]
-        for name in ("classical_best", "ceiling"):
-            rate, gap = row[name], row[f"gap_{name}"]
-            cells += ["-", "-"] if rate is None else [rounded(rate), f"{round(gap, 4) + 0:+.4f}"]
-        table.append([*cells, _in_words(kind) or "-"])
-    return table
+def interval(low: float | None, high: float | None, places: int = 3) -> str:
+    """An interval as text, or a dash if there is none."""
+    return "-" if low is None else f"{number(low, places)} to {number(high, places)}"
 
 
 def as_frame(rows: list[Row]) -> pd.DataFrame:
@@ -69,125 +34,65 @@ def as_frame(rows: list[Row]) -> pd.DataFrame:
 
 
 def as_csv(rows: list[Row]) -> str:
-    """Rows under the first one's keys."""
-    return _csv_line(rows[0]) + "".join(_csv_line(row.values()) for row in rows)
-
-
-def _csv_line(values: Iterable[Any]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    # The writer quotes a cell with a carriage return only if its own lines end in one.
-    csv.writer(line := io.StringIO(), lineterminator="\r\n").writerow(
-        f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
-        for value in values
-    )
-    return line.getvalue().removesuffix("\r\n") + "\n"
+    guarded = [{key: _no_formula(value) for key, value in row.items()} for row in rows]
+    return pd.DataFrame(guarded, dtype=object).to_csv(index=False, lineterminator="\n")
 
 
-def as_markdown(title: str, table: list[list[str]], skipped: dict[str, str]) -> str:
-    """A heading, the table, and the runs that were left out."""
-    lines = [f"# {markdown_text(title)}", "", markdown_table(table)]
-    if skipped:
-        lines += ["", "Left out:", ""]
-        lines += [f"- Run {markdown_text(f'{name}: {why}')}" for name, why in skipped.items()]
-    return "\n".join(lines) + "\n"
-
-
-def markdown_table(table: list[list[str]]) -> str:
+def as_markdown(table: Sequence[Sequence[str]]) -> str:
     """Rows of text, headings first."""
     head, *body = ("| " + " | ".join(map(markdown_text, row)) + " |" for row in table)
     return "\n".join([head, "|" + " --- |" * len(table[0]), *body])
 
 
-def as_latex(title: str, table: list[list[str]]) -> str:
-    """A table environment that needs no package. To fit a page, the limits go below the scores."""
-    names, limits = -len(_SCORE_HEADS + _LIMIT_HEADS), -len(_LIMIT_HEADS)
-    lines = [r"\begin{table}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
-    lines.append(rf"\caption{{{escaped(title)}}}")
-    for part in ([row[:limits] for row in table], [row[:names] + row[limits:] for row in table]):
-        head, *body = (" & ".join(map(escaped, row)) + r" \\" for row in part)
-        lines += [rf"\begin{{tabular}}{{{'l' * len(part[0])}}}", r"\hline", head, r"\hline", *body]
-        lines += [r"\hline", r"\end{tabular}\par\medskip"]
-    return "\n".join([*lines, r"\end{table}"]) + "\n"
-
-
-def methods_by_games(title: str, groups: list[Group]) -> Table:
-    """A row for each learner and a column for each game, above the limits."""
-    games = {game_name(group): group.row for group in groups}
-    learners: dict[str, list[Group]] = {}
-    for group in groups:
-        learners.setdefault(group.labelled(), []).append(group)
-    methods = []
-    for name, own in learners.items():
-        rows = {game_name(group): group.row for group in own}
-        given = describe_given([group.given for group in own])
-        cells = [score_cell(rows.get(game)) for game in games]
-        methods.append([method_cell(name, own[0].row["learns_from"], given), *cells])
-    limits = [
-        [(label, ""), *(_limit_cell(row, name) for row in games.values())]
-        for name, label in _LIMITS.items()
-        if any(row[name] for row in games.values())
-    ]
-    seeds = sorted({group.row["seeds"] for group in groups})
-    count = " to ".join(map(str, dict.fromkeys([seeds[0], seeds[-1]])))
-    caption = f"{title}. {CELLS} Seeds for each entry: {count}."
-    return Table(caption, title, ["method", *games], methods, limits)
-
-
-def method_cell(name: str, learns_from: str, *terms: str) -> Cell:
-    """A learner's name, above what it may see and the other terms of its score."""
-    return name, joined(f"learns from {learns_from}", *terms)
-
-
-def score_cell(row: Row | None) -> Cell:
-    """What `CELLS` describes."""
-    if row is None:
-        return ("-",)
-    spread = [] if row["low"] is None else [_interval(row)]
-    return (
-        rounded(row["iqm"]) + "†" * (not row["exact"]),
-        *spread,
-        f"untrained {row['untrained']:.3f}",
-    )
-
-
-def _interval(row: Row) -> str:
-    return f"{rounded(row['low'])} to {rounded(row['high'])}"
-
-
-def _limit_cell(row: Row, name: str) -> Cell:
-    if row[name] is None:
-        return ("-",)
-    standing = {
-        "ceiling": row["ceiling_kind"],
-        "classical_best": "optimal" * row["classical_best_proven"],
-    }
-    return rounded(row[name]), _in_words(standing.get(name))
-
-
-def _in_words(kind: str | None) -> str:
-    """A kind of ceiling, for a table that already calls it a ceiling."""
-    return (kind or "").removesuffix("_bound").replace("_", " ")
-
-
-def as_marl_eval(groups: list[Group]) -> dict[str, Any]:
-    """Environment, task, algorithm, run, and then step_k and absolute_metrics."""
-
-    def metrics(point: Row) -> dict[str, list[float]]:
-        return {"win_rate": [point["win_rate"]], "return": [point["mean_reward"]]}
-
-    tasks: dict[str, Any] = {}
-    for group in groups:
-        learner = group.learner().replace(", ", " ").replace(",", "+")  # marl-eval refuses commas.
-        runs = tasks.setdefault(group.task(), {}).setdefault(learner, {})
-        for run in group.runs.values():
-            steps = {
-                f"step_{k}": {"step_count": point["step"], **metrics(point)}
-                for k, point in enumerate(run.metrics, 1)
-            }
-            runs[f"seed_{run.job.seed}"] = steps | {"absolute_metrics": metrics(run.result)}
-    return {"qsb": tasks}
-
-
 def markdown_text(text: str) -> str:
     """Text on one line, in which Markdown finds no markup."""
     return re.sub(r"([\\`*_\[\]<>|#&~$!])", r"\\\1", " ".join(text.split()))
+
+
+def _no_formula(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+
+
+# LaTeX's default fonts lack these, or pylatexenc writes them with commands of other packages.
+_UNPRINTABLE = re.compile("[^ -~À-ſΑ-ΡΣ-Ωα-ω±–—†≤≥→]|[ÐÞðþĄąĐđĘęĮįŉŊŋŲųĸſ]")  # noqa: RUF001
+# pylatexenc leaves these alone. They would join into other marks, or be read as arguments.
+_MARKS = {"|": r"\textbar{}", "`": r"\textasciigrave{}"} | {mark: f"{{{mark}}}" for mark in "-*[]"}
+
+Cells = Sequence[str]
+
+
+def escaped(text: str) -> str:
+    """Text as LaTeX. A name such as my_module:my_learner may break after each mark."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    text = _UNPRINTABLE.sub(lambda letter: f"U+{ord(letter[0]):04X}", text)
+    letters = (_MARKS.get(letter) or unicode_to_latex(letter) for letter in text)
+    return re.sub(r"(?<=[_:=])(?=\w)", r"\\allowbreak{}", "".join(letters))
+
+
+def boxed(width: float, lines: Cells, align: str = "centering") -> str:
+    """A cell that takes a share of the page's width. Its lines after the first are smaller."""
+    text = r"\par\scriptsize ".join(filter(None, lines))
+    return rf"\parbox[t]{{{width}\linewidth}}{{\{align} {text}\strut}}"
+
+
+def as_latex(
+    caption: str, label: str, head: Cells, groups: Sequence[Sequence[Cells]], notes: Cells = ()
+) -> str:
+    """A table as wide as the page, with a rule above each group of rows. All its text is LaTeX."""
+    size = r"\scriptsize" if len(head) > 7 else r"\footnotesize"
+    columns = r"@{\extracolsep{\fill}}l" + "c" * (len(head) - 1) + "@{}"
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table*}[tp]",
+        rf"\caption{{{caption}}}\label{{tab:qsb-{label}}}\medskip",
+        size + r"\setlength{\tabcolsep}{2pt}",
+        rf"\begin{{tabular*}}{{\linewidth}}{{{columns}}}",
+        r"\toprule",
+        " & ".join(head) + r" \\",
+    ]
+    for rows in filter(None, groups):
+        lines += [r"\midrule", *(" & ".join(row) + r" \\" for row in rows)]
+    lines += [r"\bottomrule", r"\end{tabular*}\par\smallskip"]
+    lines += [r"\parbox{\linewidth}{\scriptsize\raggedright", *notes, "}", "\\end{table*}\n"]
+    return "\n".join(lines)

@@ -1,1 +1,1 @@
-"""The loop that runs any learner, and what it returns."""
+"""One run: what it is, its folder, and training into that."""

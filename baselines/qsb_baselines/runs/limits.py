@@ -1,23 +1,40 @@
 """The limits that a learner is held against."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qsb_pettingzoo import GameConfig, limits
 from qsb_pettingzoo.game.boxes import TSIRELSON_P_HIGH
-from qsb_pettingzoo.render.labels import LIMIT_STYLES, limit_rows
+from qsb_pettingzoo.render.labels import limit_rows
 from qsb_pettingzoo.theory.limits import Limits
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+LimitRows = dict[str, tuple[str, float, str]]
 
 
 @cache
 def known_limits(config: GameConfig) -> Limits:
     """`limits`, remembered, since a report asks about each game many times."""
     return limits(config=config)
+
+
+def all_limits(config: GameConfig) -> LimitRows:
+    """By name, the label, the win rate and the standing of each limit that is known."""
+    rows = limit_rows(known_limits(config))
+    if config.question_size:  # Without this floor, ignoring the question would look like learning.
+        silent = known_limits(GameConfig(config=config, question_size=0))
+        label, rate, standing = limit_rows(silent)["classical_best"]
+        rows["no_question"] = f"{label} without the question", rate, standing
+    return {name: (label, rate, how) for name, (label, rate, how) in rows.items() if rate}
+
+
+def main_limits(config: GameConfig) -> LimitRows:
+    """Those that a learning curve shows."""
+    names = ["no_message", "no_question", "majority", "classical_best", "quantum_best"]
+    if config.shared or not known_limits(config).proven:
+        names.append(ceiling(config) or "")
+    rows = all_limits(config)
+    return {name: rows[name] for name in names if name in rows}
 
 
 def ceiling(config: GameConfig) -> str | None:
@@ -28,21 +45,5 @@ def ceiling(config: GameConfig) -> str | None:
     elif config.boxes and np.abs(config.boxes.table).max() > 2 * TSIRELSON_P_HIGH - 1 + 1e-9:
         # The commands make only PR boxes, which escape every limit above Tsirelson's bound.
         return None
-    bounds = {name: getattr(known_limits(config), name) for name in names}
-    return min((name for name in names if bounds[name]), key=bounds.__getitem__, default=None)
-
-
-def main_limits(config: GameConfig) -> dict[str, tuple[str, float, str]]:
-    """The limits that a learner is held against: labels, values and standings by name."""
-    known = known_limits(config)
-    names: list[str | None] = ["no_message", "majority", "classical_best", "quantum_best"]
-    if config.shared or not known.proven:
-        names.append(ceiling(config))
-    rows = limit_rows(known).items()
-    return {name: (label, rate, how) for name, (label, rate, how) in rows if name in names and rate}
-
-
-def draw_limits(axes: "Axes", config: GameConfig) -> None:
-    """Draw a game's main limits as labelled horizontal lines."""
-    for name, (label, rate, _) in main_limits(config).items():
-        axes.axhline(rate, label=f"{label} {rate:.4f}", linewidth=1.2, **LIMIT_STYLES[name])
+    rows = all_limits(config)
+    return min((name for name in names if name in rows), key=lambda n: rows[n][1], default=None)

@@ -1,29 +1,25 @@
-"""Training into a run folder, and resuming from one."""
+"""Training into a run folder, going on from one, and loading its players."""
 
-import copy
 import importlib.metadata
+import os
 import platform
-import warnings
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
 
 import torch
 
-from qsb_baselines.learners.base import Learner, StagedLearner
-from qsb_baselines.learners.find import checked_options, declarations
-from qsb_baselines.runs.arrays import save_arrays
-from qsb_baselines.runs.curves import save_curve
-from qsb_baselines.runs.damage import damage_named
-from qsb_baselines.runs.earlier_defaults import with_defaults_of
-from qsb_baselines.runs.folder import RunFolder, StoredRun
-from qsb_baselines.runs.job import Job
-from qsb_baselines.runs.lock import sole_use
-from qsb_baselines.runs.players import save_players
-from qsb_baselines.runs.spellings import is_users
-from qsb_baselines.runs.training import OnPoint, Training
-from qsb_baselines.runs.upgrade import settings_of
+from qsb_baselines.learners import BUILT_IN, find_learner
+from qsb_baselines.learners.frame import Learner, StagedLearner, Team, TeamPolicy
+from qsb_baselines.learners.users import UsersLearner
+from qsb_baselines.runs.folder import Arrays, RunFolder, StoredRun, save_arrays
+from qsb_baselines.runs.job import Job, Settings, difference, is_users
+from qsb_baselines.runs.pictures import save_curve
+from qsb_baselines.runs.stamps import damage_named, sole_use
+from qsb_baselines.runs.training import OnPoint, Training, isolated
+from qsb_pettingzoo.game.policy import GamePolicy
+from qsb_pettingzoo.protocols.tabulate import as_protocol
 from qsb_pettingzoo.support.refusals import BadValueError
 
 _LIBRARIES = "qsb-pettingzoo numpy numba torch stable-baselines3 supersuit pettingzoo gymnasium"
@@ -32,150 +28,176 @@ _LIBRARIES = "qsb-pettingzoo numpy numba torch stable-baselines3 supersuit petti
 class Recording(Training):
     """The training of a job, which a folder can hold."""
 
-    def __init__(self, kind: type[Learner], job: Job) -> None:
-        self.job = job = replace(job, options=checked_options(kind, job.options))
-        job.table()  # This refuses an option that cannot be stored.
-        options = copy.deepcopy(job.options)  # A user's learner may change a list among them.
-        super().__init__(kind, job.training_game(), job.seed, job.steps, options)
+    def __init__(self, kind: type[Learner], settings: Settings, begun: Job | None = None) -> None:
+        """Resolve the settings: by today's defaults, or else by those of a job that has `begun`."""
+        settings = replace(settings, algo=kind.name, options=kind.typed_options(settings.options))
+        settings.table()  # This refuses an option that cannot be stored.
+        given = settings.options
+        steps = settings.steps
+        if begun:
+            given = kind.typed_options(begun.options) | given
+            steps = steps or begun.planned_steps
+        super().__init__(kind, settings.training_game, settings.seed, steps, given)
+        version = begun.version if begun else kind.version
+        self.job = Job(settings, version, self.options, self.learner.steps)
 
     def run_into(self, out: Path, *listeners: OnPoint, resume: bool = False) -> StoredRun:
-        """Train into the folder `out`, or with `resume` finish the run that is there.
+        """Train into the folder `out`. With `resume`, this must come from `resumed`.
 
         Raises:
-            ValueError: The folder is in use, or holds a run that `resume` was not asked to, or
-                cannot, continue.
+            ValueError: The folder is in use, or holds a run that is not to be resumed.
         """
         folder = RunFolder(out)
-        self._check(folder, resume)
-        if folder.result.exists():
-            run = keep(folder.read(), type(self.learner))
-            if change := change_since(run, type(self.learner), self.options):
-                words = f"{out} is a finished run from {change}"
-                warnings.warn(f"{words}; to train it again, choose another folder", stacklevel=1)
-            return run
-        with sole_use(out):
-            self._check(folder, resume)  # Another process may have come first.
-            if not folder.result.exists():
-                if folder.checkpoint.exists():
+        if not (resume and folder.result.exists()):
+            with sole_use(out):
+                if folder.holds_a_run() and not resume:
+                    raise BadValueError(
+                        f"{out} already holds a run; resume it, or choose another folder"
+                    )
+                if not folder.result.exists():  # Another process may have just finished it.
                     self._restore(folder)
-                self._finish(folder, *listeners)
-            return folder.read()
-
-    def _check(self, folder: RunFolder, resume: bool) -> None:
-        """Refuse a folder that holds another run. To resume, take over the job that is stored."""
-        if not resume:
-            if folder.holds_a_run():
-                raise BadValueError(
-                    f"{folder.path} already holds a run; resume it, or choose another folder"
-                )
-            return
-        stored = job_to_resume(folder.path)
-        differences = stored.differences(self.job)
-        if differences and all(key.startswith("options.") for key in differences):
-            # An option may be given as the value that it had by default.
-            kind, version = type(self.learner), self._version_in(folder)
-            theirs, ours = (
-                Recording(kind, self._as_begun(version, job)).options for job in (stored, self.job)
-            )
-            differences = {
-                key: (theirs[key], ours[key]) for key in ours if ours[key] != theirs[key]
-            }
-        for key, (was, now) in differences.items():
-            raise BadValueError(
-                f"{folder.path} has {key} = {was!r}, so it cannot resume with {now!r}"
-            )
-        self.job = stored
-
-    def _version_in(self, folder: RunFolder) -> Any:
-        """The version of the learner that began the run in a folder."""
-        if folder.result.exists():
-            return folder.read_result()["version"]
-        if folder.checkpoint.exists():
-            return folder.read_arrays(folder.checkpoint)[1]["version"]
-        return self.version
-
-    def _as_begun(self, version: Any, job: Job) -> Job:
-        """The job with the defaults that a version of the learner had."""
-        return job if is_users(job.algo) else with_defaults_of(version, job)
+                    self._finish(folder, *listeners)
+        return folder.read()
 
     def _restore(self, folder: RunFolder) -> None:
-        """Go on from the checkpoint, with the version and the defaults that the run began with."""
-        state, notes = folder.read_arrays(path := folder.checkpoint)
-        kind, self.version = type(self.learner), notes["version"]
-        if is_users(kind.name):
-            raise BadValueError(f"{path} is of a built-in learner, not of {kind.name}")
-        if notes["version"] > kind.version:
-            raise BadValueError(
-                f"{path} is of version {self.version} of {kind.name}, but this release has only "
-                f"version {kind.version}; upgrade it"
-            )
-        if self.version != kind.version:
-            job = self._as_begun(self.version, self.job)
-            self._build(kind, job.training_game(), job.steps, checked_options(kind, job.options))
-        learner = cast(StagedLearner, self.learner)
-        with damage_named(path, RuntimeError):
-            learner.load_state({name: torch.tensor(array) for name, array in state.items()})
-            self.metrics, self.seconds = notes["metrics"], notes["seconds"]
-            learner.games = self.metrics[-1]["games"]
-        if notes["settings"] is None and not self._fits_its_curve(learner):
-            raise BadValueError(f"{folder.config} has been changed: {path.name} does not fit it")
-
-    def _fits_its_curve(self, learner: StagedLearner) -> bool:
-        """If a checkpoint names no job, its steps and last score can still show a changed one."""
+        learner = self.learner
+        if not (isinstance(learner, StagedLearner) and folder.checkpoint.exists()):
+            return
+        state, notes = folder.read_arrays(folder.checkpoint)
+        with damage_named(folder.checkpoint):
+            learner.load_state(_tensors(state))
+            self.metrics = notes["metrics"]
+            self.seconds = notes["seconds"]
+            self.games_before = self.metrics[-1]["games"]
+        learner.games = 0
         steps = learner.steps_after(len(self.metrics) - 1)
-        return self.metrics[-1]["step"] == steps and self._near_last_point(self.point())
+        if self.metrics[-1]["step"] != steps or not self.fits_last_point():
+            raise BadValueError(f"{folder.config} has been changed: its checkpoint does not fit it")
 
     def _finish(self, folder: RunFolder, *listeners: OnPoint) -> None:
         learner = self.learner
         result = self.run(partial(self._save, folder), *listeners)
         save_curve(folder.curve, self.metrics, learner.config, learner.name, learner.unit)
-        libraries = {name: importlib.metadata.version(name) for name in _LIBRARIES.split()}
-        versions = {"python": platform.python_version()} | libraries
-        result |= {"settings": settings_of(self.job, self.options), "versions": versions}
-        folder.write_result(result, save_players(folder, self.job, learner))
+        versions = {"python": platform.python_version()}
+        versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES.split()}
+        if is_users(learner.name) and "jax" in sys.modules:
+            versions["jax"] = sys.modules["jax"].__version__
+        result |= self.job.notes() | {"versions": versions}
+        folder.write_result(result, self._save_players(folder))
         folder.checkpoint.unlink(missing_ok=True)
 
     def _save(self, folder: RunFolder, _: Training) -> None:
-        # The job is written only now, so a learner that fails at once leaves the folder free.
+        # The settings are written only now, so a learner that fails at once leaves the folder free.
         if not folder.config.exists():
-            folder.write_job(self.job)
-        save_players(folder, self.job, self.learner)
+            folder.write_settings(self.job.settings)
+        self._save_players(folder)
         folder.write_metrics(self.metrics)
         # The checkpoint goes last: after a kill before it, the stage is simply done again.
-        if isinstance(learner := self.learner, StagedLearner):
-            notes = {"metrics": self.metrics, "seconds": self.seconds, "version": self.version}
-            save_arrays(folder.checkpoint, learner.state(), settings=self.job.table(), **notes)
+        if isinstance(self.learner, StagedLearner):
+            notes = self.job.notes() | {"metrics": self.metrics, "seconds": self.seconds}
+            save_arrays(folder.checkpoint, self.learner.state(), notes)
+
+    def _save_players(self, folder: RunFolder) -> str | None:
+        """Write what `load_policy` reads, and return its checksum; None if there is nothing."""
+        learner = self.learner
+        notes = self.job.notes()
+        if isinstance(learner, StagedLearner):
+            team = learner.team()
+            notes |= {"kind": team.kind, "arguments": team.arguments}
+            return save_arrays(folder.weights, team.state_dict(), notes)
+        if isinstance(learner, UsersLearner) and learner.table:
+            return save_arrays(folder.weights, learner.table.tables, notes | {"kind": "protocol"})
+        folder.weights.unlink(missing_ok=True)  # An earlier point may have had a table.
+        return None
 
 
-def job_to_resume(out: Path) -> Job:
-    """The job of the run in a folder; ValueError if there is none."""
-    if not (folder := RunFolder(out)).holds_a_run():
+def settings_to_resume(out: Path, algo: str | None) -> Settings:
+    """The settings of the run in a folder; ValueError if there is none, or `algo` must name it."""
+    folder = RunFolder(out)
+    if not folder.holds_a_run():
         raise BadValueError(f"{out}: there is no run to resume there")
-    return folder.read_job()
+    settings = folder.read_settings()
+    if is_users(settings.algo) and algo != settings.algo:
+        raise BadValueError(
+            f"{out} is a run of {settings.algo}, which is imported only if you name it: add "
+            f"--algo {settings.algo}, or algo= in Python"
+        )
+    return settings
 
 
-def with_declarations(run: StoredRun, learner: type[Learner]) -> StoredRun:
-    """A run of the learner's own version, with what that now states about itself."""
-    if run.result["version"] != learner.version:
-        return run
-    return replace(run, result=run.result | declarations(learner))
+def resumed(out: Path, kind: type[Learner], asked: Settings) -> Recording:
+    """The run in a folder as it began; ValueError unless `asked` comes to the same run."""
+    folder = RunFolder(out)
+    settings = settings_to_resume(out, kind.name)
+    if settings.algo != kind.name:
+        raise BadValueError(f"{out} is a run of {settings.algo}, not of {kind.name}")
+    notes = None
+    if folder.result.exists():
+        notes = folder.read_result()
+    elif folder.checkpoint.exists():
+        notes = folder.read_arrays(folder.checkpoint)[1]
+    begun = Job.from_notes(notes) if notes else None
+    if notes and is_users(kind.name):
+        check_source(out, notes["source_hash"], kind)
+        # Only today's code is at hand, so its version and defaults must be those of the run.
+        _check_same(out, Job.from_notes(notes), Recording(kind, settings).job)
+        begun = None
+    elif begun and int(begun.version) > int(kind.version):
+        raise BadValueError(
+            f"{out} is of version {begun.version} of {kind.name}, but this release has only "
+            f"version {kind.version}; upgrade it"
+        )
+    recording = Recording(kind, settings, begun)
+    _check_same(out, recording.job, Recording(kind, asked, begun).job)
+    return recording
 
 
-def keep(run: StoredRun, learner: type[Learner]) -> StoredRun:
-    """Take over a finished run. What a user has since declared is stored, for reports to show."""
-    declared = with_declarations(run, learner)
-    if is_users(learner.name) and declared != run:
-        RunFolder(run.folder).write_result(declared.result, run.result["checksums"]["weights"])
-    return declared
+def check_source(folder: Path, stored_hash: str | None, kind: type[Learner]) -> None:
+    """Refuse to reuse a finished run of a user's learner whose source has changed since."""
+    if stored_hash not in (None, kind.source_hash):
+        raise BadValueError(
+            f"the source of {kind.name} has changed since the runs in {folder} were made; choose "
+            "another folder, or give a sweep --fresh (fresh=True in Python)"
+        )
 
 
-def change_since(run: StoredRun, learner: type[Learner], options: dict[str, Any]) -> str | None:
-    """What a run is from, unless it is surely from today's learner with these resolved options."""
-    result = run.result
-    if result["version"] != learner.version:
-        return f"version {result['version']} of {learner.name}, which is now at {learner.version}"
-    if result["options"] != options:
-        return f"other defaults of {learner.name}, whose version has not been changed"
-    if is_users(learner.name):
-        return f"an earlier call of {learner.name}, whose code may have changed since"
-    return None
+def _check_same(out: Path, stored: Job, asked: Job) -> None:
+    if changed := difference(stored.identity(), asked.identity()):
+        key, was, now = changed
+        key = key.removeprefix("options.")
+        raise BadValueError(f"{out} has {key} = {was!r}, so it cannot resume with {now!r}")
+
+
+def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
+    """Return a run's deterministic policy, which carries its game as `.config`.
+
+    It maps flat observations (B, D) to (B,) integers, or to (B, W) bits if the run used
+    actions="bits". Nothing in the folder is unpickled, imported or run. For an unfinished run
+    these are the players of the last point of its curve.
+
+    Raises:
+        ValueError: The folder holds no run, a file in it is missing or damaged, or the run is of a
+            user's learner whose policy could not be written as tables.
+    """
+    folder = RunFolder(Path(run_folder))
+    settings = folder.read_settings()
+    config = settings.training_game
+    was_stored = folder.result.exists() and folder.read_result()["checksums"]["weights"]
+    if is_users(settings.algo) and not (was_stored or folder.weights.exists()):
+        raise BadValueError(
+            f"{folder.path} keeps its scores only: the policy of {settings.algo} is stored only if "
+            "it is deterministic and the game is small enough for an exact score"
+        )
+    weights, notes = folder.read_arrays(folder.weights)
+    if settings.algo in BUILT_IN:
+        find_learner(settings.algo)  # Importing a learner makes its teams known.
+    with damage_named(folder.weights), isolated(0):
+        if notes["kind"] == "protocol":
+            return as_protocol(config, weights)
+        team = Team.kinds[notes["kind"]](config, **notes["arguments"])
+        team.load_state_dict(_tensors(weights))
+    return TeamPolicy(config, team)
+
+
+def _tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

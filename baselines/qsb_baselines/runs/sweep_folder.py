@@ -1,95 +1,89 @@
 """A sweep's folder: sweep.json lists the current grid's runs, which lie under runs/."""
 
-import hashlib
+import itertools
 import json
 import re
-import tempfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
-from qsb_baselines.runs.damage import check_stamp, damage_named, stamped
-from qsb_baselines.runs.folder import RunFolder
-from qsb_baselines.runs.job import Job
-from qsb_baselines.runs.spellings import short_name
+from qsb_baselines.runs import upgrade
+from qsb_baselines.runs.job import Job, Table, short_name
+from qsb_baselines.runs.stamps import checksum, damage_named, read_stamped, stamped
 from qsb_pettingzoo.support.files import write_file
 
 Files = dict[str, bytes]
 
 
-def run_name(job: Job) -> str:
-    """A name that depends on all that matters in a job, so that no two jobs share a folder."""
-    defaults = Job().table()
-    table = job.plainest().table()
-    chosen = {key: value for key, value in table.items() if defaults.get(key) != value}
-    digest = hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:10]
-    shape = f"{job.field_size}x{job.field_width or job.field_size}"
-    return f"{folder_name(job.algo)}-{shape}-m{job.comms_size}-seed{job.seed}-{digest}"
-
-
-def folder_name(algo: str) -> str:
-    """A learner's name as any file system takes it."""
-    return re.sub(r"\W+", "_", short_name(algo))
-
-
 @dataclass(frozen=True)
+class Manifest:
+    """The contents of sweep.json.
+
+    Attributes:
+        runs: The names of the runs' folders.
+        labels: By learner, what to call it now. That is all that a kept run lets change.
+        benchmark: In a benchmark folder, its "budget", the "tasks" on which it is judged, the
+            number of "seeds" on each task that was asked for, and any "label" that it was given.
+    """
+
+    name: str
+    runs: list[str]
+    labels: dict[str, str | None] = field(default_factory=dict)
+    benchmark: Table | None = None
+
+
+def run_stem(job: Job) -> str:
+    """A name by which a reader can tell what a run is."""
+    config = job.settings.training_game
+    words = [short_name(job.settings.algo), "{}x{}".format(*config.layout.shape)]
+    if config.question_size:
+        words.append(f"k{config.question_size}")
+    return "-".join([*words, f"m{config.comms_size}", f"seed{job.settings.seed}"])
+
+
+def run_name(job: Job) -> str:
+    """A name that no other job has."""
+    return f"{run_stem(job)}-{checksum(job.identity())[:10]}"
+
+
 class SweepFolder:
     """Only whole runs ever appear under runs/: each arrives by one rename."""
 
-    path: Path
-
-    @property
-    def manifest(self) -> Path:
-        return self.path / "sweep.json"
-
-    @property
-    def scratch(self) -> Path:
-        """Work in progress, of no use after an interruption."""
-        return self.path / ".unfinished"
-
-    def run(self, name: str) -> RunFolder:
-        return RunFolder(self.path / "runs" / name)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = path / "sweep.json"
+        self.runs = path / "runs"
+        self.scratch = path / ".unfinished"  # This is of no use after an interruption.
 
     def run_names(self) -> list[str]:
         """All the runs on disk, whether or not the manifest lists them."""
-        return sorted(run.name for run in self.path.glob("runs/[!.]*") if run.is_dir())
+        return sorted(run.name for run in self.runs.glob("[!.]*") if run.is_dir())
 
-    def holds_other_things(self) -> bool:
-        """Whether the folder is neither empty nor a sweep's, which may have lost its manifest."""
-        ours = any(re.search(r"-seed\d+-[0-9a-f]{10}$", name) for name in self.run_names())
-        return any(self.path.glob("[!.]*")) and not (ours or self.manifest.exists())
+    def exists(self) -> bool:
+        """Whether the folder is a sweep's, which may have lost its manifest."""
+        named = (re.search(r"-seed\d+-[0-9a-f]{10}$", name) for name in self.run_names())
+        return self.manifest.exists() or any(named) or any(self.path.glob("earlier/*/runs"))
 
-    def read_manifest(self) -> tuple[str, list[str]]:
-        """The sweep's name, and its runs' names."""
-        manifest = self._checked_manifest()
+    def read_manifest(self) -> Manifest:
+        stored = read_stamped(self.manifest)
         with damage_named(self.manifest):
-            return str(manifest["name"]), [Path(name).name for name in manifest["runs"]]
+            stored = upgrade.manifest(stored)
+            runs = [Path(name).name for name in stored["runs"]]
+            return Manifest(str(stored["name"]), runs, stored["labels"], stored["benchmark"])
 
-    def read_benchmark(self) -> Any:
-        """The "budget" and "tasks" that `benchmark` noted, or None if there is no such note."""
-        return self._checked_manifest().get("benchmark")
-
-    def write_manifest(
-        self, name: str, runs: list[str], benchmark: dict[str, Any] | None = None
-    ) -> None:
-        manifest = {"name": name, "runs": runs} | ({"benchmark": benchmark} if benchmark else {})
-        write_file(self.manifest, json.dumps(stamped(manifest), indent=2) + "\n")
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_file(self.manifest, json.dumps(stamped(asdict(manifest)), indent=2) + "\n")
 
     def store(self, name: str, files: Files) -> None:
         """Add a finished run."""
-        draft, final = self.scratch / name, self.run(name).path
         for file, content in files.items():
-            write_file(draft / Path(file).name, content)
-        final.parent.mkdir(exist_ok=True)
-        draft.rename(final)
+            write_file(self.scratch / name / Path(file).name, content)
+        self.runs.mkdir(exist_ok=True)
+        (self.scratch / name).rename(self.runs / name)
 
-    def shelve(self, name: str) -> None:
-        """Move a damaged run to damaged/."""
-        (shelf := self.path / "damaged").mkdir(exist_ok=True)
-        self.run(name).path.rename(Path(tempfile.mkdtemp(dir=shelf, prefix="")) / name)
-
-    def _checked_manifest(self) -> Any:
-        with damage_named(self.manifest):
-            manifest = json.loads(self.manifest.read_bytes())
-        check_stamp(self.manifest, manifest)
-        return manifest
+    def set_aside(self, shelf: str, *paths: Path) -> None:
+        """Move those of the paths that exist to a new, numbered folder in the one named `shelf`."""
+        places = (self.path / shelf / str(number) for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        for path in filter(Path.exists, paths):
+            place.mkdir(parents=True, exist_ok=True)
+            path.rename(place / path.name)

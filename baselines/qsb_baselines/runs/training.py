@@ -1,27 +1,27 @@
 """One run of any learner, from its first point to its score."""
 
-import dataclasses
+import contextlib
+import contextvars
 import math
+import random
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
-from qsb_baselines.learners.base import Learner, StagedLearner
-from qsb_baselines.learners.find import declarations
+from qsb_baselines.learners.frame import Learner, StagedLearner
 from qsb_baselines.learners.users import UsersLearner
-from qsb_baselines.runs.folder import SCORES, Metrics
-from qsb_baselines.runs.isolation import isolated
-from qsb_baselines.runs.job import as_stored
-from qsb_baselines.runs.scores import as_result
+from qsb_baselines.runs.folder import SCORES, Metrics, score_notes, untrained
+from qsb_baselines.runs.job import Table, as_stored
 from qsb_pettingzoo import GameConfig, evaluate
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.score import quick_score
-from qsb_pettingzoo.game.policy import GamePolicy
-from qsb_pettingzoo.protocols.tables import Protocol
 from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.terminal import progress_bar
 
 OnPoint = Callable[["Training"], object]
 
@@ -34,95 +34,130 @@ class Training:
 
     Attributes:
         options: Every option as the learner resolved it, in values that JSON can hold.
-        version: The version of the learner with which the run began.
         metrics: The learning curve so far.
         seconds: The time that it has taken.
-        policy: The players, once `run` has ended.
+        games_before: The games before a checkpoint from which it went on, if they are known.
     """
 
     def __init__(
-        self,
-        kind: type[Learner],
-        config: GameConfig,
-        seed: int,
-        steps: int | None,
-        options: Mapping[str, Any],
+        self, kind: type[Learner], config: GameConfig, seed: int, steps: int | None, given: Table
     ) -> None:
-        self.seed, self.version = seed, kind.version
-        self.metrics: Metrics = []
-        self.policy: GamePolicy | None = None
-        self._build(kind, config, steps, options)
-
-    def _build(
-        self, kind: type[Learner], config: GameConfig, steps: int | None, options: Mapping[str, Any]
-    ) -> None:
-        started, staged = time.perf_counter(), issubclass(kind, StagedLearner)
-        with isolated(own := self._seed(_MODEL), staged):
+        started = time.perf_counter()
+        self.seed = seed
+        self._built_in = issubclass(kind, StagedLearner)
+        with isolated(self._seed(_MODEL), self._built_in):
             self.learner = kind(
-                config, kind.Options(**options), steps, own if staged else self.seed
+                config, given, steps, self._seed(_MODEL) if self._built_in else seed
             )
+        self.options: Table = as_stored(self.learner.resolved_options())
+        self.metrics: Metrics = []
+        self.games_before: int | None = 0
         self.seconds = time.perf_counter() - started
-        # This copy is made now, since a user's learner may change a list that it is given.
-        resolved = self.learner.options
-        names = [field.name for field in dataclasses.fields(resolved)]
-        self.options: dict[str, Any] = as_stored({name: getattr(resolved, name) for name in names})
 
-    def run(self, *listeners: OnPoint) -> dict[str, Any]:
+    def run(self, *listeners: OnPoint) -> Table:
         """Train to the end, telling the listeners of each point, and return the result."""
-        learner, started = self.learner, time.perf_counter() - self.seconds
-        with isolated(self._seed(_STAGE, 0), isinstance(learner, StagedLearner)):
+        learner = self.learner
+        started = time.perf_counter() - self.seconds
+        with isolated(self._seed(_STAGE, 0), self._built_in):
             for step in learner.points(len(self.metrics), partial(self._seed, _STAGE)):
-                self.metrics.append({"step": step, **self.point(), "games": learner.games})
+                games = None if self.games_before is None else self.games_before + learner.games
+                self.metrics.append({"step": step, **self.point(), "games": games})
                 self.seconds = time.perf_counter() - started
                 for listener in listeners:
                     listener(self)
-            self.policy = learner.policy()
-            if not self._policy_is_fixed():
-                self._check_last_yield()
-            score = evaluate(self.policy, seed=self._seed(_SCORE))
-        return as_result(score) | {
+            if not (self._built_in or self.fits_last_point()):
+                raise BadValueError(
+                    f"{learner.name} changed its policy after its last yield, from a win rate of "
+                    f"{self.metrics[-1]['win_rate']:.4f} to {self.point()['win_rate']:.4f}; end it "
+                    "with a yield of the final policy"
+                )
+            score = _uncounted(evaluate, learner.policy(), seed=self._seed(_SCORE))
+        last = self.metrics[-1]
+        declared = "label", "learns_from", "coupling", "prior", "source_hash", "unit"
+        return score_notes(score) | {
             "algo": learner.name,
-            "version": self.version,
-            "code": None,  # It is kept for programs that read this key.
-            **declarations(type(learner)),
+            **{name: getattr(learner, name) for name in declared},
             "options": self.options,
             "seed": self.seed,
-            "untrained": self.metrics[0]["win_rate"],
-            "games_consumed": learner.games,
-            "games_counted": learner.counted
-            if isinstance(learner, UsersLearner)
-            else learner.games,
-            "steps": self.metrics[-1]["step"],
-            "unit": learner.unit,
+            "untrained": untrained(self.metrics),
+            "games_consumed": last["games"],
+            "games_counted": getattr(learner, "counted", last["games"]),
+            "steps": last["step"],
             "seconds": round(time.perf_counter() - started, 2),
         }
 
     def point(self) -> dict[str, float]:
         """A quick score of the players as they are now."""
-        examiner = Examiner(self.learner.policy(), self.learner.config, self._seed(_CURVE))
-        score = quick_score(examiner, self._policy_is_fixed())
+        learner = self.learner
+        deterministic = not isinstance(learner, UsersLearner) or learner.table is not None
+        examiner = Examiner(learner.policy(), learner.config, self._seed(_CURVE))
+        score = _uncounted(quick_score, examiner, deterministic)
         return {name: getattr(score, name) for name in SCORES}
 
-    def _policy_is_fixed(self) -> bool:
-        """Whether the policy is a deterministic copy, and not a user's own function."""
-        learner = self.learner
-        return isinstance(learner, StagedLearner) or isinstance(learner.policy(), Protocol)
-
-    def _near_last_point(self, now: dict[str, float]) -> bool:
-        """Whether a score differs from the curve's last one by no more than sampling explains."""
+    def fits_last_point(self) -> bool:
+        """Whether the players still score what the curve says."""
         last = self.metrics[-1]
-        margin = 2 * (last["high"] - last["low"]) + 1e-9
-        return math.isclose(last["win_rate"], now["win_rate"], abs_tol=margin)
-
-    def _check_last_yield(self) -> None:
-        """Refuse to score a user's policy that has changed since the last point of the curve."""
-        was, now = self.metrics[-1]["win_rate"], self.point()
+        now = self.point()
         # The games are the same each time, so only a random policy may get another score.
-        if now["win_rate"] != was and (self.point() == now or not self._near_last_point(now)):
-            raise BadValueError(
-                f"{self.learner.name} changed its policy after its last yield, from a win rate of "
-                f"{was:.4f} to {now['win_rate']:.4f}; end it with a yield of the final policy"
-            )
+        margin = 0 if self.point() == now and not self._built_in else last["high"] - last["low"]
+        return math.isclose(last["win_rate"], now["win_rate"], abs_tol=2 * margin + 1e-6)
 
     def _seed(self, *purpose: int) -> int:
         return int(np.random.SeedSequence(self.seed, spawn_key=purpose).generate_state(1)[0])
+
+
+def _uncounted(score: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Score in an empty context, so that a user's learner which wraps this run is not charged."""
+    return contextvars.Context().run(score, *arguments, **keywords)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[OnPoint]:
+    """Yield a listener that shows a bar from the first point on, so a refusal is a line alone."""
+    bar: Any = None
+
+    def show(training: Training) -> None:
+        nonlocal bar
+        learner = training.learner
+        point = training.metrics[-1]
+        if bar is None:
+            bar = stack.enter_context(progress_bar(learner.name, learner.steps, point["step"]))
+        bar.set_postfix_str(f"win rate {point['win_rate']:.4f}", refresh=False)
+        bar.update(min(point["step"], learner.steps or point["step"]) - bar.n)
+
+    with contextlib.ExitStack() as stack:
+        yield show
+
+
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextlib.contextmanager
+def isolated(seed: int, built_in: bool = True) -> Iterator[None]:
+    """Seed the global generators and use one thread, and give the caller's state back afterwards.
+
+    SB3 and most learners of a user's can only draw from the global generators, so threads take
+    turns here. With one thread, sums do not depend on the number of cores. A built-in learner also
+    gets torch's usual settings: float32 on the CPU, with gradients. A user's keeps the caller's,
+    which may have been set for it.
+    """
+    with _ONE_AT_A_TIME, contextlib.ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng([]))
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.manual_seed(seed)
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        torch.set_num_threads(1)
+        if not built_in:
+            yield
+            return
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        stack.enter_context(torch.autocast("cpu", enabled=False))
+        if torch.get_default_device().type != "cpu":  # This context slows every call to torch.
+            stack.enter_context(torch.device("cpu"))
+        yield

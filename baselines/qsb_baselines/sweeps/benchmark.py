@@ -1,44 +1,38 @@
 """Run a learner on the benchmark's tasks, and rank it."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from qsb_baselines.learners.base import Learner
-from qsb_baselines.learners.find import checked_options, find_learner
+from qsb_baselines.learners import find_learner
+from qsb_baselines.learners.frame import Learner
 from qsb_baselines.learners.users import Function
-from qsb_baselines.results.leaderboard.files import write_leaderboard
-from qsb_baselines.results.leaderboard.folders import (
-    rank_with_stored,
-    read_submission,
-    tasks_to_judge,
+from qsb_baselines.results.frame import find_runs, plain_text
+from qsb_baselines.results.leaderboard import write_leaderboard
+from qsb_baselines.results.ranking import (
+    BUDGETS,
+    SEEDS,
+    TOLERANCE,
+    Track,
+    rank,
+    standings,
+    stored_runs,
 )
-from qsb_baselines.results.leaderboard.ranking import Track, standings
-from qsb_baselines.results.leaderboard.rows import BUDGETS, SEEDS
-from qsb_baselines.runs.job import Job
+from qsb_baselines.runs.job import Job, Settings, Table, as_stored, is_users, short_name
 from qsb_baselines.runs.recording import Recording
-from qsb_baselines.runs.spellings import is_users
-from qsb_baselines.sweeps.grid import Grid, Planned
-from qsb_baselines.sweeps.sweep import run_grid
+from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
+from qsb_baselines.sweeps.sweep import FRESH, opened
+from qsb_baselines.sweeps.workers import Workers
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags, task_name
 from qsb_pettingzoo.support.checks import one_of, whole
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError, refusal
-from qsb_pettingzoo.theory.tasks import every_task
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A learner's standing among the stored ones, its failed runs, and the files about it."""
-
-    tracks: list[Track]
-    failed: dict[str, str]
-    files: list[str]
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.theory.tasks import TRACKS
+from qsb_pettingzoo.theory.tasks import tasks as all_tasks
 
 
 def benchmark(
@@ -50,29 +44,39 @@ def benchmark(
     workers: int | None = None,
     ray: str | None = None,
     budget: str = "full",
+    *,
+    label: str | None = None,
+    resume: bool = False,
+    fresh: bool = False,
 ) -> pd.DataFrame:
     """Sweep a learner over the benchmark. Run again, it does only what is missing.
 
-    Its tables and its figure go to report/ in the folder. A run that fails is named on standard
-    error, and leaves the learner unranked. Part of a track, or fewer than five seeds, is a trial.
+    A folder holds one entry: one learner, version, set of options and budget. A later call may add
+    tasks or seeds, and takes none away. The tables and the figure go to report/ in the folder.
+
+    A run that fails is named on standard error, and leaves the learner unranked on that track.
+    Part of a track, or fewer than five seeds, is a trial.
 
     Args:
         algo: As for `train`.
-        out: The sweep folder.
+        out: The benchmark folder.
         tasks: Names of tasks of any track; by default all that the learner can play.
         seeds: Each task gets the seeds 0 to `seeds` − 1.
         options: Any of the learner's options, by name.
-        workers, ray: As for `sweep`.
         budget: "full" for 2**22 games a run, or "small" for 2**16.
+        label: What tables and figures call the entry; by default its learner's label and options.
+        workers, ray, resume, fresh: As for `sweep`.
 
     Returns:
-        The rows of `leaderboard` over those tasks, with this learner's where `stored` is False.
+        The rows of `leaderboard` over the folder's tasks, with its own where `stored` is False.
 
     Raises:
-        TypeError, ValueError: An argument is not allowed, or the learner cannot play a named task.
+        TypeError, ValueError: An argument is not allowed, the learner cannot play a named task,
+            the folder holds another entry, or `sweep` would refuse it.
     """
-    outcome = run_benchmark(algo, Path(out), tasks, seeds, options or {}, workers, ray, budget)
-    return standings(outcome.tracks)
+    entrant = Entrant(find_learner(algo), options, budget, label)
+    tracks, _ = entrant.run(Path(out), tasks, seeds, Workers(workers, ray), resume, fresh)
+    return standings(tracks)
 
 
 def leaderboard(*folders: str | os.PathLike[str], budget: str = "full") -> pd.DataFrame:
@@ -96,89 +100,192 @@ def leaderboard(*folders: str | os.PathLike[str], budget: str = "full") -> pd.Da
     return standings(rank_folders(folders, budget))
 
 
+class Entrant:
+    """A learner with its options, at one budget."""
+
+    def __init__(
+        self,
+        learner: type[Learner],
+        options: Mapping[str, Any] | None,
+        budget: str,
+        label: str | None = None,
+    ) -> None:
+        one_of("budget", budget, BUDGETS)
+        if not isinstance(label, str | None):
+            raise BadTypeError(f"label must be text, got {label!r}")
+        self.learner = learner
+        self.options = learner.typed_options(options)
+        self.budget = budget
+        self.label = label
+
+    def job(self, task: str, options: Table) -> Job:
+        """Its job on a task; ValueError if it cannot play that."""
+        learner = self.learner
+        track = all_tasks()[task].track
+        with errors_named(f"the task {task}"):
+            if track not in learner.plays:
+                raise BadValueError(
+                    f"{learner.name} plays only {', '.join(learner.plays)} tasks; to play it, add "
+                    f"{track!r} to its plays"
+                )
+            steps, fitted = learner.fit_budget(all_tasks()[task].config, BUDGETS[self.budget])
+            settings = Settings(**task_flags(task), steps=steps, options=fitted | options)
+            return Recording(learner, settings).job
+
+    def can_play(self, task: str) -> bool:
+        """It is asked without options, so that a bad one drops no task in silence."""
+        if is_users(self.learner.name):
+            return all_tasks()[task].track in self.learner.plays
+        try:
+            self.job(task, {})
+        except BadValueError:
+            return False
+        return True
+
+    def run(
+        self,
+        out: Path,
+        named: Sequence[str] | None,
+        seeds: int,
+        pool: Workers,
+        resume: bool,
+        fresh: bool,
+    ) -> tuple[list[Track], dict[str, str]]:
+        """Do the work of `benchmark`, and return the standings and the errors by run."""
+        seeds = whole("seeds", seeds, 1, 1000)
+        if named is None:
+            played = list(filter(self.can_play, all_tasks()))
+            # A track is judged whole, even if the learner plays only a part of it.
+            judged = {name for task in played for name in all_tasks(all_tasks()[task].track)}
+        else:
+            played = list(map(task_name, [named] if isinstance(named, str) else named))
+            judged = set(played)
+        if not played:
+            raise BadValueError(f"there is no task for {self.learner.name} to play")
+        job_on = cache(lambda task: self.job(task, self.options))
+        jobs = [
+            job_on(task).with_seed(seed) for task in dict.fromkeys(played) for seed in range(seeds)
+        ]
+
+        with opened(out, [self.learner], resume, fresh) as stock:
+            kept = [name for name in stock.manifest.runs if name in stock.runs]
+            note: Table = {"budget": self.budget, "tasks": [], "seeds": {}, "label": None}
+            if kept and stock.manifest.benchmark:
+                note = stock.manifest.benchmark
+            for job in (stock.runs[name].job for name in kept):
+                is_its = job.settings.algo == self.learner.name and note["budget"] == self.budget
+                if not (
+                    is_its and job.key() == job_on(task_of(job)).with_seed(job.settings.seed).key()
+                ):
+                    raise BadValueError(
+                        f"{out} holds runs of another learner, version, options or budget; choose "
+                        f"another folder, or give {FRESH}"
+                    )
+            note["tasks"] = sorted(judged.union(note["tasks"]))
+            note["seeds"] |= {task: max(seeds, note["seeds"].get(task, 0)) for task in played}
+            note["label"] = self.label or note["label"]
+            name = self.learner.name
+            runs = list(dict.fromkeys([*kept, *map(stock.name_of, jobs)]))
+            labels = {name: note["label"] or self.learner.label}
+            stock.folder.write_manifest(Manifest(f"{name} on the benchmark", runs, labels, note))
+            failed = stock.train(jobs, [self.learner], pool)
+        own, names = _submission(out, self.budget)
+        tracks = _rank([] if own.empty else [own], names, self.budget)
+        write_leaderboard(out / "report", tracks)
+        return tracks, failed
+
+
+def task_of(job: Job) -> str:
+    """The name of the task that a job plays."""
+    for name, task in all_tasks().items():
+        if task.config == job.settings.training_game:
+            return name
+    raise BadValueError("the folder holds a run that is not on a task of the benchmark")
+
+
 def rank_folders(folders: Sequence[str | os.PathLike[str]], budget: str) -> list[Track]:
     """Do the work of `leaderboard`."""
     one_of("budget", budget, BUDGETS)
+    submissions = {}
+    asked: set[str] = set()
     for folder in folders:
         if not isinstance(folder, str | os.PathLike):
             raise BadTypeError(f"give each benchmark folder as a path of its own, got {folder!r}")
-    paths = {Path(folder).resolve(): Path(folder) for folder in folders}
-    submissions = [read_submission(path, budget) for path in paths.values()]
-    for each in submissions:
-        if not each.rows:
-            raise BadValueError(f"{each.path} holds no finished run")
-    for each in submissions:
-        for name, why in each.skipped.items():
-            warnings.warn(f"{each.path} lacks the run {name}: {why}", stacklevel=1)
-    return rank_with_stored(submissions, tasks_to_judge(submissions), budget)
+        runs, names = _submission(Path(folder), budget)
+        if runs.empty:
+            raise BadValueError(f"{folder} holds no finished run")
+        submissions[Path(folder).resolve()] = runs
+        asked |= names
+    # On a track that no folder plays, the stored runs stand on all of its tasks.
+    unplayed = filter(asked.isdisjoint, map(all_tasks, TRACKS))
+    return _rank(list(submissions.values()), asked.union(*unplayed), budget)
 
 
-def run_benchmark(
-    algo: str | Function,
-    out: Path,
-    tasks: Sequence[str] | None,
-    seeds: int,
-    options: Mapping[str, Any],
-    workers: int | None,
-    ray: str | None,
-    budget: str,
-) -> Outcome:
-    """Do the work of `benchmark`."""
-    one_of("budget", budget, BUDGETS)
-    learner, count = find_learner(algo), whole("seeds", seeds, 1, 1000)
-    named = [tasks] if isinstance(tasks, str) else tasks
-    plans = _plans(learner, named, checked_options(learner, options), BUDGETS[budget])
-    jobs = [
-        replace(planned, job=replace(planned.job, seed=seed))
-        for planned in plans.values()
-        for seed in range(count)
-    ]
-    # A track is judged whole unless tasks were named, even if the learner plays only a part of it.
-    played = set(map(_track_of, plans))
-    judged = [name for name in every_task() if _track_of(name) in played]
-    judged = judged if named is None else list(plans)
-    grid = Grid(f"{learner.name} on the benchmark", jobs, {"budget": budget, "tasks": judged})
-    done = run_grid(grid, out, workers, ray)
-    tracks = rank_with_stored([read_submission(out, budget)], judged, budget)
-    failed = done[done["status"] == "failed"]
-    errors = dict(zip(failed["run"], failed["error"], strict=True))
-    return Outcome(tracks, errors, write_leaderboard(out / "report", tracks))
+def entry_runs(runs: pd.DataFrame, budget: str) -> pd.DataFrame:
+    """One learner's runs, from `find_runs`, with the columns of the stored leaderboard."""
+    algo = runs["algo"].iloc[0]
+    if runs["version"].nunique() > 1:
+        raise BadValueError(f"there are runs of several versions of {algo}; choose a new folder")
+    chosen = _chosen_options(list(runs["job"]), budget).items()
+    label = runs["label"].replace(algo, short_name(algo)).iloc[0]
+    # Our engines must have seen nearly all the games of a user's run, and more than a token few.
+    least = ((1 - TOLERANCE) * runs["games"]).clip(TOLERANCE * BUDGETS[budget])
+    return runs.assign(
+        learner=plain_text(" ".join([short_name(algo), *(f"{key}={at}" for key, at in chosen)])),
+        label=plain_text(
+            ", ".join([label, *(f"{key.replace('_', ' ')} = {at}" for key, at in chosen)])
+        ),
+        budget=budget,
+        task=runs["job"].map(task_of),
+        counted=runs["games_counted"].astype(float).ge(least) if is_users(algo) else True,
+    )
 
 
-def _plans(
-    learner: type[Learner], named: Sequence[str] | None, given: dict[str, Any], games: int
-) -> dict[str, Planned]:
-    """The job for each task that was named, or else for each that the learner can play."""
-    if named is None:
-        named = [name for name in every_task() if _can_play(learner, name, games)]
-    if not len(named):
-        raise BadValueError(f"there is no task for {learner.name} to play")
-    return {name: _plan(learner, name, given, games) for name in map(task_name, named)}
+def _chosen_options(jobs: list[Job], budget: str) -> Table:
+    """The options that all jobs were given, but for those that only fit a run to the budget."""
+    algo = jobs[0].settings.algo
+    fitted: list[Table] = [{}]
+    if not is_users(algo):
+        games = {job.settings.training_game for job in jobs}
+        fitted = [as_stored(find_learner(algo).fit_budget(g, BUDGETS[budget])[1]) for g in games]
+    return {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in jobs[0].settings.options.items()
+        if all(job.settings.options.get(name) == value for job in jobs)
+        and any(options.get(name) != value for options in fitted)
+    }
 
 
-def _plan(learner: type[Learner], name: str, given: dict[str, Any], games: int) -> Planned:
-    with errors_named(f"the task {name}"):
-        if (track := _track_of(name)) not in learner.plays:
-            hint = f"; to play it, add {track!r} to its plays" if is_users(learner.name) else ""
-            raise BadValueError(f"{learner.name} plays only {', '.join(learner.plays)} tasks{hint}")
-        fitted = learner.within(every_task()[name].config, games)
-        job = Job(**task_flags(name) | fitted, algo=learner.name)
-        checked = Recording(learner, replace(job, options=job.options | given))
-    return Planned(checked.job, learner, checked.options)
+def _submission(path: Path, budget: str) -> tuple[pd.DataFrame, set[str]]:
+    """The runs of a benchmark folder for `rank`, and the tasks on which they are judged."""
+    folder = SweepFolder(path)
+    note = folder.read_manifest().benchmark if folder.manifest.exists() else None
+    if note is None:
+        raise BadValueError(
+            f"{path} is not a benchmark folder; only `benchmark` fixes the seeds and the budget"
+        )
+    if note["budget"] != budget:
+        raise BadValueError(
+            f"{path} was run at the {note['budget']} budget, not the {budget} one; pass "
+            f"--budget {note['budget']}, or budget={note['budget']!r} in Python"
+        )
+    found = find_runs(path)
+    found.warn()
+    if found.runs.empty:
+        return found.runs, set(note["tasks"])
+    with errors_named(path):
+        runs = entry_runs(found.runs, budget).assign(stored=False, folder=str(path))
+    if note["label"]:
+        runs["label"] = plain_text(note["label"])
+    finished = runs.groupby("task")["seed"].transform("nunique")
+    runs["complete"] = finished >= runs["task"].map(note["seeds"]).fillna(0)
+    return runs, {*note["tasks"], *runs["task"]}
 
 
-def _can_play(learner: type[Learner], name: str, games: int) -> bool:
-    """A built-in learner is asked without options, so that a bad one drops no task in silence."""
-    if is_users(learner.name):
-        return _track_of(name) in learner.plays
-    try:
-        _plan(learner, name, {}, games)
-    except ValueError as error:
-        if refusal(error) is None:
-            raise
-        return False
-    return True
-
-
-def _track_of(name: str) -> str:
-    return every_task()[name].config.sharing.track
+def _rank(submissions: list[pd.DataFrame], names: set[str], budget: str) -> list[Track]:
+    """The standings of the stored runs and of the submissions, on the tasks with these names."""
+    runs = pd.concat([stored_runs(budget), *submissions], join="inner", ignore_index=True)
+    # Methods with the same label are told apart by their folders.
+    shared = runs.groupby("label")["folder"].transform("nunique").gt(1) & ~runs["stored"]
+    runs.loc[shared, "label"] += " [" + runs["folder"].map(plain_text) + "]"
+    return rank(runs, names, budget)

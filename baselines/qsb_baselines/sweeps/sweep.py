@@ -5,28 +5,25 @@ import os
 import shutil
 import sys
 import warnings
-from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-import loky
 import pandas as pd
 
-from qsb_baselines.results.summary import groups_of
+from qsb_baselines.results.frame import run_frame
+from qsb_baselines.results.groups import groups_of
 from qsb_baselines.results.tables import as_frame
-from qsb_baselines.runs.damage import LaterFormatError
-from qsb_baselines.runs.earlier_defaults import with_defaults_of
-from qsb_baselines.runs.folder import StoredRun
-from qsb_baselines.runs.job import as_stored
-from qsb_baselines.runs.lock import sole_use
-from qsb_baselines.runs.recording import change_since, keep
-from qsb_baselines.runs.spellings import is_users
-from qsb_baselines.runs.sweep_folder import SweepFolder, run_name
-from qsb_baselines.sweeps import workers as pool
-from qsb_baselines.sweeps.grid import Grid, GridSource, Planned, read_grid, without_options
-from qsb_pettingzoo.support.checks import whole
-from qsb_pettingzoo.support.extras import require_extra
+from qsb_baselines.runs.folder import RunFolder, StoredRun
+from qsb_baselines.runs.job import Job, is_users
+from qsb_baselines.runs.recording import check_source
+from qsb_baselines.runs.stamps import LaterFormatError, sole_use
+from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder, run_name
+from qsb_baselines.sweeps.grid import GridSource, Learners, read_grid
+from qsb_baselines.sweeps.workers import Workers
 from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import note, progress_bar
+
+FRESH = "--fresh (fresh=True in Python) to move them to earlier/ and train again"
 
 
 def sweep(
@@ -34,148 +31,138 @@ def sweep(
     out: str | os.PathLike[str],
     workers: int | None = None,
     ray: str | None = None,
+    *,
+    resume: bool = False,
+    fresh: bool = False,
 ) -> pd.DataFrame:
     """Train every job of a grid into the folder `out`. Run again, it does only what is missing.
 
-    It says on standard error how many finished runs it keeps. It cannot tell whether the code of
-    your own learner has changed since, so it warns whenever it keeps runs of one.
+    A finished run is reused only if it has the job's game, learner, version, options, steps and
+    seed. Other runs stay on disk, but out of reports. A damaged run is moved to damaged/.
 
     Args:
         grid: A sweep file, or a dict like one, whose `algo` may also be your own function.
         out: The sweep folder.
         workers: Local processes; by default one for each core.
-        ray: The address of a Ray cluster to use in their place.
+        ray: The address of a Ray cluster to use in their place, or "auto".
+        resume: Keep the finished runs of your own learner, unless its source has changed.
+        fresh: Move all finished runs to earlier/, where no report looks, and train again.
 
     Returns:
         A row for each job, with the columns of a report's runs.csv, a `status` of "trained",
         "kept" or "failed", and an `error`: a failed job's traceback, and None for the others.
 
     Raises:
-        TypeError, ValueError: A job is not allowed, or the folder is in use or is not a sweep's.
+        TypeError, ValueError: A job is not allowed; the folder is in use or is not a sweep's; or
+            it holds runs of your own learner, and neither `resume` nor `fresh` is given.
     """
-    return run_grid(read_grid(grid), Path(out), workers, ray)
+    pool = Workers(workers, ray)
+    planned = read_grid(grid)
+    with opened(Path(out), planned.learners, resume, fresh) as stock:
+        if stock.manifest.benchmark:
+            raise BadValueError(f"{out} holds a benchmark's runs; use another folder, or {FRESH}")
+        names = [stock.name_of(job) for job in planned.jobs]
+        if dropped := set(stock.manifest.runs) & set(stock.runs) - set(names):
+            note(f"{len(dropped)} earlier run(s) are not in the grid, so reports leave them out.")
+        labels = {learner.name: learner.label for learner in planned.learners}
+        stock.folder.write_manifest(Manifest(planned.name, names, labels))
+        kept = set(stock.runs)
+        errors = stock.train(planned.jobs, planned.learners, pool)
+    runs = {name: stock.runs[name] for name in names if name not in errors}
+    groups = groups_of(run_frame(runs, labels))
+    rows = {row["run"]: row for group in groups for row in group.run_rows()}
+    for name, job in zip(names, planned.jobs, strict=True):
+        row = rows.setdefault(name, {"run": name, "algo": job.settings.algo})
+        status = "failed" if name in errors else "kept" if name in kept else "trained"
+        row.update(seed=job.settings.seed, status=status, error=errors.get(name))
+    return as_frame(list(rows.values())).set_axis(list(rows)).loc[names].reset_index(drop=True)
 
 
-def run_grid(planned: Grid, out: Path, workers: int | None, ray: str | None) -> pd.DataFrame:
-    """Do the work of `sweep`. The rows are in the order of the jobs."""
-    count = whole("workers", loky.cpu_count() if workers is None else workers, 1)
-    if ray is not None:
-        require_extra("ray", "ray")
-        if workers is not None:
-            warnings.warn("workers plays no part on a Ray cluster", stacklevel=2)
-    folder = SweepFolder(out)
-    if folder.holds_other_things():
-        raise BadValueError(f"{out} holds other files than a sweep's; choose another folder")
-    with sole_use(folder.path):
-        names, missing = _take_stock(planned, folder)
-        errors = _run_jobs(folder, missing, len(names), count, ray)
-        runs = {name: folder.run(name).read() for name in names if name not in errors}
-    rows = {row["run"]: row for group in groups_of(runs) for row in group.run_rows()}
-    for name, row in rows.items():
-        row |= {"status": "trained" if name in missing else "kept", "error": None}
-    for name, error in errors.items():
-        job = missing[name].job
-        rows[name] = {"run": name, "algo": job.algo, "seed": job.seed}
-        rows[name] |= {"status": "failed", "error": error}
-    frame = as_frame(list(rows.values())).set_axis(list(rows))
-    return frame.loc[names].reset_index(drop=True)
+class Stock:
+    """What a sweep's folder holds.
 
+    Attributes:
+        manifest: Its sweep.json. If that is lost, one that lists all the runs on disk.
+        runs: The whole runs on disk, by name.
+    """
 
-def _take_stock(grid: Grid, folder: SweepFolder) -> tuple[list[str], dict[str, Planned]]:
-    """Write the manifest, and return the names in it and the jobs that have no run."""
-    earlier, stored = _earlier_names(folder), _whole_runs(folder)
-    names, missing, stale = [], {}, Counter[str]()
-    for planned in grid.jobs:
-        candidates = stored[without_options(planned.job)]
-        runs = [run for run in candidates if _is_of(run, planned)]
-        run = min(runs, key=lambda run: len(run.job.differences(planned.job)), default=None)
-        if run is None:
-            missing[run_name(planned.job)] = planned
-        elif change := change_since(keep(run, planned.learner), planned.learner, planned.options):
-            stale[change] += 1
-        names.append(run.folder.name if run else run_name(planned.job))
-    folder.write_manifest(grid.name, names := list(dict.fromkeys(names)), grid.benchmark)
-    if kept := len(names) - len(missing):
-        note(
-            f"{kept} of {len(names)} run(s) are finished, and are kept. To train them again, "
-            f"choose a new folder or delete {folder.path / 'runs'}."
-        )
-    for change, count in stale.items():
-        _warn(f"{count} run(s) are kept from {change}; for new ones, choose a new folder")
-    if dropped := set(earlier) - set(names):
-        _warn(f"{len(dropped)} run(s) are no longer in the grid; reports will leave them out")
-    return names, missing
+    def __init__(self, folder: SweepFolder) -> None:
+        self.folder = folder
+        self.manifest = Manifest("", folder.run_names())
+        if folder.manifest.exists():
+            with self._set_aside_if_damaged(folder.manifest):
+                self.manifest = folder.read_manifest()
+        self.runs: dict[str, StoredRun] = {}
+        for name in folder.run_names():
+            with self._set_aside_if_damaged(folder.runs / name):
+                self.runs[name] = RunFolder(folder.runs / name).read()
+        self._names = {run.job.key(): name for name, run in self.runs.items()}
 
+    def name_of(self, job: Job) -> str:
+        """The name of the job's finished run, whatever that is, or else the name for a new one."""
+        return self._names.get(job.key()) or run_name(job)
 
-def _earlier_names(folder: SweepFolder) -> list[str]:
-    try:
-        return folder.read_manifest()[1] if folder.manifest.exists() else []
-    except LaterFormatError:
-        raise
-    except ValueError as error:
-        _warn(f"{error}; it is written anew")
-        return []
+    def train(self, jobs: list[Job], learners: Learners, pool: Workers) -> dict[str, str]:
+        """Train the jobs that have no run, store each as it ends, and return the errors by name."""
+        by_name = {learner.name: learner for learner in learners}
+        tasks = {
+            name: pool.packed(job.settings, by_name[job.settings.algo])
+            for job in jobs
+            if (name := self.name_of(job)) not in self.runs
+        }
+        kept = len(jobs) - len(tasks)
+        if kept:
+            note(f"{kept} of {len(jobs)} run(s) are finished, and are kept.")
+        shutil.rmtree(self.folder.scratch, ignore_errors=True)
+        self.folder.scratch.mkdir(exist_ok=True)
+        errors = {}
+        # Ray prints its warnings to standard output, which is kept for the result.
+        with (
+            contextlib.redirect_stdout(sys.stderr),
+            progress_bar("runs", len(jobs), kept) as bar,
+            contextlib.closing(pool.run(tasks, self.folder.scratch)) as outcomes,
+        ):
+            for name, outcome in outcomes:
+                if isinstance(outcome, str):
+                    errors[name] = outcome
+                    note(f"{name} failed: {outcome}")
+                else:
+                    self.folder.store(name, outcome)
+                    self.runs[name] = RunFolder(self.folder.runs / name).read()
+                bar.update()
+        shutil.rmtree(self.folder.scratch, ignore_errors=True)
+        return errors
 
-
-def _whole_runs(folder: SweepFolder) -> dict[str, list[StoredRun]]:
-    """The runs on disk, whatever they are named. Damaged ones are moved aside."""
-    runs = defaultdict(list)
-    for name in folder.run_names():
+    @contextlib.contextmanager
+    def _set_aside_if_damaged(self, path: Path) -> Iterator[None]:
         try:
-            run = folder.run(name).read()
-            runs[without_options(run.job)].append(run)
+            yield
         except LaterFormatError:
             raise
         except ValueError as error:
-            _warn(f"{name} is moved to damaged/, and run again if it is in the grid: {error}")
-            folder.shelve(name)
-    return runs
+            warnings.warn(f"{path.name} is moved to damaged/ and made anew: {error}", stacklevel=1)
+            self.folder.set_aside("damaged", path)
 
 
-def _is_of(run: StoredRun, planned: Planned) -> bool:
-    """Whether the run was asked for in the same way, or comes to the same thing."""
-    version, options = run.result["version"], run.result["options"]
-    differences = run.job.differences(planned.job)
-    if version == planned.learner.version or is_users(run.job.algo):
-        return not differences or (version, options) == (planned.learner.version, planned.options)
-    # With an earlier version, an option that only one of the two spells out may have its default
-    # of then or of now.
-    now, then = planned.options, as_stored(with_defaults_of(version, planned.job).options)
-    names = [key.removeprefix("options.") for key in differences]
-    return all(options.get(name) in (now.get(name), (now | then).get(name)) for name in names)
-
-
-def _run_jobs(
-    folder: SweepFolder, jobs: dict[str, Planned], total: int, workers: int, ray: str | None
-) -> dict[str, str]:
-    """Store each job's run as it arrives, and return the errors by run name."""
-    remote = ray is not None
-    tasks = {
-        name: pool.packed(planned.job, planned.learner, remote) for name, planned in jobs.items()
-    }
-    shutil.rmtree(folder.scratch, ignore_errors=True)
-    folder.scratch.mkdir(exist_ok=True)
-    if ray is not None and tasks:
-        outcomes = pool.run_on_ray(tasks, ray)
-    else:
-        outcomes = pool.run_locally(tasks, workers, folder.scratch)
-    errors = {}
-    # Ray prints its warnings to standard output, which is kept for the result.
-    with (
-        contextlib.redirect_stdout(sys.stderr),
-        progress_bar("runs", total, total - len(tasks)) as bar,
-        contextlib.closing(outcomes),
-    ):
-        for name, outcome in outcomes:
-            if isinstance(outcome, str):
-                errors[name] = outcome
-                note(f"{name} failed: {outcome}")
-            else:
-                folder.store(name, outcome)
-            bar.update()
-    shutil.rmtree(folder.scratch, ignore_errors=True)
-    return errors
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=1)
+@contextlib.contextmanager
+def opened(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator[Stock]:
+    """Lock a sweep's folder, and make sure that no run in it can pass for one of other code."""
+    if resume and fresh:
+        raise BadValueError("give either resume or fresh, not both")
+    folder = SweepFolder(out)
+    if any(out.glob("[!.]*")) and not folder.exists():
+        raise BadValueError(f"{out} holds other files than a sweep's; choose another folder")
+    with sole_use(out):
+        if fresh:
+            folder.set_aside("earlier", folder.runs, folder.manifest)
+        stock = Stock(folder)
+        users = {learner.name: learner for learner in learners if is_users(learner.name)}
+        for run in stock.runs.values():
+            if learner := users.get(run.result["algo"]):
+                if not resume:
+                    raise BadValueError(
+                        f"{out} holds finished runs of {learner.name}, whose code may have "
+                        f"changed; give --resume (resume=True in Python) to keep them, or {FRESH}"
+                    )
+                check_source(out, run.result["source_hash"], learner)
+        yield stock

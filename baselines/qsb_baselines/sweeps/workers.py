@@ -12,6 +12,7 @@ import threading
 import traceback
 from collections.abc import Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,18 @@ from typing import Any
 import cloudpickle
 import loky
 
-from qsb_baselines.runs.job import Job
+from qsb_baselines.runs.job import Settings, is_users
 from qsb_baselines.runs.sweep_folder import Files
+from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.extras import require_extra
 from qsb_pettingzoo.support.refusals import BadValueError, refusal
 
-Outcome = Files | str  # a run's files, or why it failed
+Outcome = Files | str  # It is a run's files, or why the run failed.
 Outcomes = Generator[tuple[str, Outcome], None, None]
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+# By default, the first worker to use JAX on a GPU would take three quarters of its memory.
+_ENVIRONMENT = _ONE_THREAD | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 _RAY_RETRIES = 3  # This many follow the death of a worker or a node. A job's own error gets none.
 _CANNOT_TRAVEL = (
     "the learner cannot be sent to a worker process ({!r}); define it and its helpers in a module, "
@@ -34,21 +39,39 @@ _CANNOT_TRAVEL = (
 )
 
 
-def packed(job: Job, learner: Any, remote: bool) -> bytes:
-    """A job and its learner for `run_job`. A `remote` worker also gets a user's module."""
-    function = getattr(learner, "function", None)
-    inner: Any = function and inspect.unwrap(getattr(function, "func", function))
-    source = inspect.getfile(inner) if inner else ""
-    installed = Path(source).is_relative_to(sysconfig.get_path("purelib"))
-    package = sys.modules.get(inner.__module__.partition(".")[0]) if inner else None
-    with contextlib.ExitStack() as stack:
-        if remote and package and not installed:
-            cloudpickle.register_pickle_by_value(package)
-            stack.callback(cloudpickle.unregister_pickle_by_value, package)
-        try:
-            return bytes(cloudpickle.dumps((job, learner, source)))
-        except (TypeError, pickle.PicklingError) as error:
-            raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
+class Workers:
+    """So many local processes, by default one for each core; or else a Ray cluster."""
+
+    def __init__(self, count: int | None, ray: str | None) -> None:
+        self._count = whole("workers", loky.cpu_count() if count is None else count, 1)
+        self._ray = ray
+        if ray is not None:
+            if count is not None:
+                raise BadValueError("give either workers or ray, not both")
+            require_extra("ray", "ray")
+
+    def packed(self, settings: Settings, learner: Any) -> bytes:
+        """A task for `run_job`. A remote worker also gets a user's module, if not installed."""
+        source = ""
+        with contextlib.ExitStack() as stack:
+            if is_users(learner.name):
+                function = inspect.unwrap(getattr(learner.function, "func", learner.function))
+                source = inspect.getfile(function)
+                package = sys.modules.get(function.__module__.partition(".")[0])
+                installed = Path(source).is_relative_to(sysconfig.get_path("purelib"))
+                if self._ray and package and not installed:
+                    cloudpickle.register_pickle_by_value(package)
+                    stack.callback(cloudpickle.unregister_pickle_by_value, package)
+            try:
+                return bytes(cloudpickle.dumps((learner, replace(settings), source)))
+            except (TypeError, pickle.PicklingError) as error:
+                raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
+
+    def run(self, tasks: Mapping[str, bytes], scratch: Path) -> Outcomes:
+        """Yield each task's name and outcome as it ends."""
+        if self._ray and tasks:
+            return run_on_ray(tasks, self._ray)
+        return run_locally(tasks, self._count, scratch)
 
 
 def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
@@ -58,11 +81,11 @@ def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
         from qsb_baselines.runs.recording import Recording
 
         try:
-            job, learner, source = pickle.loads(task)
+            learner, settings, source = pickle.loads(task)
         except (AttributeError, ImportError) as error:
             raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            Recording(learner, job).run_into(Path(folder))
+            Recording(learner, settings).run_into(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
     except (Exception, SystemExit) as error:  # Whatever went wrong, the other jobs go on.
         if line := refusal(error):
@@ -77,7 +100,8 @@ def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outc
 
     A death breaks a whole loky pool, so each worker has a pool of its own.
     """
-    waiting, idle = list(reversed(list(tasks))), list[Any]()
+    waiting = list(reversed(list(tasks)))
+    idle: list[Any] = []
     running: dict[Future[Outcome], tuple[str, Any]] = {}
     their_end, our_end = Pipe(duplex=False)
     with contextlib.ExitStack() as pools, their_end:
@@ -104,7 +128,14 @@ def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
     import ray
 
     with contextlib.ExitStack() as stack:
-        if not ray.is_initialized():
+        if ray.is_initialized():
+            joined = ray.get_runtime_context().gcs_address
+            if address not in ("auto", joined):
+                raise BadValueError(
+                    f"this process has already joined the Ray cluster at {joined}, not {address}; "
+                    "give ray='auto' to use it, or call ray.shutdown() first"
+                )
+        else:
             try:
                 ray.init(address=address, log_to_driver=False, logging_level="ERROR")
             except ConnectionError as error:
@@ -113,6 +144,8 @@ def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
         # With any retries of its own, Ray would retry for ever a job that runs out of memory.
         remote = ray.remote(num_cpus=1, max_retries=0)(_run_on_one_thread)
         pending = {remote.remote(task): (name, 0) for name, task in tasks.items()}
+        # After Ctrl-C, a cluster that the caller had joined would go on with them.
+        stack.callback(lambda: [ray.cancel(job, force=True) for job in pending])
         while pending:
             (ready,), _ = ray.wait(list(pending))
             name, retries = pending.pop(ready)
@@ -127,12 +160,12 @@ def run_on_ray(tasks: Mapping[str, bytes], address: str) -> Outcomes:
 
 
 def _run_on_one_thread(task: bytes) -> Outcome:
-    os.environ.update(_ONE_THREAD)  # Numba and torch read these as `run_job` loads them.
+    os.environ.update(_ENVIRONMENT)  # Numba and torch read these as `run_job` loads them.
     return run_job(task)
 
 
 def _pool_of_one(pipe: Connection) -> Any:
-    env = _ONE_THREAD | {"PYTHONSAFEPATH": "1"}  # A user's random.py must not hide Python's.
+    env = _ENVIRONMENT | {"PYTHONSAFEPATH": "1"}  # A user's random.py must not hide Python's.
     return loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(pipe,), env=env)
 
 

@@ -1,0 +1,76 @@
+"""An SB3 actor as stored players."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from qsb_baselines.adapters.features import Bob, Products, extractor
+from qsb_baselines.learners.frame import Team
+from qsb_pettingzoo import GameConfig
+from qsb_pettingzoo.envs.spaces import flat_space
+from qsb_pettingzoo.game.turns import Turn
+
+
+class MlpTeam(Team):
+    """One network for both players, and the likeliest action."""
+
+    kind = "mlp"
+
+    def __init__(
+        self,
+        config: GameConfig,
+        hidden: int,
+        relu: bool,
+        per_bit: bool,
+        layers: int = 1,
+        products: float | None = None,
+    ) -> None:
+        """`products` is the loudness of Bob's crossed inputs, if he has them."""
+        super().__init__()
+        self.arguments = {"hidden": hidden, "relu": relu, "per_bit": per_bit, "layers": layers}
+        self._width = config.schedule.width
+        self._per_bit = per_bit
+        self.symbol_bits = 1 if per_bit else config.comms_size
+        size = config.schedule.size
+        outputs = 2 * self._width if per_bit else 2**self._width
+        self.inputs: nn.Module = nn.Identity()
+        if products:
+            self.arguments["products"] = products
+            self.inputs = Products(flat_space(size), config, products)
+            size = Products.size(config)
+        self.layers = mlp([size, *[hidden] * layers, outputs], relu)
+
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
+        scores: Tensor = self.layers(self.inputs(observations))
+        if self._per_bit:
+            return scores.reshape(-1, self._width, 2).argmax(dim=2)
+        best = scores.argmax(dim=1, keepdim=True)
+        bits: Tensor = best >> torch.arange(self._width) & 1
+        return bits
+
+
+def mlp(sizes: list[int], relu: bool) -> nn.Sequential:
+    """Linear layers of these sizes, with an activation between each two."""
+    activation = nn.ReLU if relu else nn.Tanh
+    parts = [part for ends in pairwise(sizes) for part in (nn.Linear(*ends), activation())]
+    return nn.Sequential(*parts[:-1])
+
+
+class MeasuringTeam(Team):
+    """One network for both players of a game with qubits, and the mean of its actions."""
+
+    kind = "measuring mlp"
+
+    def __init__(
+        self, config: GameConfig, hidden: int, layers: int, loudness: float, bob: Bob = "crossed"
+    ) -> None:
+        super().__init__()
+        self.arguments = {"hidden": hidden, "layers": layers, "loudness": loudness, "bob": bob}
+        self.inputs = extractor(config, bob)(flat_space(config.schedule.size), config, loudness)
+        sizes = [self.inputs.size(config), *[hidden] * layers, config.born.size]
+        self.layers = mlp(sizes, relu=False)
+
+    def forward(self, turn: Turn, observations: Tensor) -> Tensor:
+        actions: Tensor = self.layers(self.inputs(observations))
+        return actions.clamp(-1, 1)  # SB3 does this too, to fit the action space.

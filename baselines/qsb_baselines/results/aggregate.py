@@ -1,0 +1,103 @@
+"""Sum up runs over their seeds: their scores, and what their learner was given.
+
+Both intervals take a task's scores to be roughly normal.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from qsb_baselines.results.frame import given_columns, plain_text
+
+Row = dict[str, Any]
+Interval = tuple[float, float] | tuple[None, None]
+
+
+def summarize(runs: pd.DataFrame, column: str = "win_rate", before: str = "untrained") -> Row:
+    """What some runs declare and were given, and the IQM of a column with its 95% interval."""
+    scores = runs[column].to_numpy(float)
+    untrained = runs[before].to_numpy(float)
+    low, high = iqm_interval(scores)
+    if low is not None and column == "win_rate":
+        low, high = np.clip([low, high], 0, 1).tolist()
+    declared = {key: ", ".join(runs[key].unique()) for key in ("learns_from", "coupling")}
+    return declared | {
+        "label": runs["label"].iloc[0],
+        "version": runs["version"].tolist()[0],
+        "given": "; ".join(given_parts(runs)),
+        "seeds": len(scores),
+        "iqm": float(interquartile_mean(scores)),
+        "low": low,
+        "high": high,
+        "untrained": None if np.isnan(untrained).any() else float(interquartile_mean(untrained)),
+        "games": None if runs["games"].hasnans else int(runs["games"].max()),
+        "exact": bool(runs["exact"].all()),
+    }
+
+
+def interquartile_mean(scores: Any) -> Any:
+    """The mean along axis 0, without the lowest and highest quarter, each rounded down."""
+    return stats.trim_mean(scores, 0.25)
+
+
+def iqm_interval(scores: Any) -> Interval:
+    """Tukey and McLaughlin's 95% interval of the IQM; None for a single score."""
+    if len(scores) < 2:
+        return None, None
+    low, high = stats.mstats.trimmed_mean_ci(scores, (0.25, 0.25))
+    return float(low), float(high)
+
+
+def mean_interval(samples: Sequence[Any]) -> Interval:
+    """Welch's 95% interval of the mean of the samples' means; None if one has a single score."""
+    sizes = np.array([len(sample) for sample in samples])
+    if sizes.min() < 2:
+        return None, None
+    mean = np.mean([np.mean(sample) for sample in samples])
+    variances = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes
+    margin = 0.0
+    if variances.any():
+        freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+        margin = stats.t.ppf(0.975, freedom) * np.sqrt(variances.sum()) / len(samples)
+    return float(mean - margin), float(mean + margin)
+
+
+# What the values of the built-in learners' options mean, for a reader who does not know them.
+_MEANINGS = {
+    "prior: pad": "built in: both players XOR a box's outcome into the message",
+    "prior: search": "built in: Bob's shot starts as a random XOR of the message and the outcomes",
+    "Bob: per_cell": "built in: the gun chooses among Bob's outputs, and a question among Alice's",
+    "Bob: crossed": "built in: products of gun and message, and of any question and the field",
+    "scripted starts": "also starts from the scripted strategies",
+}
+
+
+def given_parts(runs: pd.DataFrame) -> list[str]:
+    """All that any of some runs was given, with the most restarts that one had."""
+    parts = []
+    for column, name in {"prior": "prior", "bob": "Bob", "teacher": "teacher"}.items():
+        parts += [f"{name}: {value}" for value in runs[column].unique() if value]
+    if runs["scripted"].any():
+        parts.append("scripted starts")
+    restarts = runs["restarts"]
+    if restarts.nunique() > 1:
+        parts.append(f"up to {restarts.max()} restarts")
+    elif restarts.max() > 1:
+        parts.append(f"{restarts.max()} restarts")
+    return parts
+
+
+def in_words(part: str) -> str:
+    """One of `given_parts`, as a paper would say it."""
+    if part.startswith("prior: ") and part not in _MEANINGS:
+        return part.replace("prior", "built in", 1)
+    return _MEANINGS.get(part, part)
+
+
+def describe_learning(result: Mapping[str, Any]) -> str:
+    """What a run's learner may see, and what it was given."""
+    given = given_parts(pd.DataFrame([given_columns(result)]))
+    return plain_text("; ".join([f"learns from {result['learns_from']}", *given]))

@@ -1,0 +1,162 @@
+"""The runs of a report that differ in their seed alone: their names, and their rows."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+from qsb_baselines.results.aggregate import Row, summarize
+from qsb_baselines.results.frame import plain_text
+from qsb_baselines.runs.job import GAME_KEYS, Job, canonical_flags
+from qsb_baselines.runs.limits import all_limits, ceiling, known_limits
+from qsb_pettingzoo import GameConfig
+
+_METHOD = ["version", "learns_from", "given"]
+_RUN = (
+    "seed win_rate low high exact mean_reward steps_run unit seconds untrained games label".split()
+)
+_SUMMARY = "seeds iqm low high untrained games steps_run unit exact label".split()
+_LIMITS = """no_message majority classical_best classical_bound quantum_best quantum_bound
+    information_causality ceiling no_question""".split()
+# An option with one of these names gets the column options.NAME.
+_TAKEN = {*GAME_KEYS, *_METHOD, *_RUN, *_SUMMARY, *_LIMITS, *(f"gap_{name}" for name in _LIMITS)}
+_TAKEN.update("run algo steps status error classical_best_proven ceiling_kind".split())
+
+# These are the limits that tables and charts show, and their names there.
+SHOWN_LIMITS = {
+    "no_message": "no message",
+    "no_question": "best stored without the question",
+    "classical_best": "best stored classical code",
+    "quantum_best": "best stored with these qubits",
+    "ceiling": "proven ceiling",
+}
+# For a flag, this is how a game's name says its value, and what an axis calls it.
+FLAG_WORDS = {
+    "field_size": ("{} rows", "rows of the field"),
+    "field_width": ("{} columns", "columns of the field"),
+    "comms_size": ("{}-bit message", "bits in the message"),
+    "question_size": ("{}-bit question", "bits in the question"),
+    "enemy_probability": ("p = {}", "chance of an enemy in a cell"),
+    "channel_noise": ("noise {}", "chance that a bit is flipped"),
+    "p_high": ("box strength {}", "chance that a box succeeds"),
+    "pairs": ("qubit pairs {}", "shared qubit pairs"),
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """Some runs, what sets them apart from the other groups, and their row of summary.csv."""
+
+    runs: pd.DataFrame
+    config: GameConfig
+    varied: Row
+    row: Row
+
+    def game(self, without: str | None = None) -> str:
+        """The field, the message and what else is not as in the default game, but for one flag."""
+        usual = canonical_flags(GameConfig()) | {"comms_size": None}
+        words = []
+        hidden = [without]
+        if without not in ("field_size", "field_width"):
+            words.append("{} × {}".format(*self.config.layout.shape))
+            hidden += ["field_size", "field_width"]
+        for key, value in canonical_flags(self.config).items():
+            if key not in hidden and value != usual[key]:
+                pattern = FLAG_WORDS[key][0] if key in FLAG_WORDS else key + " {}"
+                words.append(pattern.format(_cell(value)))
+        return ", ".join(words)
+
+    def method(self, without: str | None = None) -> str:
+        """Its learner's label, and what else sets it apart that is not about the game."""
+        hidden = (*GAME_KEYS, "algo", without)
+        shown = [
+            f"{key}={at}" for key, at in self.varied.items() if key not in hidden and at is not None
+        ]
+        return f"{self.row['label']} {', '.join(shown)}".strip()
+
+    def run_rows(self) -> list[Row]:
+        """Its rows of runs.csv, so that every seed can be seen."""
+        method = self.varied | {key: self.row[key] for key in _METHOD}
+        return [
+            {"run": run["run"]} | method | {key: run[key] for key in _RUN}
+            for run in self.runs.to_dict("records")
+        ]
+
+
+def groups_of(runs: pd.DataFrame) -> list[Group]:
+    """Group the runs of `run_frame`, in the order in which the groups first appear."""
+    if runs.empty:
+        return []
+    # Two learners with one label go by their names.
+    shared = runs.groupby("label")["algo"].transform("nunique") > 1
+    runs = runs.assign(label=runs["label"].mask(shared, runs["algo"]))
+    members = [own for _, own in runs.groupby("group")]
+    jobs = [own["job"].iloc[0] for own in members]
+    groups = []
+    for own, job, varied in zip(members, jobs, _distinctions(jobs), strict=True):
+        config = job.settings.training_game
+        summary = summarize(own) | {
+            "steps_run": own["steps_run"].max(),
+            "unit": own["unit"].iloc[0],
+        }
+        row = varied | {key: summary[key] for key in _METHOD + _SUMMARY}
+        groups.append(Group(own, config, varied, row | _gaps(row["iqm"], config)))
+    return groups
+
+
+def _distinctions(jobs: list[Job], chosen_only: bool = True) -> list[Row]:
+    """For each job its learner, and its values of the flags, steps and chosen options that vary."""
+    table = pd.DataFrame([job.identity() for job in jobs], dtype=object).drop(columns="seed")
+    table = table.map(_cell)
+    chosen = {
+        (job.settings.algo, f"options.{name}") for job in jobs for name in job.settings.options
+    }
+    flags = [key for key in _varying(table) if key in GAME_KEYS]
+    own = [
+        (algo, key)
+        for algo, rows in table.groupby("algo", sort=False)
+        for key in _varying(rows)
+        if key not in GAME_KEYS and (key == "version" or (algo, key) in chosen or not chosen_only)
+    ]
+    steps_vary = len({job.settings.steps for job in jobs}) > 1
+    rows = []
+    for job in jobs:
+        config = job.settings.training_game
+        qubits = asdict(config.qubits) if config.qubits else {"pairs": 0}
+        values = job.identity() | qubits | {"field_width": config.layout.shape[1]}
+        row = {key: values[key] for key in [*flags, "algo"]}
+        if steps_vary:
+            row["steps"] = job.settings.steps
+        for _, key in own:
+            name = key.removeprefix("options.")
+            is_its = (job.settings.algo, key) in own
+            row[key if name in _TAKEN else name] = values.get(key) if is_its else None
+        rows.append({key: _cell(value) for key, value in row.items()})
+    if chosen_only and len(set(map(repr, rows))) < len(rows):
+        return _distinctions(jobs, chosen_only=False)  # A default has changed between them.
+    return rows
+
+
+def _varying(table: pd.DataFrame) -> list[str]:
+    return list(table.columns[table.nunique(dropna=False) > 1])
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
+    if isinstance(value, dict):
+        value = " ".join(f"{key}={part}" for key, part in value.items())
+    return plain_text(value)
+
+
+def _gaps(win_rate: float, config: GameConfig) -> Row:
+    """Each limit of a game, and how far a win rate lies above it."""
+    rates = {name: rate for name, (_, rate, _) in all_limits(config).items()}
+    tightest = ceiling(config)
+    if tightest:
+        rates["ceiling"] = rates[tightest]
+    row: Row = {"classical_best_proven": known_limits(config).proven}
+    for name in _LIMITS:
+        row[name] = rates.get(name)
+        row[f"gap_{name}"] = win_rate - rates[name] if name in rates else None
+    return row | {"ceiling_kind": tightest}

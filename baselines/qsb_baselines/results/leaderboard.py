@@ -1,0 +1,170 @@
+"""The leaderboard's two tables for each track: in a terminal, as Markdown and as LaTeX."""
+
+import textwrap
+from pathlib import Path
+
+from qsb_baselines.results.leaderboard_figure import save_leaderboard
+from qsb_baselines.results.ranking import Entry, Track, has_advantage
+from qsb_baselines.results.tables import (
+    as_csv,
+    as_latex,
+    as_markdown,
+    boxed,
+    escaped,
+    interval,
+    markdown_text,
+    number,
+)
+from qsb_pettingzoo.support.files import write_file
+from qsb_pettingzoo.support.terminal import print_table
+
+Columns = dict[str, list[str]]  # Under each heading there is a cell for each entry.
+
+_OVERALL = (
+    "The mean is over tasks and seeds, with Welch's interval. The untrained score is an "
+    "interquartile mean. Coupling is what passes between the players in training."
+    " Any advantage is the score with each task's classical optimum as 0."
+)
+_BY_TASK = "Mean scores by task."
+
+
+def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
+    """Write the tables and the figure. Without a track there is nothing to write."""
+    if not tracks:
+        return
+    entries = [entry for track in tracks for entry in track.entries]
+    # A paper has no use for the tracks on which its author has no method.
+    played = [track for track in tracks if not all(e.row["stored"] for e in track.entries)]
+    for_paper = played or tracks
+    files = {
+        "leaderboard.csv": as_csv([entry.row for entry in entries]),
+        "leaderboard-tasks.csv": as_csv([row for e in entries for row in e.task_rows()]),
+        "leaderboard.md": "\n\n".join(["# Leaderboard", *map(track_as_markdown, tracks)]) + "\n",
+        "leaderboard-compact.tex": "\n".join(map(compact_table, for_paper)),
+        "leaderboard-scores.tex": "\n".join(map(scores_table, for_paper)),
+    }
+    for name, text in files.items():
+        write_file(folder / name, text)
+    save_leaderboard(folder, for_paper)
+
+
+def overall(track: Track) -> Columns:
+    """The columns of the standings."""
+    rows = [entry.row for entry in track.entries]
+    columns = {
+        "learns from": [row["learns_from"] for row in rows],
+        "coupling": [row["coupling"] for row in rows],
+        "untrained": [number(row["untrained"], 2) for row in rows],
+        "mean": [number(row["mean"]) for row in rows],
+        "95% interval": [interval(row["mean_low"], row["mean_high"]) for row in rows],
+        "worst task": [number(row["worst_task"]) for row in rows],
+    }
+    if has_advantage(track.name):
+        columns["advantage"] = [number(row["advantage"]) for row in rows]
+    return columns
+
+
+def by_task(track: Track) -> Columns:
+    """The columns of the mean scores on each task."""
+    return {
+        task: [number(entry.means.get(task)) for entry in track.entries] for task in track.tasks
+    }
+
+
+def print_track(track: Track) -> None:
+    """Print a track's standings, its scores by task, and the remarks on its entries."""
+    for heading, columns in (
+        (f"{track.title}. {track.scale}", overall(track)),
+        (_BY_TASK, by_task(track)),
+    ):
+        head, *rows = as_text(track, columns)
+        print_table(
+            textwrap.fill(f"{heading} {track.notice}", 100),
+            [words.replace("-", "\n").replace(" ", "\n") for words in head],
+            [[textwrap.fill(cell, 22) for cell in row] for row in rows],
+        )
+    for text, letter in track.letters.items():
+        print(textwrap.fill(f"{letter}: {text}", 100, subsequent_indent="   "))
+    print(textwrap.fill(open_tasks(track), 100, break_on_hyphens=False), end="\n\n")
+
+
+def track_as_markdown(track: Track, level: int = 2) -> str:
+    """A heading of this level, the standings, and the mean scores by task."""
+    notice = f" **{markdown_text(track.notice)}**" if track.trial else ""
+    remarks = [f"- ({letter}) {markdown_text(text)}" for text, letter in track.letters.items()]
+    blocks = [
+        f"{'#' * level} {track.title}",
+        track.scale + notice,
+        as_markdown(as_text(track, overall(track))),
+        "\n".join(remarks),
+        _BY_TASK + notice,
+        as_markdown(as_text(track, by_task(track))),
+        open_tasks(track),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def as_text(track: Track, columns: Columns) -> list[list[str]]:
+    """The headings, and a row for each entry, which begins with its rank and its name."""
+    table = [["rank", "learner", *columns]]
+    for entry, *cells in zip(track.entries, *columns.values(), strict=True):
+        name = track.marked_name(entry) + ("" if entry.row["stored"] else ", yours")
+        table.append([str(entry.row["rank"] or "-"), name, *cells])
+    return table
+
+
+def open_tasks(track: Track) -> str:
+    """A sentence that lists the tasks that no entry closes."""
+    return f"Open tasks: {', '.join(track.open_tasks) or 'none'}."
+
+
+def compact_table(track: Track) -> str:
+    """The standings for a paper."""
+    return _paper_table(track, "compact", _OVERALL, overall(track))
+
+
+def scores_table(track: Track) -> str:
+    """The mean scores by task for a paper."""
+    return _paper_table(track, "scores", _BY_TASK, by_task(track))
+
+
+def _paper_table(track: Track, kind: str, words: str, columns: Columns) -> str:
+    entries = track.entries
+    seeds = ", ".join(map(str, sorted({entry.row["seeds"] for entry in entries})))
+    caption = (
+        f"The QSeaBattle benchmark, version 1. {track.title}; seeds a task: {seeds}. {track.scale} "
+        f"{words} The best of the ranked methods is in bold."
+    )
+    if len({entry.row["stored"] for entry in entries}) > 1:
+        caption += " We ran the methods in italics; the others are published with the benchmark."
+    caption = escaped(caption)
+    if track.trial:
+        caption = rf"\textbf{{{escaped(track.notice)}}} {caption}"
+
+    head = ["method"]
+    rows = [[_method(track, entry)] for entry in entries]
+    for heading, cells in columns.items():
+        lines = map(escaped, heading.replace("-", " ").split())
+        head.append(r"\shortstack{" + r"\\".join(lines) + "}")
+        best = None
+        if heading in ("mean", "worst task", "advantage", *track.tasks):
+            ranked = (cell for entry, cell in zip(entries, cells, strict=True) if entry.is_ranked)
+            best = max(ranked, key=float, default=None)
+        for entry, row, cell in zip(entries, rows, cells, strict=True):
+            text = escaped(cell).replace("{-}", "$-$")
+            row.append(rf"\textbf{{{text}}}" if entry.is_ranked and cell == best else text)
+    count = sum(entry.is_ranked for entry in entries)
+    notes = [
+        rf"\textsuperscript{{{letter}}}{escaped(text[0].upper() + text[1:].rstrip('.'))}."
+        for text, letter in track.letters.items()
+    ]
+    # Tables of both budgets can stand in one paper.
+    label = f"{kind}-{track.name}-{track.budget}".removesuffix("-full")
+    return as_latex(caption, label, head, [rows[:count], rows[count:]], notes)
+
+
+def _method(track: Track, entry: Entry) -> str:
+    text = escaped(entry.row["label"])
+    if not entry.row["stored"]:
+        text = rf"\textit{{{text}}}"
+    return boxed(0.27, [rf"{text}\textsuperscript{{{track.marks(entry)}}}"], "raggedright")

@@ -1,0 +1,86 @@
+"""The leaderboard as a figure, with a panel for each track."""
+
+import textwrap
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+
+from qsb_baselines.results.aggregate import Row
+from qsb_baselines.results.charts import STYLE, add_legend
+from qsb_baselines.results.ranking import Track, classical_score, has_advantage
+from qsb_baselines.results.tables import interval, number
+from qsb_pettingzoo.support.figures import new_figure, save_for_print
+
+_YOURS = "#d55e00"
+_STORED = "#0072b2"
+_GREY = "0.45"
+_MEAN = "mean, with its 95% interval"
+_MARKERS: dict[str, Row] = {
+    _MEAN: dict(marker="o", ms=5, zorder=4),
+    "not ranked": dict(marker="o", ms=5, mfc="white", zorder=4),
+    "one task": dict(marker="|", ms=7, alpha=0.55),
+    "before training": dict(marker="x", ms=4, mew=0.8),
+    "off the scale": dict(marker="<", ms=4),
+}
+_LEFT = -0.5  # To show a single score under this would squeeze all the rest.
+
+
+@matplotlib.rc_context(STYLE)
+def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
+    """Write leaderboard.png, .pdf and .svg."""
+    notes = list(map(_footnotes, tracks))
+    inches = [
+        0.27 * len(t.entries) + 0.13 * text.count("\n") + 1.2
+        for t, text in zip(tracks, notes, strict=True)
+    ]
+    figure = new_figure(7, sum(inches))
+    panels = figure.subfigures(len(tracks), height_ratios=inches, squeeze=False)
+    for track, text, panel in zip(tracks, notes, panels.flat, strict=True):
+        _draw_track(panel.subplots(), track)
+        panel.supxlabel(text, x=0.015, ha="left", size=7, color="0.25")
+    add_legend(figure, [_MEAN])
+    save_for_print(figure, folder, "leaderboard")
+
+
+def _draw_track(axes: Axes, track: Track) -> None:
+    left = min(_LEFT, *(entry.row["mean"] for entry in track.entries))
+    names = []
+    for place, entry in enumerate(track.entries):
+        row = entry.row
+        colour = _YOURS if not row["stored"] else _STORED if entry.is_ranked else _GREY
+        marks = [(score, "one task") for score in entry.means.values()]
+        marks.append((row["mean"], _MEAN if entry.is_ranked else "not ranked"))
+        if row["untrained"] is not None:
+            marks.append((row["untrained"], "before training"))
+        for score, meaning in marks:
+            if score < left:
+                meaning = "off the scale"
+            axes.plot(max(score, left), place, ls="", c=colour, label=meaning, **_MARKERS[meaning])
+        words = number(row["mean"])
+        if row["mean_low"] is not None:
+            axes.hlines(place, max(row["mean_low"], left), row["mean_high"], colour, lw=2.2)
+            words += f" ({interval(row['mean_low'], row['mean_high'])})"
+        words += f"  {row['learns_from']}"
+        axes.text(1.015, place, words, transform=axes.get_yaxis_transform(), va="center")
+        names.append(textwrap.fill(track.marked_name(entry), 30))
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    for end in (0, 1):
+        axes.axvline(end, c="0.6", lw=0.6, zorder=0)
+    if has_advantage(track.name):
+        classical = float(np.mean(list(map(classical_score, track.tasks))))
+        axes.axvline(classical, c="0.15", lw=0.8, ls="--", label="the best classical play")
+    axes.grid(axis="y", color="0.92")
+    axes.set(axisbelow=True, xlabel="score")
+    axes.set_title(f"{track.title}\n{textwrap.fill(track.notice, 60)}".strip(), loc="left")
+
+
+def _footnotes(track: Track) -> str:
+    sentences = [track.scale, "Beside each score stands what the method learns from."]
+    if not all(entry.row["stored"] for entry in track.entries):
+        sentences.append("We ran the methods in orange.")
+    # The space after a letter does not break.
+    sentences += [f"({mark})\u00a0{text.rstrip('.')}." for text, mark in track.letters.items()]
+    return textwrap.fill(" ".join(sentences), 128)

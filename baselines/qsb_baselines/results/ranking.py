@@ -1,0 +1,203 @@
+"""Scores, ranks and the benchmark's rules, from a table with a row for each run."""
+
+import string
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from qsb_baselines.results.aggregate import (
+    Row,
+    given_parts,
+    in_words,
+    interquartile_mean,
+    mean_interval,
+    summarize,
+)
+from qsb_baselines.runs.limits import known_limits
+from qsb_pettingzoo import GameConfig, tasks
+from qsb_pettingzoo.theory.tasks import BUDGET, TRACKS
+
+STORED = Path(__file__).parents[1] / "leaderboard.csv"
+BUDGETS = {"full": BUDGET, "small": 2**16}  # These are games in a run.
+SEEDS = 5
+TOLERANCE = 0.01  # A run may go this far over its budget, to finish a batch.
+_COLUMNS = """track rank learner stored version learns_from given games seeds untrained iqm low high
+    note mean mean_low mean_high worst_task advantage coupling counted label budget trial""".split()
+_TASK_COLUMNS = """learner stored version learns_from given games label coupling counted task iqm
+    low high untrained score exact mean_score budget trial""".split()
+# To close a task, a ranked learner needs the first IQM score on it, from under the second.
+_SOLVED = 0.99
+_UNTRAINED = 0.5
+
+
+class Entry:
+    """One learner's runs on one track, of which the tasks in `judged` count.
+
+    Attributes:
+        means: By task, its mean score over the seeds.
+        row: Its row of leaderboard.csv.
+        broken: The benchmark's rules that keep it from a rank.
+        too_few: Its numbers of tasks and of seeds, where they make it a trial.
+    """
+
+    def __init__(self, runs: pd.DataFrame, track: str, judged: list[str], budget: str) -> None:
+        self.runs = runs
+        by_task = runs.groupby("task", sort=False)["score"]
+        self.means = {str(task): float(scores.mean()) for task, scores in by_task}
+        row = _summary(runs, "score", "first_score")
+        row.update(track=track, rank=None, budget=budget, seeds=int(by_task.size().min()))
+        row.update(mean=np.mean([*self.means.values()]), worst_task=min(self.means.values()))
+        row["mean_low"], row["mean_high"] = mean_interval([scores for _, scores in by_task])
+        row["advantage"] = None
+        if has_advantage(track):
+            shares = [(1 - mean) / (1 - classical_score(task)) for task, mean in self.means.items()]
+            row["advantage"] = 1 - np.mean(shares)
+
+        self.is_reference = row["learns_from"] == "model"
+        rules = {
+            "knows the model": self.is_reference,
+            "does not state what it learns from": row["learns_from"]
+            not in ("rewards", "labels", "model"),
+            "over the budget": not (self.is_reference or is_within(row["games"], budget)),
+            f"{len(self.means)} of {len(judged)} tasks": len(self.means) < len(judged),
+            "runs are missing": not runs["complete"].all(),
+        }
+        self.broken = [words for words, is_broken in rules.items() if is_broken]
+        self.is_ranked = not self.broken
+        # A stored learner that cannot play some task is not on trial.
+        played = len(judged if row["stored"] else self.means)
+        counts = (played, len(tasks(track)), "tasks"), (row["seeds"], SEEDS, "seeds")
+        self.too_few = [f"{has} of {full} {what}" for has, full, what in counts if has < full]
+        row.update(note="; ".join(self.broken), trial=", ".join(self.too_few))
+        self.row = {key: row[key] for key in _COLUMNS}
+
+    def task_rows(self) -> list[Row]:
+        """Its rows of leaderboard-tasks.csv, with the IQM of its win rates."""
+        rows = []
+        for task, own in self.runs.groupby("task", sort=False):
+            row = self.row | _summary(own, "win_rate", "untrained")
+            row.update(task=task, score=interquartile_mean(own.score), mean_score=own.score.mean())
+            rows.append({key: row[key] for key in _TASK_COLUMNS})
+        return rows
+
+    def closes(self, task: str) -> bool:
+        """Whether it has shown that a task can be learned."""
+        own = self.runs[self.runs["task"] == task]
+        return bool(
+            self.is_ranked
+            and len(own) >= SEEDS
+            and interquartile_mean(own.score) >= _SOLVED
+            and interquartile_mean(own.first_score) < _UNTRAINED
+        )
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """What a reader must know beside its score."""
+        remarks = list(map(in_words, given_parts(self.runs)))
+        if not (self.row["counted"] or self.is_reference):
+            remarks.append("games as reported by the method, not counted by the benchmark")
+        return remarks + [f"not ranked: {words}" for words in self.broken]
+
+
+class Track:
+    """The entries on some or all of a track's tasks.
+
+    Attributes:
+        entries: The ranked ones from the best down, those that break a rule, and the references.
+        letters: Each remark on an entry stands once, under its letter.
+        trial: What makes these standings a trial, with the numbers; or else nothing.
+        title, notice, scale: Sentences on the track, on its being a trial, and on its scores.
+    """
+
+    def __init__(self, name: str, judged: list[str], budget: str, entries: list[Entry]) -> None:
+        self.name = name
+        self.tasks = judged
+        self.budget = budget
+        self.entries = sorted(
+            entries, key=lambda each: (not each.is_ranked, each.is_reference, -each.row["mean"])
+        )
+        ranked = [entry.row for entry in entries if entry.is_ranked]
+        for row in ranked:
+            row["rank"] = 1 + sum(1 for other in ranked if other["mean"] > row["mean"] + 1e-9)
+        self.open_tasks = [task for task in judged if not any(e.closes(task) for e in entries)]
+        remarks = dict.fromkeys(text for entry in self.entries for text in entry.remarks)
+        self.letters = {
+            text: string.ascii_lowercase[place % 26] * (1 + place // 26)
+            for place, text in enumerate(remarks)
+        }
+
+        whole = len(tasks(name))
+        parts = [f"{len(judged)} of {whole} tasks"] if len(judged) < whole else []
+        for entry in self.entries:
+            if own := [count for count in entry.too_few if count not in parts]:
+                parts.append(f"{entry.row['label']} has {' and '.join(own)}")
+        self.trial = "; ".join(parts)
+        self.title = f"{name.capitalize()} track, {BUDGETS[budget]:,} games a run"
+        self.notice = f"Trial, not a benchmark result: {self.trial}." if parts else ""
+        silence = "the question" if name == "dialogue" else "a message"
+        self.scale = f"A score of 0 is the best play without {silence}, and 1 is the best known."
+
+    def marks(self, entry: Entry) -> str:
+        """The letters of an entry's remarks."""
+        return ",".join(letter for text, letter in self.letters.items() if text in entry.remarks)
+
+    def marked_name(self, entry: Entry) -> str:
+        """An entry's label, with those letters."""
+        return f"{entry.row['label']} ({self.marks(entry)})".removesuffix(" ()")
+
+
+def rank(runs: pd.DataFrame, names: Collection[str], budget: str) -> list[Track]:
+    """The standings on the tasks with these names, on each track that has more than references."""
+    floors = runs["task"].map({name: task.floor for name, task in tasks().items()})
+    spans = runs["task"].map({name: task.reference for name, task in tasks().items()}) - floors
+    runs = runs.astype({"win_rate": float, "untrained": float})
+    runs["score"] = (runs["win_rate"] - floors) / spans
+    runs["first_score"] = (runs["untrained"] - floors) / spans
+    tracks = []
+    for track in TRACKS:
+        judged = [task for task in tasks(track) if task in names]
+        learners = runs[runs["task"].isin(judged)].groupby(["learner", "folder"], sort=False)
+        entries = [Entry(own, track, judged, budget) for _, own in learners]
+        if not all(entry.is_reference and entry.row["stored"] for entry in entries):
+            tracks.append(Track(track, judged, budget, entries))
+    return tracks
+
+
+def standings(tracks: list[Track]) -> pd.DataFrame:
+    """A row for each track and learner."""
+    rows = [entry.row for track in tracks for entry in track.entries]
+    may_be_missing = "untrained low high mean_low mean_high advantage".split()
+    types = {"rank": "Int64"} | dict.fromkeys(may_be_missing, "float64")
+    return pd.DataFrame(rows, columns=_COLUMNS).astype(types)
+
+
+def stored_runs(budget: str) -> pd.DataFrame:
+    """The runs that ship with the package, for `rank`. The references stand at both budgets."""
+    runs = pd.read_csv(STORED, keep_default_na=False)
+    shown = runs[(runs["budget"] == budget) | (runs["learns_from"] == "model")]
+    return shown.assign(stored=True, folder="", complete=True)
+
+
+def is_within(games: int, budget: str) -> bool:
+    """Whether a run keeps to a budget."""
+    return games <= BUDGETS[budget] * (1 + TOLERANCE)
+
+
+def has_advantage(track: str) -> bool:
+    """Whether the players of a track share something that can beat classical play."""
+    return track in ("boxes", "qubits")
+
+
+def classical_score(name: str) -> float:
+    """The score on a task of players who ignore what they share, and play the best code."""
+    task = tasks()[name]
+    unshared = GameConfig(config=task.config, shared=None)
+    return float(task.score(known_limits(unshared).classical_best))
+
+
+def _summary(runs: pd.DataFrame, column: str, before: str) -> Row:
+    flags = {key: bool(runs[key].all()) for key in ("stored", "counted")}
+    return summarize(runs, column, before) | flags | {"learner": runs["learner"].iloc[0]}

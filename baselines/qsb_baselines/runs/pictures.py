@@ -1,0 +1,82 @@
+"""Pictures of a run: its learning curve, and the code that it has learned."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qsb_baselines.runs.folder import Metrics
+from qsb_baselines.runs.limits import main_limits
+from qsb_pettingzoo import GameConfig
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.game.bits import to_bits
+from qsb_pettingzoo.game.policy import Policy
+from qsb_pettingzoo.protocols.codewords import MOST_CODEWORDS, draw_codewords
+from qsb_pettingzoo.protocols.dialogue import DialogueProtocol
+from qsb_pettingzoo.protocols.tables import Protocol
+from qsb_pettingzoo.protocols.tabulate import tabulate
+from qsb_pettingzoo.render.heat_map import draw_heat_map
+from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game
+from qsb_pettingzoo.support.figures import new_figure, save_figure
+
+_STYLES = LIMIT_STYLES | {"no_question": {"color": "#4a4f58", "linestyle": "--"}}
+
+
+def save_curve(path: Path, metrics: Metrics, config: GameConfig, label: str, unit: str) -> None:
+    """Draw one run's win rate against the limits, with its interval where it was sampled."""
+    curve = pd.DataFrame(metrics)
+    figure = new_figure()
+    axes = figure.subplots()
+    axes.plot(curve.step, curve.win_rate, "o-", color="#1f4fb0", ms=3, label=label, zorder=3)
+    axes.fill_between(curve.step, curve.low, curve.high, color="#1f4fb0", alpha=0.15, lw=0)
+    for name, (words, rate, _) in main_limits(config).items():
+        axes.axhline(rate, label=f"{words} {rate:.4f}", lw=1.2, **_STYLES[name])
+    axes.set(xlabel=unit, ylabel="win rate")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.locator_params("x", nbins=6)
+    axes.set_title(describe_game(config), fontsize=10, wrap=True)
+    axes.legend(frameon=False, loc="best")
+    save_figure(figure, path)
+
+
+def codewords(policy: Policy, config: GameConfig, count: int) -> NDArray[np.uint8]:
+    """Bob's shots (count, rows, cols) for the first messages of a game with nothing shared."""
+    message, gun = np.indices((count, config.layout.cells)).reshape(2, -1)
+    bits = to_bits(message, config.comms_size)
+    shots, _ = Examiner(policy, config, 0).answers(config.schedule.turns[-1:], gun=gun, comm=bits)
+    return shots.reshape(count, *config.layout.shape)
+
+
+def save_code_picture(
+    path: Path, policy: Policy, config: GameConfig, information: NDArray[np.float64] | None
+) -> bool:
+    """Draw up to 256 codewords beside the heat map of `information`, and say if that was possible.
+
+    A dialogue gets its questions, boxes their formulas, and one qubit pair its directions. What is
+    left gets the heat map (rows, cols) alone.
+    """
+    if config.question_size and 2**config.comms_size <= MOST_CODEWORDS:
+        # The picture shows Bob alone, so one field will do, however large the game is.
+        field = np.zeros((1, config.layout.cells), np.uint8)
+        tables = DialogueProtocol.ask(Examiner(policy, config, 0), field)
+        figure = DialogueProtocol(config, tables).plot()
+    elif information is None:
+        return False
+    elif config.shared:
+        drawable = config.qubits is None or config.qubits.pairs == 1
+        found = tabulate(policy, config) if drawable else None
+        if isinstance(found, Protocol) and (config.qubits or "fields" not in found.tables):
+            figure = found.plot()
+        else:
+            figure = new_figure(5)
+            draw_heat_map(information, figure.subplots())
+    else:
+        count = min(2**config.comms_size, MOST_CODEWORDS)
+        side = 4.6 if count <= 16 else 10
+        figure = new_figure(side + 4.9, side)
+        left, right = figure.subplots(1, 2, width_ratios=(side, 4))
+        draw_codewords(left, codewords(policy, config, count), config.comms_size)
+        draw_heat_map(information, right)
+    save_figure(figure, path)
+    return True
