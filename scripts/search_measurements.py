@@ -13,6 +13,7 @@ import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.born import Floats, directions
+from qsb_pettingzoo.protocols.quantum import QubitProtocol
 from qsb_pettingzoo.theory import frames
 
 DATA = Path(frames.__file__).with_name("measurements.npz")
@@ -60,9 +61,9 @@ def main() -> None:
         )
         run = qb.train("seesaw", options=options, config=game)
         print(f"{cells} cells, {bits} bits, {pairs} pairs: {run.score.win_rate:.6f}")
-        if run.policy is not None:
-            for player, actions in qsb.protocol(run.policy).tables.items():
-                arrays[f"{player} {cells} {bits} {pairs}"] = actions
+        if run.policy is not None and isinstance(found := qsb.protocol(run.policy), QubitProtocol):
+            for player, agent in (("alice", qsb.ALICE), ("bob", qsb.BOB)):
+                arrays[f"{player} {cells} {bits} {pairs}"] = found.actions(agent)
     np.savez_compressed(DATA, allow_pickle=False, **arrays)
 
 

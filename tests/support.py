@@ -80,6 +80,16 @@ def uniforms_for(field, gun):
     return [*np.where(field, 0, 1 - 2**-53), (gun + 0.5) / len(field)]
 
 
+def same_draws(games, row):
+    """Uniforms that lead `GameEnv` to the batch engine's draws for one game, in its own order."""
+    config, own = games.config, games.uniforms[:, row]
+    flips = np.where(games.flips[:, row], 0, 1 - 2**-53)
+    uniforms = [*uniforms_for(games.fields[row], games.guns[row]), *own[: config.schedule.coins]]
+    for turn in config.schedule.turns:
+        uniforms += [*own[turn.draws], *(flips[turn.channel.rows] if 0 < turn.noise < 1 else [])]
+    return Replay([*uniforms, *own[config.resource.draws :]])
+
+
 def flat(env, agent):
     """An agent's flat observation, whatever the spaces."""
     return np.split(env.state(), 2)[agent == qsb.BOB]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.jit import kernel
 
 Array = NDArray[Any]
@@ -20,14 +21,23 @@ _LOWEST_OF_EACH_BYTE = U64(0x0101010101010101)
 _GENERATORS = 64  # run side by side, so that their loop vectorises
 _DIGITS_FOR_ALL = 8  # after these, one bit in 256 is still undecided
 _PLACES_PER_WORD = 64  # of the deal's words, set aside for each word of cells
+_PLACES_PER_CHANNEL = 2**48  # Channels after the first take words far beyond all other draws.
 
 
-def odds(cells: int, enemy_probability: float, channel_noise: float) -> NDArray[np.uint64]:
-    """What `deal` takes: N, then 64 binary digits of each probability, all ones standing for 1."""
-    digits = (
-        min(int(chance * 2.0**64), 2**64 - 1) for chance in (enemy_probability, channel_noise)
-    )
-    return np.array([cells, *digits], U64)
+def odds(config: GameConfig) -> NDArray[np.uint64]:
+    """What `deal` takes: the start, stop and chance of the cells, and then of each channel."""
+    enemies = config.enemy_probability if config.fields is None else 0
+    channels = [
+        (turn.channel.start, turn.channel.stop, digits_of(turn.noise))
+        for turn in config.schedule.turns
+        if turn.channel
+    ]
+    return np.array([(0, config.layout.cells, digits_of(enemies)), *sorted(channels)], U64)
+
+
+def digits_of(chance: float) -> int:
+    """The first 64 binary digits of a chance. All ones stand for 1."""
+    return min(int(chance * 2.0**64), 2**64 - 1)
 
 
 def key(rng: np.random.Generator) -> int:
@@ -40,10 +50,10 @@ def key(rng: np.random.Generator) -> int:
 
 @kernel
 def deal(key: int, odds: Array, fields: Array, guns: Array, flips: Array, uniforms: Array) -> None:
-    """Draw packed cells, guns, the channel's flips and uniforms for boxes and rewards."""
-    start, cells = U64(key), int(np.int64(odds[0]))
+    """Draw packed cells, guns, the channels' flips and uniforms for boxes and rewards."""
+    start, cells = U64(key), int(np.int64(odds[0, 1]))
     field_words = fields.reshape(-1).view(np.uint64)
-    _fill_bits(start, field_words, odds[1])
+    _fill_bits(start, field_words, odds[0, 2])
     used = _PLACES_PER_WORD * len(field_words)
     if cells & (cells - 1) == 0 and cells <= 256:
         _fill_guns_by_byte(start, used, guns, cells)
@@ -51,9 +61,12 @@ def deal(key: int, odds: Array, fields: Array, guns: Array, flips: Array, unifor
         for game in range(len(guns)):
             guns[game] = int(_uniform(start, used + game) * cells)
     used += len(guns)
-    if odds[2]:
-        _fill_flips(start + U64(used) * _GAMMA, flips.reshape(-1).view(np.uint64), odds[2])
-    used += flips.size
+    for channel in range(len(odds) - 1):
+        first, stop, digits = odds[1 + channel]
+        if digits:
+            own_key = start + U64(used + channel * _PLACES_PER_CHANNEL) * _GAMMA
+            _fill_flips(own_key, flips[first:stop].reshape(-1).view(np.uint64), digits)
+    used += flips[: odds[1, 1]].size
     each_uniform = uniforms.reshape(-1)
     for i in range(len(each_uniform)):
         each_uniform[i] = _uniform(start, used + i)

@@ -5,8 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.config import GameConfig, as_observed
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.stream import stream_from
 
 
@@ -20,12 +19,11 @@ class BatchEnv:
 
     def __init__(self, num_envs: int, **game: Unpack[GameKeywords]) -> None:
         from qsb_pettingzoo.batch.games import Games  # Numba is slow to import
-        from qsb_pettingzoo.batch.shortcut import Shortcut
 
         self.config = GameConfig(**game)
         self._games = Games(self.config, num_envs)
         self.num_envs = self._games.count
-        self._shortcut = Shortcut(self._games) if Shortcut.suits(self._games) else None
+        self._views = [self._games.views[turn.agent] for turn in self.config.schedule.turns]
 
     @property
     def agent(self) -> str:
@@ -35,7 +33,7 @@ class BatchEnv:
     @property
     def outcomes(self) -> NDArray[np.uint8] | None:
         """With qubits, the bits (B,) that the last `step` measured; else, or before one, None."""
-        return self._games.engine.outcomes
+        return self._games.outcomes
 
     def reset(self, seed: int | None = None) -> Any:
         """Deal new games, and return the first mover's (B, D) float32 observations.
@@ -43,8 +41,9 @@ class BatchEnv:
         With spaces="role", observations are a dict of the mover's parts, each (B, length).
         """
         self._games.deal(stream_from(seed))
-        self._games.engine.outcomes = None
-        return self._observe()
+        self._games.outcomes = None
+        view = self._views[0]
+        return as_observed(view.observe(0), self.config, view.agent)
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], bool]:
         """Play a turn of every game from (B,) integers, (B, W) bits or, with qubits, (B, A) floats.
@@ -57,18 +56,13 @@ class BatchEnv:
             TypeError, ValueError: The actions have the wrong shape or range; nothing changes.
             RuntimeError: `reset` has not been called.
         """
-        if self._shortcut and (result := self._shortcut.step(actions)):
-            return result
         games = self._games
-        turn = games.turn
-        rewards = games.play(actions, turn.agent)
-        if done := turn.kind == "shoot":
+        rewards = games.play(actions)
+        done = games.played == len(self._views)
+        if done:
             games.deal()
-        return self._observe(), rewards, done
-
-    def _observe(self) -> Any:
-        agent = self.agent
-        return as_observed(self._games.observe(agent), self.config, agent)
+        view = self._views[games.played]
+        return as_observed(view.observe(games.played), self.config, view.agent), rewards, done
 
 
 def batch_env(num_envs: int, **game: Unpack[GameKeywords]) -> BatchEnv:

@@ -1,43 +1,43 @@
-"""The state of many games that are all on the same turn."""
+"""The state of many games that are all on the same turn.
 
-from collections.abc import Callable
+Games run along the last axis here, so that loops vectorise: draws are (count, B), and a history is
+(places, B).
+"""
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.batch import draws, moves
+from qsb_pettingzoo.batch import draws
 from qsb_pettingzoo.batch.buffers import Buffers
-from qsb_pettingzoo.batch.engines import ByLaw, CompiledBits, CompiledBoxes
-from qsb_pettingzoo.batch.qubits import qubit_engine
+from qsb_pettingzoo.batch.qubits import CompiledQubits
 from qsb_pettingzoo.batch.view import View
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
-from qsb_pettingzoo.game.moves import Seat
+from qsb_pettingzoo.game.resources import Results, State
 from qsb_pettingzoo.game.rewards import positions, rewards_of
-from qsb_pettingzoo.game.sharing import Boxes, Dialogue, Nothing, Qubits
-from qsb_pettingzoo.game.sharing.base import Results
 from qsb_pettingzoo.game.turns import AGENTS, Turn, other
 from qsb_pettingzoo.support.checks import fits_memory, whole
+from qsb_pettingzoo.support.jit import kernel
 
-_ENGINES: dict[type, Callable[[Any, int], ByLaw]] = {
-    Nothing: CompiledBits,
-    Dialogue: CompiledBits,
-    Boxes: CompiledBoxes,
-    Qubits: qubit_engine,
-}
+Array = NDArray[Any]
+
+_INT64 = np.dtype(np.int64)
 
 
 def bytes_per_game(config: GameConfig) -> int:
     """The memory that a game takes, with one observation."""
-    schedule, sharing, cells = config.schedule, config.sharing, config.layout.cells
-    history = schedule.history.stop - schedule.history.start
+    schedule = config.schedule
+    cells = config.layout.cells
     field = cells // 8 + (0 if config.fields is None else 10 * cells)
-    floats = sharing.boxes + sharing.draws + sharing.working_floats + _reward_draws(config)
-    return 4 * schedule.size + 4 * history + field + 8 * floats + 32
+    floats = schedule.boxes + config.resource.draws + config.reward_draws
+    if config.qubits:  # A measurement makes copies of the state.
+        floats += config.born.floats * (3 if config.born.closed_form else 8)
+    return 4 * (schedule.size + schedule.history_size) + field + 8 * floats + 32
 
 
 class Games(InPlay):
@@ -45,9 +45,10 @@ class Games(InPlay):
 
     Attributes:
         views: What each agent knows.
-        engine: Holds what the players share, and gives the results of their moves.
-        flips: The channel's flips (m, B), with spare columns up to a multiple of 64.
-        uniforms: A row for each of the draws of `config.sharing`, and then the reward model's.
+        flips: For each spoken place of the history, whether its channel flips it. There are spare
+            columns, up to a multiple of 64.
+        uniforms: A row for each of the resource's draws, and then the reward model's.
+        outcomes: With qubits, the bits (B,) that the last move measured.
         shots, targets: Bob's shots (B,) and the cells under the guns, once the games are over.
     """
 
@@ -55,16 +56,27 @@ class Games(InPlay):
         self.count = count = whole("num_envs", count, 1)
         fits_memory(f"num_envs={count}", count * bytes_per_game(config), "use fewer games")
         super().__init__(config, rng)
-        self.buffers = Buffers((count, config.schedule.size))
-        self.views = {agent: View(config, agent, count, self.buffers) for agent in AGENTS}
+        buffers = Buffers((count, config.schedule.size))
+        self.views = {agent: View(config, agent, count, buffers) for agent in AGENTS}
         self._alice, self._bob = self.views.values()
         self.guns = self._bob.guns
-        self.engine = _ENGINES.get(type(config.sharing), ByLaw)(config.sharing, count)
-        self.flips = np.zeros((config.comms_size, count + -count % 64), np.uint8)
-        self.uniforms = np.zeros((config.sharing.draws + _reward_draws(config), count))
-        self.shots, self.targets = np.zeros(count, np.uint8), np.zeros(count, np.uint8)
-        enemies = config.enemy_probability * (config.fields is None)
-        self.odds = draws.odds(config.layout.cells, enemies, config.channel_noise)
+        self.flips = np.zeros(
+            (config.schedule.span("settings").start, count + -count % 64), np.uint8
+        )
+        self.uniforms = np.zeros((config.resource.draws + config.reward_draws, count))
+        self._odds = draws.odds(config)
+        is_closed_form = config.qubits and config.born.closed_form
+        self._resource = CompiledQubits(config.born, count) if is_closed_form else config.resource
+        self._state: State = ()
+        self.outcomes: Bits | None = None
+        self.shots = np.zeros(count, np.uint8)
+        self.targets = np.zeros(count, np.uint8)
+        self._rewards = Buffers((count,), np.float64)
+        self._limits = {  # A limit of 0 says that integers cannot hold the actions.
+            seat: 1 << width if width <= MAX_INTEGER_BITS else 0
+            for seat, width in config.moves.widths.items()
+        }
+        self._operands = [self._operands_of(turn) for turn in config.schedule.turns]
 
     @property
     def wins(self) -> NDArray[np.bool_]:
@@ -82,86 +94,182 @@ class Games(InPlay):
 
     def message(self, agent: str) -> Bits:
         """A (B, m) view of the message as Alice sent it, or as Bob received it."""
-        return self.views[agent].message.T
+        return self.views[agent].part("comm").T
+
+    def alices_effects(self) -> NDArray[np.float64]:
+        """With qubits, the effect (B, A) of her outcomes so far."""
+        if isinstance(self._resource, CompiledQubits):
+            return self._resource.effects()
+        return np.asarray(self.config.born.effect_of(self._state))
 
     def deal(self, rng: np.random.Generator | None = None) -> None:
         """Start new games, from a new stream if one is given."""
-        config, source, fields = self.config, rng or self.stream.rng, None
+        config = self.config
+        source = rng or self.stream.rng
         if config.fields is not None:
             fields = draw_fields(config.fields, source, self.count, config.layout.shape)
         if rng:
             self.stream.use(rng)
         key = draws.key(source)
-        draws.deal(key, self.odds, self._alice.packed, self.guns, self.flips, self.uniforms)
-        if fields is not None:
+        draws.deal(key, self._odds, self._alice.packed, self.guns, self.flips, self.uniforms)
+        if config.fields is not None:
             self.fields = fields
-        results = self.engine.deal(self.uniforms[: config.sharing.coins])
-        for view in self.views.values():
-            view.record(config.sharing.shown_at_deal, results)
-        self.dealt, self.played = True, 0
+        if config.shared:
+            self._state, results = self._resource.deal(self.uniforms[: self.schedule.coins].T)
+            for view in self.views.values():
+                view.record(self.schedule.dealt, results)
+        self.dealt = True
+        self.played = 0
 
     def observe(self, agent: str) -> NDArray[np.float32]:
         """Return new flat observations (B, D)."""
         return self.views[agent].observe(self.played)
 
-    def play(self, actions: Any, seat: Seat) -> NDArray[np.float64]:
-        """Check and play actions in a seat's space, and return the (B,) rewards."""
-        turn, checks = self.turn, self.config.moves
-        results = self.engine.play_unchecked(turn, actions, checks.widths[seat], self._draws(turn))
-        if results is None:
-            return self.play_checked(checks.checked_batch(actions, self.count, turn, seat))
-        return self._end_turn(turn, results)
+    def play(self, actions: Any, for_both: bool = False) -> NDArray[np.float64]:
+        """Check and play actions, and return the (B,) rewards.
 
-    def play_checked(self, checked: NDArray[Any]) -> NDArray[np.float64]:
+        The actions are in the mover's own space, or in that of one policy `for_both` players.
+        Kernels check and play the usual kinds of array in one pass. Whatever they do not take goes
+        through the full checks, which also word any refusal.
+        """
+        turn = self.turn
+        seat = None if for_both else turn.agent
+        if type(actions) is np.ndarray and not turn.draws:
+            limit = self._limits[seat]
+            if limit and actions.dtype is _INT64 and actions.shape == (self.count,):
+                rewards = self._rewards.take()
+                operands = self._operands[self.played]
+                if turn.channel is None:
+                    if _shoot(actions, limit, rewards, *operands):
+                        return self._end_game(rewards)
+                elif _speak(actions, limit, rewards, *operands):
+                    self.played += 1
+                    return rewards
+        elif type(actions) is np.ndarray and isinstance(self._resource, CompiledQubits):
+            results = self._resource.if_sound(turn, actions, self.uniforms[turn.draws.start])
+            if results:
+                return self._end_turn(turn, results)
+        return self.play_checked(self.config.moves.checked_batch(actions, self.count, turn, seat))
+
+    def play_checked(self, moves: Array) -> NDArray[np.float64]:
         """Play checked moves (B, turn.width), and return the (B,) rewards."""
         turn = self.turn
-        return self._end_turn(turn, self.engine.play(turn, checked, self._draws(turn)))
+        return self._end_turn(turn, self._results(turn, moves))
 
-    def advance(self, checked: NDArray[Any]) -> None:
+    def advance(self, moves: Array) -> None:
         """Play checked moves, but work out neither rewards nor `targets`."""
         turn = self.turn
-        self._record(turn, self.engine.play(turn, checked, self._draws(turn)))
+        self._record(turn, self._results(turn, moves))
         self.played += 1
 
     def rewind(self, rng: np.random.Generator) -> None:
-        """Go back to Bob's first turn, with new draws for it and for all later ones."""
+        """Go back to Bob's first turn, with new draws for his measurements."""
         self.played = self.schedule.before_bob
         for turn in self.schedule.turns[self.played :]:
             rng.random(out=self._draws(turn))
 
-    def delivery(self, turn: Turn) -> tuple[Bits, Bits, Bits]:
-        """What a turn delivers: the sender's rows (bits, B), the receiver's, and the flips."""
-        part = self.schedule.slices[str(turn.delivers)]
-        sent, received = (self.views[agent].rows(part) for agent in (turn.agent, other(turn.agent)))
-        return sent, received, self.flips if turn.delivers == "comm" else np.zeros_like(sent)
-
     def _draws(self, turn: Turn) -> NDArray[np.float64]:
         return self.uniforms[turn.draws.start : turn.draws.stop]
 
+    def _operands_of(self, turn: Turn) -> tuple[Any, ...]:
+        """What the kernel for a turn of bits works on. They are no views, so they can be copied."""
+        if span := turn.channel:
+            own = self.views[turn.agent].history
+            return span.start, span.stop, own, self.views[other(turn.agent)].history, self.flips
+        return self.shots, self._alice.packed, self.guns, self.targets
+
+    def _results(self, turn: Turn, moves: Array) -> Results:
+        if not turn.draws:
+            return (moves,)
+        self._state, results = self._resource.measure(self._state, turn, moves, self._draws(turn).T)
+        return results
+
     def _record(self, turn: Turn, results: Results) -> None:
-        self.views[turn.agent].record(turn.shows, results)
-        if turn.delivers:
-            sent, received, flips = self.delivery(turn)
-            np.bitwise_xor(sent, flips[:, : self.count], out=received)
+        view = self.views[turn.agent]
+        view.record(turn.spans, results)
+        if turn.channel:
+            rows = turn.channel.rows
+            received = self.views[other(turn.agent)].history[rows]
+            np.bitwise_xor(view.history[rows], self.flips[rows, : self.count], out=received)
         if turn.kind == "shoot":
-            self.shots[:] = results["shot"]
+            self.shots[:] = results[0][:, 0]
+        if self.config.qubits:
+            self.outcomes = results[0][:, 0].view(np.uint8)
 
     def _end_turn(self, turn: Turn, results: Results) -> NDArray[np.float64]:
         self._record(turn, results)
-        rewards = self._rewards() if turn.kind == "shoot" else np.zeros(self.count)
-        self.played += 1  # last, so that a reward model that fails leaves the turn to be played
+        rewards = np.zeros(self.count)
+        if turn.kind == "shoot":
+            _judge(rewards, *self._operands[-1])
+            return self._end_game(rewards)
+        self.played += 1
         return rewards
 
-    def _rewards(self) -> NDArray[np.float64]:
+    def _end_game(self, wins: Array) -> NDArray[np.float64]:
         count_games(self.count)
-        wins = np.empty(self.count)
-        moves.shoot(self.shots, self._alice.packed, self.guns, self.targets, wins)
-        if (model := self.config.reward_model) is None:
-            return wins
-        guns = positions(self.guns, self.config.layout.shape)
-        its_draws = self.uniforms[self.config.sharing.draws :].T
-        return rewards_of(model, self.targets, guns, self.shots, its_draws)
+        rewards = wins
+        if (model := self.config.reward_model) is not None:
+            guns = positions(self.guns, self.config.layout.shape)
+            its_draws = self.uniforms[self.config.resource.draws :].T
+            rewards = rewards_of(model, self.targets, guns, self.shots, its_draws)
+        self.played += 1  # This is last, so that a model that fails leaves the turn to be played.
+        return rewards
 
 
-def _reward_draws(config: GameConfig) -> int:
-    return config.reward_model.num_draws if config.reward_model else 0
+@kernel
+def _speak(
+    actions: Array,
+    limit: int,
+    rewards: Array,
+    start: int,
+    stop: int,
+    own: Array,
+    others: Array,
+    flips: Array,
+) -> bool:
+    """Write the actions in both histories; False unless all are under `limit`, a power of 2."""
+    seen = 0
+    for row in range(start, stop):
+        sent = own[row]
+        for game in range(len(actions)):
+            seen |= actions[game]
+            sent[game] = actions[game] >> row - start & 1
+        received = others[row]
+        flipped = flips[row]
+        for game in range(len(actions)):
+            received[game] = sent[game] ^ flipped[game]
+    rewards[:] = 0
+    return not seen & -limit
+
+
+@kernel
+def _shoot(
+    actions: Array,
+    limit: int,
+    wins: Array,
+    shots: Array,
+    fields: Array,
+    guns: Array,
+    targets: Array,
+) -> bool:
+    """Judge the actions' lowest bits as shots; False unless all are under `limit`."""
+    seen = 0
+    for game in range(len(actions)):
+        seen |= actions[game]
+        shots[game] = actions[game] & 1
+    _judge(wins, shots, fields, guns, targets)
+    return not seen & -limit
+
+
+@kernel
+def _judge(wins: Array, shots: Array, fields: Array, guns: Array, targets: Array) -> None:
+    """Record the cell under each gun, and 1.0 where the shot equals it."""
+    if fields.shape[1] == 2:  # The usual field is one number, so its loop vectorises.
+        numbers = fields.reshape(-1).view(np.uint16)
+        for game in range(len(guns)):
+            targets[game] = np.uint32(numbers[game]) >> (guns[game] & 15) & 1
+    else:
+        for game in range(len(guns)):
+            targets[game] = fields[game, np.uint32(guns[game] >> 3)] >> (guns[game] & 7) & 1
+    for game in range(len(guns)):
+        wins[game] = targets[game] == shots[game]

@@ -26,7 +26,7 @@ _WORDS_PER_BLOCK = 512
 @lru_cache
 def writer(count: int, size: int) -> Callable[..., None]:
     """Choose the function that fills (count, size) observations; it is called as `_write` is."""
-    write = write_narrow if 8 <= size <= 64 else _write
+    write = _write_narrow if 8 <= size <= 64 else _write
     return write if count * size < 2 * FLOATS_PER_THREAD else partial(_in_threads, write)
 
 
@@ -106,7 +106,7 @@ def _write(
 
 
 @kernel
-def write_narrow(
+def _write_narrow(
     out: Array, start: int, stop: int, fields: Array, guns: Array, history: Array, plan: Array
 ) -> None:
     """`_write` for rows of 8 to 64 floats: build each as the bits of a word, and store it once."""

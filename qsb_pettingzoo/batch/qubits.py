@@ -1,4 +1,4 @@
-"""The qubits of many games: compiled where the closed form holds, and else as matrices."""
+"""The closed form of the Born rule, compiled for many games."""
 
 import math
 from typing import Any
@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.batch.engines import ByLaw, Draws
-from qsb_pettingzoo.game.born import POSITIVE, Floats
-from qsb_pettingzoo.game.sharing import Qubits
-from qsb_pettingzoo.game.sharing.base import Results
-from qsb_pettingzoo.game.turns import BOB, Turn
+from qsb_pettingzoo.game.born import POSITIVE, Born, Floats
+from qsb_pettingzoo.game.resources import Resource, Results, State
+from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.support.jit import kernel, summing_kernel
 
 Array = NDArray[Any]
@@ -20,61 +18,37 @@ _FIRST = np.uint64(1)  # unsigned, so that Numba checks for no negative index
 _SAFE_SQUARE = 1e200  # a squared length beyond this, or its inverse, may have lost digits
 
 
-def qubit_engine(sharing: Qubits, count: int) -> ByLaw:
-    """The fastest engine that suits these qubits."""
-    return (CompiledQubits if sharing.born.closed_form else MatrixQubits)(sharing, count)
+class CompiledQubits(Resource):
+    """Stands in for `Qubits` with one bit and anticommuting operators. It keeps its own state."""
 
+    def __init__(self, born: Born, count: int) -> None:
+        self._visibility = born.qubits.visibility
+        self._hers: Array = np.zeros((count, born.size))  # This is her action, but for its offset.
+        self._scales = np.zeros(count)  # These are ± 1 / its length by her outcome, or 0 if fixed.
 
-class MatrixQubits(ByLaw):
-    """Runs the law, and keeps the last outcomes."""
-
-    def play(self, turn: Turn, checked: Array, draws: Draws) -> Results:
-        results = super().play(turn, checked, draws)
-        self.outcomes = results["shot" if turn.agent == BOB else "comm"][0]
-        return results
-
-
-class CompiledQubits(ByLaw):
-    """For one bit and anticommuting operators, where a state is one vector."""
-
-    def __init__(self, sharing: Qubits, count: int) -> None:
-        super().__init__(sharing, count)
-        self._hers: Array = np.zeros((count, sharing.born.size))  # her action, but for its offset
-        self._scales = np.zeros(count)  # ± 1 / its length by her outcome, or 0 if that was fixed
-
-    @property
-    def state(self) -> Floats:
+    def effects(self) -> Floats:
+        """The effect (B, A) of Alice's outcome in each game, as `Born.effect_of` gives it."""
         effects = self._hers * self._scales[:, None]
         effects[:, 0] = 1
         return effects
 
-    def deal(self, draws: Draws) -> Results:
-        return {}
+    def measure(self, state: State, turn: Turn, move: Array, draws: Array) -> tuple[State, Results]:
+        return state, self.if_sound(turn, move.astype(float, copy=False), draws[:, 0])
 
-    def play(self, turn: Turn, checked: Array, draws: Draws) -> Results:
-        return self._measure(turn, checked, draws)[0]
-
-    def play_unchecked(self, turn: Turn, actions: Any, width: int, draws: Draws) -> Results | None:
-        is_usual = type(actions) is np.ndarray and actions.dtype in _USUAL_TYPES
-        if not (is_usual and actions.shape == self._hers.shape):
-            return None
-        results, are_sound = self._measure(turn, actions, draws)
-        return results if are_sound else None
-
-    def _measure(self, turn: Turn, actions: Array, draws: Draws) -> tuple[Results, bool]:
-        """The results, and False if they are void, as an action is not finite or needs scaling."""
-        actions, outcomes = np.ascontiguousarray(actions), np.empty(self._count, np.uint8)
-        if turn.agent == BOB:
-            state, visibility = (self._hers, self._scales), self._sharing.shared.visibility
-            are_sound = _bob_measures(actions, draws[0], *state, visibility, POSITIVE, outcomes)
-        else:
+    def if_sound(self, turn: Turn, actions: Array, draws: Array) -> Results:
+        """The results of unchecked actions; none unless they are floats (B, A) of a safe size."""
+        if actions.dtype not in _USUAL_TYPES or actions.shape != self._hers.shape:
+            return ()
+        actions = np.ascontiguousarray(actions)
+        out = np.empty(len(actions), np.uint8)
+        if turn.agent == ALICE:
             if self._hers.dtype != actions.dtype:  # In her own type, float32 takes half the cache.
                 self._hers = np.zeros_like(actions)
-            state = self._hers, self._scales
-            are_sound = _alice_measures(actions, draws[0], *state, POSITIVE, outcomes)
-        if are_sound:
-            self.outcomes = outcomes
-        return {"shot" if turn.agent == BOB else "comm": outcomes}, are_sound
+            are_sound = _alice_measures(actions, draws, self._hers, self._scales, POSITIVE, out)
+        else:
+            state = self._hers, self._scales, self._visibility
+            are_sound = _bob_measures(actions, draws, *state, POSITIVE, out)
+        return (out[:, None],) if are_sound else ()
 
 
 @kernel

@@ -1,19 +1,16 @@
 """What one player knows in each of many games."""
 
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.batch import moves
 from qsb_pettingzoo.batch.buffers import Buffers
 from qsb_pettingzoo.batch.observe import writer
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.sharing.base import Results
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, Schedule, Shown, Turn
+from qsb_pettingzoo.game.resources import Results
+from qsb_pettingzoo.game.turns import ALICE, Schedule, Span
 from qsb_pettingzoo.support.jit import require_compiler
 
 
@@ -27,7 +24,6 @@ class View:
         packed: Alice's fields, eight cells to a byte. Spare rows fill the last 64-bit word.
         guns: Bob's guns (B,), as cell numbers.
         history: All that turns can show the player (bits, B), as an observation orders it.
-        settings: The settings (K, B) that the player has chosen, as numbers.
     """
 
     def __init__(
@@ -37,13 +33,12 @@ class View:
         self.agent, self.count = agent, count
         self.schedule = schedule = config.schedule
         self._cells = config.layout.cells
-        self._choices = config.boxes.settings[AGENTS.index(agent)] if config.boxes else 1
         fields, guns = (count + -count % 8, 0) if agent == ALICE else (0, count)
         self.packed = np.zeros((fields, (self._cells + 7) // 8), np.uint8)
         self.guns = np.zeros(guns, np.uint32)
-        self.history = np.zeros((schedule.history.stop - schedule.history.start, count), np.uint8)
-        self.settings = np.zeros((schedule.boxes, count), np.uint32)
+        self.history = np.zeros((schedule.history_size, count), np.uint8)
         self._buffers = buffers or Buffers((count, schedule.size))
+        self._plans = _plans(schedule, agent)
 
     @property
     def fields(self) -> Bits:
@@ -56,56 +51,32 @@ class View:
     def fields(self, fields: Bits) -> None:
         self.packed[: self.count] = np.packbits(fields, axis=1, bitorder="little")
 
-    @property
-    def message(self) -> Bits:
-        """The message (m, B) as this player has it, to read or to write into."""
-        return self.rows(self.schedule.slices["comm"])
+    def part(self, name: str) -> Bits:
+        """The rows of `history` for one part of the observation, to read or to write into."""
+        return self.history[self.schedule.span(name).rows]
 
-    @property
-    def outcomes(self) -> Bits:
-        """This player's outcomes (K, B), to read or to write into."""
-        return self.rows(self.schedule.slices["outcomes"])
-
-    def rows(self, part: slice) -> Bits:
-        """The rows of `history` for some places of an observation, to read or to write into."""
-        first = self.schedule.history.start
-        return self.history[part.start - first : part.stop - first]
-
-    def set_up(self, parts: Mapping[str, NDArray[Any]]) -> None:
-        """Write in a situation: bits (B, length) by the name of their part, and guns (B,)."""
-        for name, values in parts.items():
-            if name == "field":
-                self.fields = values
-            elif name == "gun":
-                self.guns[:] = values
-            else:
-                self.rows(self.schedule.slices[name])[:] = values.T
-
-    def record(self, shown: Shown, results: Results) -> None:
-        """Write results (bits, B) at the places that a turn or the deal shows."""
-        for name, places in shown:
-            self.rows(self.schedule.place(name, places))[:] = results[name]
-
-    def choose(self, bits: Bits, turn: Turn) -> None:
-        """Record the bits (turn.width, B) of a measuring turn as the settings of its boxes."""
-        chosen = self.settings[turn.boxes.start : turn.boxes.stop]
-        shown = self.rows(self.schedule.place("settings", dict(turn.shows)["settings"]))
-        moves.choose_settings(np.ascontiguousarray(bits), self._choices, chosen, shown)
+    def record(self, spans: tuple[Span, ...], results: Results) -> None:
+        """Write the results (B, bits) of a turn or of the deal at their places."""
+        for span, bits in zip(spans, results, strict=False):
+            self.history[span.rows] = bits.T
 
     def observe(self, played: int) -> NDArray[np.float32]:
         """Return new flat observations (B, D), as they are once `played` turns are over."""
-        out, plan = self._buffers.take(), plan_of(self.schedule, self.agent, played)
-        writer(self.count, self.schedule.size)(
-            out, 0, self.count, self.packed, self.guns, self.history, plan
-        )
+        out = self._buffers.take()
+        write = writer(self.count, self.schedule.size)
+        write(out, 0, self.count, self.packed, self.guns, self.history, self._plans[played])
         return out
 
 
-@lru_cache(maxsize=1024)
-def plan_of(schedule: Schedule, agent: str, played: int) -> NDArray[np.uint64]:
-    """The numbers that tell the kernel what `agent` sees: places, then spans of the history."""
-    parts, shown = schedule.slices, schedule.seen(agent, played).values()
-    markers, history_at = schedule.markers(agent, played), schedule.history.start
-    places = [parts["field"].stop, parts["gun"].start, history_at, markers[0], markers[-1]]
-    spans = [end - history_at for part in shown for end in (part.start, part.stop)]
-    return np.array([agent == ALICE, *places, *spans], np.uint64)
+@lru_cache
+def _plans(schedule: Schedule, agent: str) -> list[NDArray[np.uint64]]:
+    """By the turns played, what the kernel must show: places, and then spans of the history."""
+    first = schedule.history.start
+    places = [agent == ALICE, schedule.slices["field"].stop, schedule.slices["gun"].start, first]
+    plans = []
+    for played in range(len(schedule.turns) + 1):
+        markers = schedule.markers(agent, played)
+        seen = schedule.seen(agent, played).values()
+        spans = [end - first for part in seen for end in (part.start, part.stop)]
+        plans.append(np.array([*places, markers[0], markers[-1], *spans], np.uint64))
+    return plans

@@ -14,7 +14,7 @@ from qsb_pettingzoo.support.checks import real
 from qsb_pettingzoo.support.figures import new_figure, save_figure
 from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import print_json, print_table
-from qsb_pettingzoo.theory.assisted import hybrid_win_rate, pyramid_win_rate
+from qsb_pettingzoo.theory.assisted import assisted_win_rates
 from qsb_pettingzoo.theory.limits import Limits, limits
 
 _STYLES = LIMIT_STYLES | {"hybrid": {"color": "#3aa6c9"}, "pyramid": {"color": "#1f4fb0"}}
@@ -57,7 +57,7 @@ class LimitsCommand(GameCommand):
         rows += [
             (name, rate, f"exact score with its own {boxes}") for name, rate in assisted.items()
         ]
-        if self.question_size or self.fleet:  # the others need independent cells and no question
+        if known.information_causality is None:  # The later limits need what this one does.
             rows = rows[:4]
         shown = [
             (name, rate, "no formula here" if rate is None else how) for name, rate, how in rows
@@ -72,11 +72,7 @@ class LimitsCommand(GameCommand):
         """The limits, which ignore the boxes, and the scores of strategies that bring their own."""
         config = replace(self, p_high=None, hazard=None).game()
         p_high = TSIRELSON_P_HIGH if self.p_high is None else real("p_high", self.p_high, 0, 1)
-        formulas = {"hybrid": hybrid_win_rate, "pyramid": pyramid_win_rate}
-        return limits(config=config), {
-            name: None if config.fields or config.question_size else formula(config.layout, p_high)
-            for name, formula in formulas.items()
-        }
+        return limits(config=config), assisted_win_rates(config, p_high)
 
     def _draw(self, against: str, out: Path) -> None:
         if self.fleet:

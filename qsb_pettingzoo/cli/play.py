@@ -14,7 +14,7 @@ from qsb_pettingzoo.render import text
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.render.scene import scene_of
 from qsb_pettingzoo.strategies.catalog import STRATEGIES
-from qsb_pettingzoo.support.checks import checked_seed, whole
+from qsb_pettingzoo.support.checks import checked_seed, counted, whole
 from qsb_pettingzoo.support.refusals import BadValueError
 
 _PROMPTS = {
@@ -49,10 +49,8 @@ class PlayCommand(GameCommand):
         idea = (STRATEGIES[self.partner].__doc__ or "").splitlines()[0]
         print(f"{describe_game(config)}\nYou are {self.role.title()}. # is an enemy, + the gun.")
         print(f"Your partner plays {self.partner}. {idea}")
-        if config.question_size and self.partner != "random":
-            print(
-                "A question is the number of a run of cells, lowest bit first; that run is played."
-            )
+        if convention := getattr(seats.policy, "convention", None):
+            print(convention)
         wins = played = 0
         while played < count:
             print(f"\nGame {played + 1} of {count}")
@@ -88,7 +86,7 @@ def _own_view(match: Match) -> list[str]:
 def _read_bits(prompt: str, width: int) -> list[int] | None:
     while True:
         try:
-            answer = input(f"{prompt}, {width} bit{'s' * (width > 1)}: ")
+            answer = input(f"{prompt}, {counted(width, 'bit')}: ")
         except EOFError:
             return None
         digits = re.sub(r"[\s,]", "", answer).lower()

@@ -13,7 +13,7 @@ from qsb_pettingzoo.cli.game_command import GameCommand
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.game.turns import ALICE, BOB, Span
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.strategies.catalog import STRATEGIES, strategy
 from qsb_pettingzoo.support.checks import checked_seed, whole
@@ -53,7 +53,7 @@ class TournamentCommand(GameCommand):
         with contextlib.ExitStack() as stack:
             log = stack.enter_context(replacing(self.csv)) if self.csv else None
             if log:
-                log.write(_HEADER + b",question" * (config.question_size > 0) + b"\n")
+                log.write(_HEADER + b"".join(b",question" for _ in _questions(config)) + b"\n")
             bar = stack.enter_context(progress_bar("playing", count * len(entrants)))
             for name, policy in entrants.items():
                 ranking.append(play(name, policy, count, seed, log, bar.update))
@@ -113,10 +113,15 @@ def _csv_lines(name: str, first: int, games: "Games", rewards: NDArray[np.float6
     columns += range(first, first + len(rewards)), _digits(games.fields), games.guns.tolist()
     columns += _digits(games.message(ALICE)), _digits(games.message(BOB))
     columns += games.shots.tolist(), rewards.tolist()
-    if games.config.question_size:
+    for span in _questions(games.config):
         line += b",b%b"
-        columns.append(_digits(games.views[BOB].rows(games.schedule.slices["question"]).T))
+        columns.append(_digits(games.views[BOB].history[span.rows].T))
     return b"".join(line % row + b"\n" for row in zip(*columns, strict=False))
+
+
+def _questions(config: GameConfig) -> list[Span]:
+    """Each of Bob's speeches has a column."""
+    return [turn.channel for turn in config.schedule.turns_of(BOB) if turn.channel]
 
 
 def _digits(bits: Bits) -> list[bytes]:

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.options import chosen_position
-from qsb_pettingzoo.game.config import GameConfig, as_observed
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import AGENTS

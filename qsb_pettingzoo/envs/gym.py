@@ -7,8 +7,7 @@ import gymnasium
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.base import SingleGame
 from qsb_pettingzoo.envs.views import Seats
-from qsb_pettingzoo.game.config import as_observed
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameKeywords, as_observed
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import BOB
 from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES

@@ -12,8 +12,7 @@ from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.options import chosen_position
 from qsb_pettingzoo.envs.views import Seats
-from qsb_pettingzoo.game.config import GameConfig, as_observed
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import BOB
@@ -85,13 +84,13 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         games, never = self._games, np.zeros(self.num_envs, bool)
         if games.over:
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
-        rewards = games.play(actions, self._seats.learner)
+        rewards = games.play(actions, for_both=self._seats.learner is None)
         rewards = self._play_partner(rewards)
         observations = self._observe()
         if not games.over:
             return observations, rewards, never, never.copy(), {}
         ends, info = {"win": games.wins, "shot": games.shots}, dict[str, Any]()
-        for name in self.config.sharing.reported:
+        for name in games.schedule.reported:
             info |= {name: ends[name].astype(int), f"_{name}": ~never}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             last = {"final_obs": self._by_game(observations), "final_info": info}

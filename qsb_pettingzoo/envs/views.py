@@ -22,7 +22,7 @@ class Seats:
         self.other = None if seat is None else other(seat)
         self._config = config
         partner = "majority" if partner is None else partner
-        self._policy = strategy(partner, config=config) if isinstance(partner, str) else partner
+        self.policy = strategy(partner, config=config) if isinstance(partner, str) else partner
         self.partner(np.random.default_rng())  # refuses a bad partner now, not at the first step
 
     def play_partner(self, match: Match, after_each: Callable[[], None] = lambda: None) -> None:
@@ -33,4 +33,4 @@ class Seats:
 
     def partner(self, rng: np.random.Generator) -> Player:
         """The partner, drawing from `rng` if it is the random strategy."""
-        return Player(self._policy, self.other or BOB, self._config, rng)
+        return Player(self.policy, self.other or BOB, self._config, rng)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluation
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of, game_of_all, side_of
 from qsb_pettingzoo.game.turns import AGENTS, ALICE
 from qsb_pettingzoo.support.checks import checked_seed, whole

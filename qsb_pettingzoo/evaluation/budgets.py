@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import BOB
+from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.scenarios.listing import listed_fields
 
 REPEATS = 10_000  # rows that must get the same answer again, for a policy to be deterministic
@@ -52,18 +52,38 @@ _CACHED_BYTES = 2**22  # a long list of situations goes faster in parts that sta
 CHUNK_FLOATS = 2**20
 
 
+def runs_of_news(config: GameConfig, agent: str) -> int:
+    """How many ways a player's history can go on one input, up to their last turn."""
+    schedule = config.schedule
+    last = schedule.turns.index(schedule.turns_of(agent)[-1])
+    bits = sum(span.stop - span.start for span in schedule.news(agent, last))
+    return 1 << min(bits, 64)  # More are too many for any table.
+
+
+def hidden_entries(config: GameConfig) -> int:
+    """The length of the axis that the resource adds to the tables."""
+    if config.boxes:
+        return int((2 * max(config.boxes.settings)) ** min(config.boxes.count, 64))
+    return config.born.size if config.qubits else 1
+
+
+def entries(config: GameConfig) -> int:
+    """The entries in a table, for one field or gun."""
+    return hidden_entries(config) << min(config.comms_size + config.question_size, 64)
+
+
 def exact_rows(config: GameConfig) -> int | None:
     """The longer player's rows in an exact score, or None if the game is too large for one."""
-    sharing, cells = config.sharing, config.layout.cells
+    cells = config.layout.cells
     if config.fields is None:
         fields = 2 ** min(cells, 64)
     elif listed := listed_fields(config):
         fields = len(listed[0])
     else:
         return None
-    rows = max(fields * sharing.alice_runs, _replies(config) * sharing.bob_runs)
+    rows: int = max(fields * runs_of_news(config, ALICE), _bobs_rows(config))
     fits = rows <= _MOST_ROWS and rows * _row_floats(config) <= _MOST_EXACT_FLOATS
-    return rows if fits and _replies(config) * sharing.hidden <= _MOST_ENTRIES else None
+    return rows if fits and cells * entries(config) <= _MOST_ENTRIES else None
 
 
 def is_quickly_exact(config: GameConfig) -> bool:
@@ -85,30 +105,31 @@ def affords_every_gun(config: GameConfig) -> bool:
 
 def bob_replies_once(config: GameConfig) -> bool:
     """Whether his only move depends on the gun and the message alone."""
-    return len(config.schedule.turns_of(BOB)) == 1 and not config.sharing.boxes
+    return len(config.schedule.turns_of(BOB)) == 1 and not config.boxes
 
 
 def remembers_bob(config: GameConfig) -> bool:
     """Whether a sampled score may keep a table of a deterministic Bob, and not ask him again."""
-    entries = _replies(config) * max(1, config.sharing.floats)
-    return bob_replies_once(config) and entries <= _MOST_ENTRIES
+    floats = _bobs_rows(config) * max(1, _state_floats(config))
+    return bob_replies_once(config) and floats <= _MOST_ENTRIES
 
 
 def affords_cross_play_tables(config: GameConfig, policies: int) -> bool:
     """Whether the tables of so many policies fit, and their messages can be relabelled."""
-    entries = _replies(config) * config.sharing.hidden
-    fits = entries <= _MOST_ENTRIES and 16 * entries * (policies + 4) <= _MOST_CROSS_PLAY_BYTES
+    size = config.layout.cells * entries(config)
+    fits = size <= _MOST_ENTRIES and 16 * size * (policies + 4) <= _MOST_CROSS_PLAY_BYTES
     return fits and config.comms_size <= _MOST_RELABELLED_BITS
 
 
 def cross_play_fields(config: GameConfig) -> int:
     """The fields to sample, when the caller names no number."""
-    return max(1000, min(2**18, _CROSS_PLAY_CELLS // config.layout.cells))
+    affordable = min(_CROSS_PLAY_CELLS // config.layout.cells, _MOST_ROWS >> config.question_size)
+    return max(1000, min(2**18, affordable))
 
 
 def cross_play_asks(config: GameConfig) -> int:
     """How many tables of a random Bob are averaged."""
-    return min(1024, -(-_CROSS_PLAY_ASKS // (_replies(config) * config.sharing.bob_runs)))
+    return min(1024, -(-_CROSS_PLAY_ASKS // _bobs_rows(config)))
 
 
 def games_in_a_chunk(config: GameConfig) -> int:
@@ -123,28 +144,36 @@ def situations_in_a_chunk(config: GameConfig) -> int:
 
 def table_chunks(count: int, config: GameConfig) -> Iterator[slice]:
     """Cut fields or guns into parts whose tables, and chances by gun, take little memory."""
-    sharing = config.sharing
-    each = max(config.layout.cells, 2 * sharing.alice_runs * max(1, sharing.floats))
+    each = max(config.layout.cells, 2 * runs_of_news(config, ALICE) * max(1, _state_floats(config)))
     step = max(1, CHUNK_FLOATS // each)
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def _replies(config: GameConfig) -> int:
-    """Guns times messages."""
-    return config.layout.cells << min(config.comms_size, 64)
+def _bobs_rows(config: GameConfig) -> int:
+    return config.layout.cells * runs_of_news(config, BOB)
+
+
+def _state_floats(config: GameConfig) -> int:
+    return config.born.floats if config.qubits else 0
+
+
+def _slowdown(config: GameConfig) -> int:
+    """How many times slower a number is to work on if it is part of a matrix."""
+    return 4 if config.qubits and not config.born.closed_form else 1
 
 
 def _row_floats(config: GameConfig) -> int:
-    return config.sharing.slowdown * max(config.schedule.size, config.sharing.floats)
+    return _slowdown(config) * max(config.schedule.size, _state_floats(config))
 
 
 def _floats_per_field(config: GameConfig, every_gun: bool, deterministic: bool) -> int:
     """The effort of one more field."""
-    schedule, sharing = config.schedule, config.sharing
-    size, turns = schedule.size + 4 * sharing.slowdown * sharing.floats, len(schedule.turns)
+    schedule = config.schedule
+    size = schedule.size + 4 * _slowdown(config) * _state_floats(config)
+    turns = len(schedule.turns)
     if not every_gun:
         return turns * size
     once = schedule.before_bob
-    if deterministic and remembers_bob(config) and _replies(config) * size <= _MOST_FLOATS:
+    if deterministic and remembers_bob(config) and _bobs_rows(config) * size <= _MOST_FLOATS:
         return once * size
     return (once + (turns - once) * config.layout.cells) * size

@@ -8,7 +8,6 @@ import numpy as np
 from qsb_pettingzoo.evaluation import budgets, tables
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.arrays import Chances
-from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.scenarios.fleet import Distribution
 from qsb_pettingzoo.scenarios.listing import listed_fields
 
@@ -26,15 +25,10 @@ class Enumeration:
 
 def enumerate_game(examiner: Examiner) -> Enumeration | None:
     """Enumerate the game; None if it is too large or the policy's answers do not repeat."""
-    config, sharing = examiner.config, examiner.config.sharing
+    config = examiner.config
     if budgets.exact_rows(config) is None or (listed := listed_fields(config)) is None:
         return None
-    # A policy may be random just in situations that sampled games seldom reach.
-    rows = {
-        ALICE: len(listed[0]) * sharing.alice_runs,
-        BOB: config.layout.cells * sharing.bob_runs << config.comms_size,
-    }
-    examiner.asks_again = {agent: budgets.REPEATS / count for agent, count in rows.items()}
+    examiner.ask_again(len(listed[0]))
     his = tables.bob_table(examiner)
     by_sent, worst_cases = tables.by_sent(his, config), []
 
@@ -45,7 +39,6 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
             yield fields, chances, table
 
     hers = tables.AliceSums.of(chunks(), config)
-    examiner.asks_again = dict.fromkeys(rows, 0.0)
     if examiner.wavered:
         return None
     return Enumeration(listed, hers, his, hers.results(by_sent), min(worst_cases))

@@ -1,28 +1,26 @@
 """Ask a policy for its moves in a way that leaves it nothing to remember."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.batch.buffers import Buffers
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.batch.view import View
 from qsb_pettingzoo.evaluation import budgets
+from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations, Player, Policy
-from qsb_pettingzoo.game.sharing.base import Answers
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, Turn
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
 
 
 class Examiner:
     """Plays a policy on the batch engine. No call mixes roles, and Bob's rows are shuffled.
 
     Attributes:
-        asks_again: By agent, how often on average `answers` puts a situation to the policy again.
-        wavered: Whether one of those ever got another answer.
+        wavered: Whether a question that `answers` repeated ever got another answer.
     """
 
     def __init__(self, policy: Policy, config: GameConfig, seed: int | None) -> None:
@@ -30,7 +28,8 @@ class Examiner:
         # Deals have their own stream, so that one seed gives every policy the same games.
         self._deals, self.rng = np.random.default_rng(seed).spawn(2)
         self._players = {agent: Player(policy, agent, config, self.rng) for agent in AGENTS}
-        self.asks_again, self.wavered = dict.fromkeys(AGENTS, 0.0), False
+        self._repeats = dict.fromkeys(AGENTS, 0.0)
+        self.wavered = False
 
     def ask(self, observations: Observations, turn: Turn) -> NDArray[Any]:
         """Return the checked moves (B, turn.width) that the policy plays."""
@@ -79,39 +78,41 @@ class Examiner:
                 games.advance(moves)
         return True
 
-    def answers(self, turns: Sequence[Turn], **parts: NDArray[Any]) -> Answers:
-        """Put some turns of one player to the policy, in situations that need never occur.
+    def ask_again(self, fields: int) -> None:
+        """From now on, let `answers` repeat some of its questions in a walk over so many fields.
+
+        A policy may be random just in situations that sampled games seldom reach.
+        """
+        for agent, inputs in ((ALICE, fields), (BOB, self.config.layout.cells)):
+            rows = inputs * budgets.runs_of_news(self.config, agent)
+            self._repeats[agent] = budgets.REPEATS / rows
+
+    def answers(self, played: int, inputs: NDArray[Any], history: Bits) -> NDArray[Any]:
+        """The moves (B, width) once `played` turns are over, in situations that need not occur.
 
         Args:
-            turns: In order. The settings chosen on one are shown on the next.
-            **parts: By the name of a part of the observation, its bits (B, length); for the gun,
-                cell numbers (B,). Each turn shows only what the player has seen by then.
-
-        Returns:
-            The moves (B, width) on the last turn, and the settings (B, K) of any boxes.
+            inputs: Alice's fields (I, N) or Bob's guns (I,), which are taken round and round.
+            history: The mover's histories (places, B). Only what is seen by then is shown.
         """
-        schedule, agent, found = self.config.schedule, turns[0].agent, []
-        count, chunk = len(next(iter(parts.values()))), budgets.situations_in_a_chunk(self.config)
-        buffers = Buffers((chunk, schedule.size))
-        for start in range(0, count, chunk):
-            size = min(chunk, count - start)
-            view = View(self.config, agent, size, buffers if size == chunk else None)
-            view.set_up({name: values[start : start + size] for name, values in parts.items()})
-            for turn in turns:
-                moves = self._ask_twice(view, turn)
-                if turn.kind == "measure":
-                    view.choose(moves.T, turn)
-            found.append((moves, view.settings.T))
-        last_moves, settings = zip(*found, strict=True)
-        return np.concatenate(last_moves), np.concatenate(settings)
-
-    def _ask_twice(self, view: View, turn: Turn) -> NDArray[Any]:
-        played = view.schedule.turns.index(turn)
-        moves = self.ask(view.observe(played), turn)
-        if repeats := math.ceil(view.count * self.asks_again[turn.agent]):
-            rows = self.rng.integers(
-                view.count, size=min(repeats, budgets.games_in_a_chunk(self.config))
-            )
-            again = self.ask(view.observe(played).take(rows, axis=0), turn)
-            self.wavered |= not self.config.moves.same(again, moves[rows])
-        return moves
+        config = self.config
+        turn = config.schedule.turns[played]
+        count = history.shape[1]
+        view = View(config, turn.agent, min(count, budgets.situations_in_a_chunk(config)))
+        found = []
+        for start in range(0, count, view.count):
+            if count - start < view.count:
+                view = View(config, turn.agent, count - start)
+            own = inputs.take(np.arange(start, start + view.count) % len(inputs), axis=0)
+            if turn.agent == ALICE:
+                view.fields = own
+            else:
+                view.guns[:] = own
+            view.history[:] = history[:, start : start + view.count]
+            moves = self.ask(view.observe(played), turn)
+            if repeats := math.ceil(view.count * self._repeats[turn.agent]):
+                size = min(repeats, budgets.games_in_a_chunk(config))
+                rows = self.rng.integers(view.count, size=size)
+                again = self.ask(view.observe(played).take(rows, axis=0), turn)
+                self.wavered |= not config.moves.same(again, moves[rows])
+            found.append(moves)
+        return np.concatenate(found)

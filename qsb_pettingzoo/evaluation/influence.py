@@ -13,10 +13,8 @@ from qsb_pettingzoo.evaluation.entropy import coin_entropy, entropy_of, informat
 from qsb_pettingzoo.evaluation.exact import Enumeration
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.arrays import Chances
-from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.game.moves import BitMoves, OperatorMoves
-from qsb_pettingzoo.game.sharing.nothing import bobs_situations
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.game.bits import from_bits
+from qsb_pettingzoo.game.turns import ALICE
 
 
 class Influence(ABC):
@@ -42,13 +40,8 @@ class OfBits(Influence):
     """A player chooses bits, having seen all outcomes. Each player's observation is held fixed."""
 
     def exact(self, game: Enumeration, heard: Chances) -> tuple[float, float]:
-        layout, boxes = self._config.layout, self._config.sharing.boxes
-        parts = bobs_situations(np.arange(layout.cells), np.arange(len(heard)), layout, 2**boxes)
-        outcomes = to_bits(np.arange(len(parts["gun"])), boxes)
-        shots, _ = self._examiner.answers(
-            self._config.schedule.turns_of(BOB), outcomes=outcomes, **parts
-        )
-        fires = heard @ shots.reshape(layout.cells, len(heard), -1)
+        guns = np.arange(self._config.layout.cells)
+        fires = tables.replies(self._examiner, guns, np.arange(len(heard)))[..., 0] @ heard
         return 0.0, float(coin_entropy(fires).mean())
 
     def sampled(self, heard: Chances, deterministic: bool) -> tuple[float, float, Chances]:
@@ -62,12 +55,9 @@ class OfBits(Influence):
             # Evenly spaced quantiles follow the messages' chances better than draws would.
             quantiles = (np.arange(different) + rng.random()) * cumulative[-1] / different
             messages = np.searchsorted(cumulative[:-1], quantiles, side="right")
-            outcomes = rng.integers(2, size=(1, config.sharing.boxes), dtype=np.uint8)
-            shots, _ = self._examiner.answers(
-                config.schedule.turns_of(BOB),
-                outcomes=outcomes.repeat(different * repeats, axis=0),
-                **bobs_situations(guns[[row]], messages, config.layout, repeats),
-            )
+            outcomes = rng.integers(2, size=(1, config.schedule.boxes), dtype=np.uint8)
+            asked = messages.repeat(repeats)
+            shots = tables.replies(self._examiner, guns[[row]], asked, outcomes=outcomes)
             fired[row] = shots.reshape(different, repeats).sum(axis=1)
         counts = np.stack([fired, repeats - fired], axis=-1)
         listening = information_of(counts.astype(float) if deterministic else counts).mean()
@@ -103,11 +93,11 @@ class OfOperators(Influence):
         return float(noise), max(0.0, float(listening))
 
     def sampled(self, heard: Chances, deterministic: bool) -> tuple[float, float, Chances]:
-        examiner, sharing, cells = self._examiner, self._config.sharing, self._config.layout.cells
+        examiner, cells = self._examiner, self._config.layout.cells
         rows = budgets.REPLAYS // 2 // len(heard)  # for each message, of each player
         asks, repeats = (1, 1) if deterministic else (-(-rows // cells), budgets.ASKS // 4)
         messages = np.arange(len(heard)).repeat(asks)
-        by_gun = (sharing.bob_table(examiner, gun, messages) for gun in np.arange(cells)[:, None])
+        by_gun = (tables.replies(examiner, gun, messages) for gun in np.arange(cells)[:, None])
         his = np.array([table.reshape(len(heard), asks, -1).mean(axis=1) for table in by_gun])
         count, totals = max(16, rows // max(repeats, cells)), np.zeros(2)
         for games, dealt in examiner.deals(count):
@@ -123,8 +113,7 @@ class OfOperators(Influence):
 
 def influence_on(examiner: Examiner) -> Influence:
     """The measures that suit the game's kind of move."""
-    kinds: dict[type, type[Influence]] = {BitMoves: OfBits, OperatorMoves: OfOperators}
-    return kinds[examiner.config.sharing.moves](examiner)
+    return OfOperators(examiner) if examiner.config.qubits else OfBits(examiner)
 
 
 def _shares(hers: Chances, chances: Chances, his: Chances, heard: Chances) -> Chances:

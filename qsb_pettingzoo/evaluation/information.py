@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qsb_pettingzoo.evaluation import budgets, sampled
+from qsb_pettingzoo.evaluation import budgets, sampled, tables
 from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
 from qsb_pettingzoo.evaluation.exact import Enumeration, enumerate_game
 from qsb_pettingzoo.evaluation.examiner import Examiner
@@ -21,7 +21,7 @@ from qsb_pettingzoo.support.refusals import BadValueError
 def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> Communication:
     """Work out the metrics, exactly where that is possible; see `communication`."""
     config = examiner.config
-    if config.question_size:
+    if len(config.speeches) > 1:
         raise BadValueError(
             "communication measures a message that depends on the field alone, so it needs "
             f"question_size=0, got {config.question_size}; use protocol to read a dialogue"
@@ -50,8 +50,9 @@ def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> C
 
 def _exact(examiner: Examiner, game: Enumeration) -> Communication:
     config, hers = examiner.config, game.hers
-    # By cell, its value and the message.
-    sent = np.einsum("mhgc,h->gcm", hers.table, config.sharing.always_fires()).clip(min=0)
+    # With a Bob who always fires, this is the chance of each cell, its value and the message.
+    always = config.born.identity if config.qubits else np.ones(hers.table.shape[1])
+    sent = np.einsum("mhgc,h->gcm", hers.table, always).clip(min=0)
     received = through_channel(sent, config.channel_noise, axis=2)
     heard, hidden = received[0].sum(axis=0), hers.table[:, :, 0].sum(axis=(0, 2))
     entropy = float(entropy_of(sent[0].sum(axis=0)))
@@ -108,7 +109,7 @@ def _with_language(
         count = min(2**16, budgets.LANGUAGE_CELLS // config.layout.cells)
         fields = np.concatenate([games.fields[rows] for games, rows in examiner.deals(count)])
         chances = np.full(count, 1 / count)
-    messages, _ = examiner.answers(config.schedule.turns_of(ALICE), field=fields)
+    (messages,) = tables.walk(examiner, ALICE, fields).moves
     symbols = from_bits(messages.reshape(len(fields), -1, symbol_bits))
     language = Language(fields, symbols, chances)
     similarity, is_exact = language.topographic_similarity(examiner.rng)

@@ -26,8 +26,9 @@ def pairings(
     deterministic = [examiner.is_deterministic() for examiner in examiners]
     listable = games is None and all(deterministic) and budgets.exact_rows(config)
     listed = listed_fields(config) if listable else None
-    if config.question_size and not listed:  # her table would need every question on every field
-        return _one_by_one(policies, config, games, seed)
+    if listed:
+        for examiner in examiners:
+            examiner.ask_again(len(listed[0]))
     asks = [1 if repeats else budgets.cross_play_asks(config) for repeats in deterministic]
     bobs = [tables.by_sent(his, config) for his in map(tables.bob_table, examiners, asks)]
     count = games or budgets.cross_play_fields(config)
@@ -45,8 +46,10 @@ def pairings(
             _, labels = linear_sum_assignment(trial.gains(his), maximize=True)
             plain[row, col] = tables.win_rate(hers.results(his))
             aligned[row, col] = tables.win_rate(hers.results(his[labels]))
+    if any(examiner.wavered for examiner in examiners):
+        return pairings(policies, config, count, seed)
     # A dialogue has two vocabularies, so renaming her messages alone would mislead.
-    return plain, None if config.question_size else aligned, listed is not None
+    return plain, aligned if len(config.speeches) == 1 else None, listed is not None
 
 
 def _sampled(examiner: Examiner, count: int) -> Iterator[tables.Chunk]:

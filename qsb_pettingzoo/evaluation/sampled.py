@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from qsb_pettingzoo.batch.games import Games
-from qsb_pettingzoo.evaluation import budgets
+from qsb_pettingzoo.evaluation import budgets, tables
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits
 from qsb_pettingzoo.game.counting import count_games
@@ -107,14 +107,21 @@ class _RememberedBob:
         config = examiner.config
         self._examiner, self._guns = examiner, np.arange(config.layout.cells)
         self._known = np.zeros(2**config.comms_size, bool)
-        shape = len(self._known), len(self._guns), config.sharing.hidden
-        self._table = np.zeros(shape, config.moves.dtype).swapaxes(0, 1)  # a message is one block
+        shape = len(self._known), len(self._guns), budgets.hidden_entries(config)
+        self._table = np.zeros(shape, config.moves.dtype)
 
     def shots(self, games: Games) -> Bits:
-        examiner, sharing = self._examiner, games.config.sharing
         messages = from_bits(games.message(BOB))
         if (new := np.unique(messages[~self._known[messages]])).size:
             for guns in budgets.table_chunks(len(self._guns), games.config):
-                self._table[guns, new] = sharing.bob_table(examiner, self._guns[guns], new)
+                (replies,) = tables.replies(self._examiner, self._guns[guns], new)
+                self._table[new, guns] = replies.swapaxes(0, 1)
             self._known[new] = True
-        return sharing.draw_shots(games.engine.state, self._table, messages, examiner.rng)
+        if not games.config.qubits:
+            return self._table[..., 0].take(messages, axis=0)
+        hers = games.alices_effects()
+        chances = np.empty((games.count, len(self._guns)))
+        for message in np.unique(messages):
+            rows = messages == message
+            chances[rows] = hers[rows] @ self._table[message].T
+        return np.asarray(self._examiner.rng.random(chances.shape) < chances, np.uint8)

@@ -1,24 +1,149 @@
-"""The one contraction behind scores, cross-play and metrics.
+"""One walk over the turns gives a table for each player, behind scores, protocols and metrics.
 
-Whatever the players share, the chance that Bob fires is the product of a table of Alice's and a
-table of his, summed over the message and over what else links them. `Sharing` makes the tables.
+Alice's table is by field and transcript, and Bob's by gun and transcript. Their product, summed
+over the transcripts, is the chance that he fires. A resource adds one hidden axis: with boxes her
+settings and outcomes, and with qubits the coefficients of an effect.
+
+An *entry* is a transcript with a place on that axis. Entries are numbered by Alice's bits first, so
+a table can be read as (2**m, H), by her message and all else.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from qsb_pettingzoo.evaluation import budgets
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.arrays import Chances
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.bits import Bits, to_bits
+from qsb_pettingzoo.game.boxes import SharedBoxes, box_kernel
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.counting import count_games
+from qsb_pettingzoo.game.resources import Boxes
+from qsb_pettingzoo.game.turns import ALICE, BOB
 
-Chunk = tuple[Bits, Chances, Any]  # fields (F, N), their chances (F,), her table (F, 2**m · H)
+Chunk = tuple[Bits, Chances, Any]  # These are fields (F, N), their chances (F,) and her table.
+
+
+class Branches(NamedTuple):
+    """All that one player does, on each of I inputs and each of R runs of news.
+
+    News is what the player hears or measures. A run is numbered by its bits, the earliest lowest.
+
+    Attributes:
+        moves: For each of the player's turns, the move (R, I, width), for the news up to then.
+        history: The player's whole history (places, R · I) after the last of them.
+    """
+
+    moves: list[NDArray[Any]]
+    history: Bits
+
+
+def walk(examiner: Examiner, agent: str, inputs: NDArray[Any], **given: Bits) -> Branches:
+    """Put a player's turns to the policy, branching on all news and following its own moves.
+
+    Args:
+        inputs: Alice's fields (I, N), or Bob's guns (I,).
+        **given: By the name of a part, its bits (I, length), on which the walk need not branch.
+    """
+    config = examiner.config
+    schedule = config.schedule
+    history = np.zeros((schedule.history_size, len(inputs)), np.uint8)
+    for part, bits in given.items():
+        history[schedule.span(part).rows] = bits.T
+    moves = []
+    branched = 0
+    for played, turn in enumerate(schedule.turns):
+        if turn.agent != agent:
+            continue
+        news = schedule.news(agent, played)
+        for part, start, stop in news[branched:]:
+            if part not in given:
+                values = to_bits(np.arange(2 ** (stop - start)), stop - start)
+                earlier = history.shape[1]
+                history = np.tile(history, len(values))
+                history[start:stop] = values.T.repeat(earlier, axis=1)
+        branched = len(news)
+        move = examiner.answers(played, inputs, history)
+        if turn.boxes and isinstance(config.resource, Boxes):
+            _, move = config.resource.settings(agent, move)
+        if turn.move:
+            history[turn.move.rows] = move.T
+        moves.append(move.reshape(-1, len(inputs), turn.width))
+    return Branches(moves, history)
+
+
+def alice_table(examiner: Examiner, fields: Bits, rng: np.random.Generator | None = None) -> Any:
+    """Her table (F, 2**m · H) for fields (F, N). It is sparse, unless there are qubits.
+
+    With `rng` it rests on one sampled run of outcomes for each field, and is right on average.
+    """
+    config = examiner.config
+    if config.qubits:
+        actions = np.concatenate(walk(examiner, ALICE, fields).moves).swapaxes(0, 1)
+        return config.born.message_effects(actions).reshape(len(fields), -1)
+    boxes = config.schedule.boxes
+    if rng is None:
+        branches = walk(examiner, ALICE, fields)
+        chance = 0.5**boxes
+    else:
+        outcomes = rng.integers(2, size=(len(fields), boxes), dtype=np.uint8)
+        branches = walk(examiner, ALICE, fields, outcomes=outcomes)
+        chance = 1.0
+    entries = (_place_values(config) @ branches.history).reshape(-1, len(fields)).T
+    starts = np.arange(len(fields) + 1) * entries.shape[1]
+    shape = len(fields), budgets.entries(config)
+    return csr_array((np.full(entries.size, chance), entries.ravel(), starts), shape)
+
+
+def bob_table(examiner: Examiner, asks: int = 1) -> Chances:
+    """His table (N, 2**m, H) of chances to fire, by the bits at his end of the channels.
+
+    It is the mean of so many asks, for a Bob who is random.
+    """
+    config = examiner.config
+    guns = np.arange(config.layout.cells)
+    table = np.zeros((len(guns), budgets.entries(config)))
+    for _ in range(asks):
+        for rows in budgets.table_chunks(len(guns), config):
+            branches = walk(examiner, BOB, guns[rows])
+            shots = branches.moves[-1]
+            if config.qubits:
+                table[rows] += _effects(shots, config).swapaxes(0, 1).reshape(shots.shape[1], -1)
+            else:
+                entries = (_place_values(config) @ branches.history).reshape(len(shots), -1)
+                table[guns[rows], entries] += shots[..., 0]
+    if config.boxes:
+        table = _given_her_outcomes(table, config.boxes)
+    return table.reshape(len(guns), 2**config.comms_size, -1) / asks
+
+
+def replies(examiner: Examiner, guns: NDArray[Any], messages: NDArray[Any], **given: Bits) -> Any:
+    """Bob's last move (R, G, M, ·) for each gun (G,) with each of some received messages (M,).
+
+    That is his shot, or with qubits its effect. R counts the runs of outcomes that are not given.
+    """
+    config = examiner.config
+    heard = to_bits(np.tile(messages, len(guns)), config.comms_size)
+    shots = walk(examiner, BOB, guns.repeat(len(messages)), comm=heard, **given).moves[-1]
+    shots = shots.reshape(len(shots), len(guns), len(messages), -1)
+    return _effects(shots, config) if config.qubits else shots
+
+
+def by_sent(his: Chances, config: GameConfig) -> Chances:
+    """His table as (2**m, H, N), by the bits at Alice's end of the channels."""
+    table = np.moveaxis(his, 0, 2)
+    for turn in config.schedule.turns:
+        if turn.channel and turn.noise:
+            _, start, stop = turn.channel
+            lower = _place_values(config)[start] * len(his)
+            table = through_channel(table.reshape(-1, 2 ** (stop - start), lower), turn.noise, 1)
+    return np.ascontiguousarray(table).reshape(2**config.comms_size, -1, len(his))
 
 
 @dataclass(frozen=True)
@@ -26,7 +151,7 @@ class AliceSums:
     """Her table summed over the fields, apart for each cell and each value that it has.
 
     Attributes:
-        table: (2**m, H, N, 2), by sent message, hidden entry, cell and value.
+        table: (2**m, H, N, 2), by entry, cell and value.
         cells: The chance (N, 2) of each value of each cell.
     """
 
@@ -61,25 +186,41 @@ def alice_chunks(
     """Her table, for some of the fields at a time. With `rng`, her outcomes are sampled."""
     config = examiner.config
     for rows in budgets.table_chunks(len(fields), config):
-        yield fields[rows], chances[rows], config.sharing.alice_table(examiner, fields[rows], rng)
-
-
-def bob_table(examiner: Examiner, asks: int = 1) -> Chances:
-    """His table (N, 2**m, H) by gun and received message, as the mean of so many asks."""
-    config = examiner.config
-    guns, messages = np.arange(config.layout.cells), np.arange(2**config.comms_size)
-    table = np.zeros((len(guns), len(messages), config.sharing.hidden))
-    for _ in range(asks):
-        for rows in budgets.table_chunks(len(guns), config):
-            table[rows] += config.sharing.bob_table(examiner, guns[rows], messages)
-    return table / asks
-
-
-def by_sent(his: Chances, config: GameConfig) -> Chances:
-    """His table as (2**m, H, N), by the message that was sent and not the one that arrives."""
-    return np.ascontiguousarray(through_channel(np.moveaxis(his, 0, 2), config.channel_noise))
+        yield fields[rows], chances[rows], alice_table(examiner, fields[rows], rng)
 
 
 def win_rate(results: Chances) -> float:
     """The chance that the shot equals the cell, from chances (N, 2, 2) by gun, cell and shot."""
     return min(1.0, float(np.einsum("gcc->", results)))
+
+
+def _place_values(config: GameConfig) -> NDArray[np.int64]:
+    """What each bit of a history adds to the number of its entry."""
+    schedule = config.schedule
+    hidden = budgets.hidden_entries(config)
+    question = hidden << np.arange(config.question_size)
+    comm = hidden << config.question_size << np.arange(config.comms_size)
+    digit = 2 * max(config.boxes.settings) if config.boxes else 1  # Each box is one digit.
+    outcomes = digit ** np.arange(schedule.boxes)[::-1]
+    settings = outcomes[:, None] << np.arange(1, 1 + schedule.setting_bits)
+    return np.concatenate([comm, question, settings.ravel(), outcomes])
+
+
+def _effects(actions: NDArray[Any], config: GameConfig) -> Chances:
+    return np.asarray(config.born.effects(actions) * config.born.weights)
+
+
+def _given_her_outcomes(table: Chances, boxes: SharedBoxes) -> Chances:
+    """Turn Bob's settings and outcomes on the hidden axis into Alice's, one box at a time.
+
+    The chance of his outcomes given hers is a product over the boxes, even if settings depend on
+    earlier outcomes, because each outcome alone is a fair coin.
+    """
+    hers, his = boxes.settings
+    choices = max(hers, his)
+    kernel = np.zeros((choices, 2, choices, 2))
+    kernel[:hers, :, :his] = 2 * box_kernel(boxes)
+    table = table.reshape(-1, *[2 * choices] * boxes.count)
+    for _ in range(boxes.count):  # Each new axis goes last, so the order returns.
+        table = np.tensordot(table, kernel.reshape(2 * choices, -1), axes=(1, 1))
+    return table

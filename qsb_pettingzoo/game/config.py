@@ -3,24 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Unpack, cast
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.born import Born
+from qsb_pettingzoo.game import sharing as _old_pickles  # noqa: F401
+from qsb_pettingzoo.game.born import Born, born_rule
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
-from qsb_pettingzoo.game.keywords import GameKeywords
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
-from qsb_pettingzoo.game.moves import BitMoves, Moves, Seat
-from qsb_pettingzoo.game.qubits import SharedQubits
+from qsb_pettingzoo.game.moves import BitMoves, Moves, OperatorMoves, Seat
+from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
+from qsb_pettingzoo.game.resources import Boxes, Qubits, Resource
 from qsb_pettingzoo.game.rewards import RewardModel
-from qsb_pettingzoo.game.sharing import Dialogue, kind_of
-from qsb_pettingzoo.game.sharing.base import Sharing
-from qsb_pettingzoo.game.sharing.qubits import Qubits
-from qsb_pettingzoo.game.turns import AGENTS, Schedule
-from qsb_pettingzoo.support.checks import one_of, unknown, whole
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Schedule, Speech
+from qsb_pettingzoo.support.checks import counted, one_of, unknown, whole
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 _DEFAULTS: dict[str, Any] = {
@@ -32,6 +30,24 @@ _DEFAULTS: dict[str, Any] = {
     "question_size": 0,
 }
 _KEYWORDS = (*LAYOUT_KEYWORDS, *_DEFAULTS)
+
+
+class GameKeywords(TypedDict, total=False):
+    """For `**game: Unpack[GameKeywords]`. `GameConfig` says what each means."""
+
+    field_size: int
+    field_width: int | None
+    comms_size: int
+    enemy_probability: float
+    channel_noise: float
+    question_size: int
+    layout: GameLayout | None
+    shared: SharedBoxes | SharedQubits | None
+    fields: FieldGenerator | None
+    reward_model: RewardModel | None
+    spaces: Literal["uniform", "role"]
+    actions: Literal["discrete", "bits"]
+    config: "GameConfig | None"
 
 
 @dataclass(frozen=True, init=False)
@@ -112,60 +128,79 @@ class GameConfig:
 
     # The rest is for the package's own code, and is no public interface.
 
-    @cached_property
-    def sharing(self) -> Sharing:
-        """What the players share, with its turns, its law and its tables."""
-        if self.question_size:
-            return Dialogue(self.layout, self.question_size)
-        return kind_of(self.shared)(self.layout, self.shared)
+    @property
+    def speeches(self) -> list[Speech]:
+        """Who says how many bits, in order, and through how much noise."""
+        message = Speech(ALICE, self.comms_size, self.channel_noise)
+        return [Speech(BOB, self.question_size, 0.0), message] if self.question_size else [message]
 
     @cached_property
     def schedule(self) -> Schedule:
         """The turns, and the offsets in an observation."""
-        return Schedule(self.sharing)
+        return Schedule(self.layout.cells, self.speeches, self.shared)
+
+    @cached_property
+    def resource(self) -> Resource:
+        """The law of what the players share."""
+        if self.qubits:
+            return Qubits(self.born, self.comms_size)
+        return Boxes(self.boxes) if self.boxes else Resource()
 
     @cached_property
     def moves(self) -> Moves:
         """The checks and spaces of the actions."""
         widths: dict[Seat, int] = dict.fromkeys([*AGENTS, None], self.schedule.width)
         if self.spaces == "role":
-            widths.update(self.schedule.own_width.items())
-        return self.sharing.moves(self.actions, widths)
+            for agent in AGENTS:
+                widths[agent] = max(turn.width for turn in self.schedule.turns_of(agent))
+        return (OperatorMoves if self.qubits else BitMoves)(self.actions, widths)
 
-    @property
+    @cached_property
     def boxes(self) -> SharedBoxes | None:
         """`shared` if that is boxes or coins."""
         return self.shared if isinstance(self.shared, SharedBoxes) else None
 
-    @property
+    @cached_property
     def qubits(self) -> SharedQubits | None:
         """`shared` if that is qubits."""
         return self.shared if isinstance(self.shared, SharedQubits) else None
 
-    @property
+    @cached_property
     def born(self) -> Born:
         """The Born rule, for code that runs only in games with qubits."""
-        return cast(Qubits, self.sharing).born
+        return born_rule(cast(SharedQubits, self.shared), self.comms_size)
+
+    @property
+    def reward_draws(self) -> int:
+        """The uniform draws that the reward takes."""
+        return 0 if self.reward_model is None else self.reward_model.num_draws
+
+    def __getstate__(self) -> dict[str, Any]:
+        # SB3 pickles a config with each model, and later releases must read it.
+        return {name: getattr(self, name) for name in _KEYWORDS}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # SB3 pickles a config with each model. What another release cached in it may not fit.
+        # Version 0.3.0 also pickled what it had cached.
         vars(self).update(_DEFAULTS | {name: state[name] for name in _KEYWORDS if name in state})
 
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))
         one_of("actions", self.actions, ("discrete", "bits"))
         cells = self.layout.cells
-        name, longest = (
-            f"on {cells} cell{'s' * (cells > 1)}, question_size",
-            (cells - 1).bit_length(),
-        )
-        vars(self)["question_size"] = whole(name, self.question_size, 0, longest)
-        if self.question_size and self.shared is not None:
+        name = f"on {counted(cells, 'cell')}, question_size"
+        vars(self)["question_size"] = whole(name, self.question_size, 0, (cells - 1).bit_length())
+        if not isinstance(self.shared, SharedBoxes | SharedQubits | None):
+            raise BadTypeError(
+                f"shared must be SharedBoxes, SharedQubits or None, got {self.shared!r}"
+            )
+        if self.qubits and self.comms_size > 1:
+            whole("with more than one bit, pairs", self.qubits.pairs, 1, MAX_MATRIX_PAIRS)
+        if self.shared and len(self.speeches) > 1:
             raise BadValueError(
                 f"question_size={self.question_size} cannot be combined with boxes, coins or "
                 f"qubits, so shared must be None; got {self.shared!r}"
             )
-        _ = self.moves  # refuses what cannot be shared, and actions that do not suit it
+        _ = self.moves  # This refuses actions that do not suit the turns.
         if not isinstance(self.reward_model, RewardModel | None):
             raise BadTypeError(
                 f"reward_model must be a RewardModel or None, got {self.reward_model!r}"
@@ -185,8 +220,7 @@ def with_suitable_actions(game: Mapping[str, Any], widest_discrete: int) -> Game
     """The game, with actions="bits" just if a turn of it has more bits than `widest_discrete`."""
     shared = game.get("shared", getattr(game.get("config"), "shared", None))
     keywords: dict[str, Any] = {**game, "actions": "bits"}
-    are_bits = kind_of(shared).moves is BitMoves
-    if not are_bits or GameConfig(**keywords).schedule.width <= widest_discrete:
+    if isinstance(shared, SharedQubits) or GameConfig(**keywords).schedule.width <= widest_discrete:
         keywords["actions"] = "discrete"
     return GameConfig(**keywords)
 

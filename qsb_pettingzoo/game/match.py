@@ -1,5 +1,6 @@
 """One game at a time on `GameEnv`, turn by turn."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,16 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.in_play import InPlay
+from qsb_pettingzoo.game.resources import Results, State
 from qsb_pettingzoo.game.rewards import reward_of
-from qsb_pettingzoo.game.sharing.base import State
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, other
-
-_NO_DRAWS = np.zeros(0)
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, Span, other
 
 
 class Match(InPlay):
     """The state of a game in progress, and what each player may see of it.
 
     Attributes:
-        history: What the turns have shown each player, at its places in the observation.
+        history: What the turns have shown each player.
         moves: The moves of this game so far.
     """
 
@@ -29,9 +28,14 @@ class Match(InPlay):
         super().__init__(config)
         schedule = config.schedule
         self.core = GameEnv(config.layout)
+        # A GameEnv has one channel, so a turn with another noise needs one of its own.
+        self._channels = {
+            speech.noise: GameEnv(replace(config.layout, channel_noise=speech.noise))
+            for speech in config.speeches
+        } | {config.channel_noise: self.core}
         self.shot = self.win = 0
         self.reward = 0.0
-        self.history = {agent: np.zeros(schedule.size, np.float32) for agent in AGENTS}
+        self.history = {agent: np.zeros(schedule.history_size, np.float32) for agent in AGENTS}
         self.moves: list[Any] = []
         self._state: State = None
         self._markers = {
@@ -57,22 +61,26 @@ class Match(InPlay):
         if gun is not None:
             core.gun = np.zeros(config.layout.shape, dtype=int)
             core.gun[gun] = 1
-        self._state, results = config.sharing.deal(self._draw(config.sharing.coins))
         for history in self.history.values():
             history.fill(0)
-            for name, places in config.sharing.shown_at_deal:
-                history[self.schedule.place(name, places)] = results[name]
-        self.dealt, self.played, self.moves = True, 0, []
+        if config.shared:
+            self._state, results = config.resource.deal(rng.random(self.schedule.coins))
+            for agent in AGENTS:
+                self._record(agent, self.schedule.dealt, results)
+        self.dealt = True
+        self.played = 0
+        self.moves = []
 
     def info(self) -> dict[str, int]:
         """A new info for a player: empty until the game is over."""
-        reported = self.config.sharing.reported if self.over else ()
+        reported = self.schedule.reported if self.over else ()
         return {name: getattr(self, name) for name in reported}
 
     def observe(self, agent: str) -> NDArray[np.float32]:
         """Return a new flat observation (D,)."""
         self.require_deal()
-        observation = self.history[agent].copy()
+        observation = np.zeros(self.schedule.size, np.float32)
+        observation[self.schedule.history] = self.history[agent]
         name, grid = ("field", self.core.field) if agent == ALICE else ("gun", self.core.gun)
         observation[self.schedule.slices[name]] = np.asarray(grid).ravel()
         for place in self._markers[agent][self.played]:
@@ -86,15 +94,23 @@ class Match(InPlay):
 
     def play_checked(self, move: Any) -> bool:
         """Play the current turn's checked move, and return whether that ended the game."""
-        turn, schedule = self.turn, self.schedule
-        draws = self._draw(len(turn.draws))
-        self._state, results = self.config.sharing.play(self._state, turn, move, draws)
-        for name, places in turn.shows:
-            self.history[turn.agent][schedule.place(name, places)] = results[name]
-        if turn.delivers:
-            self._deliver(turn.delivers, turn.agent)
+        turn = self.turn
+        results: Results = (move,)
+        if turn.draws:
+            draws = self.rng.random(len(turn.draws))
+            self._state, results = self.config.resource.measure(self._state, turn, move, draws)
+        if turn.spans:
+            self._record(turn.agent, turn.spans, results)
+        if turn.channel:
+            rows = turn.channel.rows
+            bits: NDArray[Any] = self.history[turn.agent][rows]
+            if turn.noise:
+                channel = self._channels[turn.noise]
+                channel.rng = self.rng  # It may have changed since the deal.
+                bits = channel.apply_channel_noise(bits)
+            self.history[other(turn.agent)][rows] = bits
         if turn.kind == "shoot":
-            self._shoot(int(results["shot"][0]))
+            self._shoot(int(results[0][0]))
         self.moves.append(move)
         self.played += 1
         return turn.kind == "shoot"
@@ -105,16 +121,9 @@ class Match(InPlay):
         shape = self.config.layout.shape
         return field.reshape(shape), divmod(int(gun.argmax()), shape[1])
 
-    def _draw(self, count: int) -> NDArray[np.float64]:
-        return self.rng.random(count) if count else _NO_DRAWS
-
-    def _deliver(self, part: str, sender: str) -> None:
-        place = self.schedule.slices[part]
-        bits: NDArray[Any] = self.history[sender][place]
-        if part == "comm":
-            self.core.rng = self.rng  # it may have changed since the deal
-            bits = self.core.apply_channel_noise(bits)
-        self.history[other(sender)][place] = bits
+    def _record(self, agent: str, spans: tuple[Span, ...], results: Results) -> None:
+        for span, bits in zip(spans, results, strict=False):
+            self.history[agent][span.rows] = bits
 
     def _shoot(self, shot: int) -> None:
         reward = win = self.core.evaluate(shot)

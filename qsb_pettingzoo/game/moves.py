@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Array, library_of
-from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits, to_bits
+from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits
 from qsb_pettingzoo.game.born import Floats, scaled
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import as_numbers
@@ -105,10 +105,14 @@ class BitMoves(Moves):
             array = array[:, 0]
         if array.shape == (count,) and turn.width <= MAX_INTEGER_BITS:
             limit = 1 << min(self.widths[seat], MAX_INTEGER_BITS)
-            values = array if array.dtype.kind in "iu" else array.astype(float)
-            valid = (values >= 0) & (values < limit) & (np.floor(values) == values)
+            if array.dtype.kind in "iu":
+                valid = (array >= 0) & (array < limit)
+            else:
+                values = array.astype(float)
+                valid = (values >= 0) & (values < limit) & (np.floor(values) == values)
             _refuse_invalid(array, valid, turn, f"an integer from 0 to {limit - 1}")
-            return to_bits(array, turn.width)
+            # Games lie along the last axis in memory, as the batch engine wants them.
+            return (array.astype(np.int64) >> np.arange(turn.width)[:, None] & 1).astype(np.uint8).T
         if array.ndim == 2 and len(array) == count and array.shape[1] in lengths:
             if not are_bits(array):
                 _refuse_invalid(array, np.isin(array, (0, 1)).all(axis=1), turn, "bits of 0 or 1")

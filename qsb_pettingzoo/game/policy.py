@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
@@ -94,7 +93,7 @@ def side_of(policy: Policy, agent: str) -> PolicyFunction:
 
 def _interface(config: GameConfig) -> tuple[Any, ...]:
     """All that must stay the same for a policy's observations and actions to keep their meaning."""
-    return config.schedule.slices, config.schedule.turns, config.sharing.meaning()
+    return config.schedule.slices, config.schedule.turns, config.qubits and config.qubits.operators
 
 
 def game_of(policy: Policy, game: GameKeywords) -> GameConfig:

@@ -1,17 +1,38 @@
-"""The turns of a game, and where each part of an observation lies."""
+"""A game is a list of turns. This file makes that list, and lays out the observation around it."""
 
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, Final, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, count, pairwise
+from typing import Final, Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from qsb_pettingzoo.game.sharing.base import Sharing
+from qsb_pettingzoo.game.boxes import SharedBoxes
+from qsb_pettingzoo.game.qubits import SharedQubits, action_size
 
 ALICE: Final = "alice_0"
 BOB: Final = "bob_0"
 AGENTS: Final = (ALICE, BOB)
 
-Shown = tuple[tuple[str, range], ...]  # parts of an observation, each with some of its places
+
+class Speech(NamedTuple):
+    """A player says so many bits, each of which flips on its way with chance `noise`."""
+
+    agent: str
+    bits: int
+    noise: float
+
+
+class Span(NamedTuple):
+    """Some places in a player's history, all within one part of the observation."""
+
+    part: str
+    start: int
+    stop: int
+
+    @property
+    def rows(self) -> slice:
+        """The places, as an index into the history."""
+        return slice(self.start, self.stop)
 
 
 @dataclass(frozen=True)
@@ -21,60 +42,94 @@ class Turn:
     Attributes:
         width: The bits in the move, or the numbers in an operator.
         number: Its place among this player's own turns.
-        shows: Where the mover's observation records the results.
-        delivers: The part that the other player gets when this turn is over, if any. Only the
-            message, "comm", passes through the noisy channel.
-        draws: Which of the game's uniform draws it takes.
+        move: Where the player's history records the bits that they chose.
+        outcome: Where it records what they measured.
+        channel: The places that are then copied to the other player. A private turn has none.
+        noise: The chance that the channel flips each of those bits. A policy does not see it, so
+            turns that differ only in it are equal.
+        draws: The resource's uniform draws that it takes. A turn that takes any is a measurement.
         boxes: The boxes that it measures.
     """
 
     agent: str
     kind: Literal["ask", "measure", "send", "shoot"]
     width: int
-    number: int
-    shows: Shown = ()
-    delivers: str | None = None
+    number: int = 0
+    move: Span | None = None
+    outcome: Span | None = None
+    channel: Span | None = None
+    noise: float = field(default=0.0, compare=False)
     draws: range = range(0)
     boxes: range = range(0)
 
+    @cached_property
+    def spans(self) -> tuple[Span, ...]:
+        """Where the turn's results go, in their order. The shot has no place."""
+        return tuple(span for span in (self.move, self.outcome) if span)
+
 
 class Schedule:
-    """Turns, action widths and observation offsets; every form of the game reads them here.
+    """The turns of a game and the offsets in its observations, which every form reads here.
 
     Attributes:
-        before_bob: How many turns come before Bob's first, and so cannot depend on the gun.
+        turns: All turns in order. The last is the shot.
+        dealt: Where both histories record what the resource shows at the deal.
         slices: Where each part lies in a flat observation of `size` floats.
-        history: Where the parts lie that the turns fill in.
+        history: Where the parts lie that the turns fill in. It has `history_size` places.
+        boxes, coins, setting_bits: The outcomes of boxes that each player sees, how many of those
+            come with the deal, and the bits in a setting.
+        before_bob: How many turns come before Bob's first, and so cannot depend on the gun.
+        width: The widest move.
+        reported: What a player's info holds once the game is over.
     """
 
-    def __init__(self, sharing: "Sharing") -> None:
-        self.turns, self._dealt = sharing.turns, sharing.shown_at_deal
-        self.boxes, self.coins = sharing.boxes, sharing.coins
-        self.setting_bits = sharing.setting_bits
-        self.own_width = {
-            agent: max(turn.width for turn in self.turns_of(agent)) for agent in AGENTS
-        }
-        self.before_bob = self.turns.index(self.turns_of(BOB)[0])
-        self.width = max(self.own_width.values())
-
+    def __init__(
+        self, cells: int, speeches: Sequence[Speech], shared: SharedBoxes | SharedQubits | None
+    ) -> None:
+        boxes = shared if isinstance(shared, SharedBoxes) else None
+        self.boxes = boxes.count if boxes else 0
+        self.coins = self.boxes - sum(boxes.rounds) if boxes else 0
+        self.setting_bits = boxes.setting_bits if boxes else 1
         lengths = {
-            "field": sharing.layout.cells,
-            "gun": sharing.layout.cells,
-            "comm": sharing.layout.comms_size,
-            "question": sharing.question_bits,
+            "field": cells,
+            "gun": cells,
+            "comm": sum(speech.bits for speech in speeches if speech.agent == ALICE),
+            "question": sum(speech.bits for speech in speeches if speech.agent == BOB),
             "settings": self.boxes * self.setting_bits,
             "outcomes": self.boxes,
             "role": len(AGENTS),
-            "turn": 1 + max(turn.number for turn in self.turns),
         }
         ends = pairwise(accumulate(lengths.values(), initial=0))
         self.slices = {name: slice(*end) for name, end in zip(lengths, ends, strict=True)}
         self.history = slice(self.slices["comm"].start, self.slices["role"].start)
-        self.size = sum(lengths.values())
+        self.history_size = self.history.stop - self.history.start
+        self.dealt = (self.span("outcomes"),) if self.coins else ()
+
+        turns = [*self._spoken(speeches), Turn(BOB, "shoot", 1)]
+        if boxes:
+            *spoken, shot = turns
+            turns = [*self._rounds(ALICE, boxes), *spoken, *self._rounds(BOB, boxes), shot]
+        elif isinstance(shared, SharedQubits):
+            turns = self._measured(*turns, size=action_size(shared))
+        numbers = {agent: count() for agent in AGENTS}
+        self.turns = tuple(replace(turn, number=next(numbers[turn.agent])) for turn in turns)
+
+        self.size = self.slices["role"].stop + 1 + max(turn.number for turn in self.turns)
+        self.slices["turn"] = slice(self.slices["role"].stop, self.size)
+        self.before_bob = self.turns.index(self.turns_of(BOB)[0])
+        self.width = max(turn.width for turn in turns)
+        self.reported = ("win", "shot") if turns[-1].draws else ("win",)
 
     def turns_of(self, agent: str) -> list[Turn]:
         """One player's turns, in order."""
         return [turn for turn in self.turns if turn.agent == agent]
+
+    def span(self, part: str, start: int = 0, stop: int | None = None) -> Span:
+        """Some places of a part, counted from its beginning; by default all of them."""
+        places = self.slices[part]
+        first = places.start - self.history.start
+        length = places.stop - places.start if stop is None else stop
+        return Span(part, first + start, first + length)
 
     def parts(self, agent: str | None) -> dict[str, slice]:
         """The non-empty parts of an agent's own view; with None, of a view that serves both."""
@@ -85,11 +140,6 @@ class Schedule:
             if name not in hidden and part.stop > part.start
         }
 
-    def place(self, name: str, within: range) -> slice:
-        """Where some places of a part lie in an observation."""
-        start = self.slices[name].start
-        return slice(start + within.start, start + within.stop)
-
     def markers(self, agent: str, played: int) -> list[int]:
         """The places that are 1 in `role` and `turn` once `played` turns are over."""
         places = [self.slices["role"].start + AGENTS.index(agent)]
@@ -97,15 +147,69 @@ class Schedule:
             places.append(self.slices["turn"].start + self.turns[played].number)
         return places
 
+    def news(self, agent: str, played: int) -> list[Span]:
+        """What an agent has heard or measured once `played` turns are over, in that order."""
+        spans = (
+            turn.outcome if turn.agent == agent else turn.channel for turn in self.turns[:played]
+        )
+        return [*self.dealt, *filter(None, spans)]
+
     def seen(self, agent: str, played: int) -> dict[str, slice]:
-        """By part, the places that the deal and the first `played` turns have shown an agent."""
-        seen = {name: self.place(name, places) for name, places in self._dealt}
-        for turn in self.turns[:played]:
-            if turn.agent == agent:  # a part fills up from its start
-                seen |= {name: self.place(name, range(places.stop)) for name, places in turn.shows}
-            elif turn.delivers:
-                seen[turn.delivers] = self.slices[turn.delivers]
-        return seen
+        """By part, the places of an observation that hold an agent's news and moves by then."""
+        moves = [turn.move for turn in self.turns[:played] if turn.agent == agent and turn.move]
+        return {
+            span.part: slice(self.slices[span.part].start, self.history.start + span.stop)
+            for span in self.news(agent, played) + moves  # A part fills up from its start.
+        }
+
+    def _spoken(self, speeches: Sequence[Speech]) -> list[Turn]:
+        """Alice's speeches fill `comm` from its start, and Bob's fill `question`."""
+        turns = []
+        said = dict.fromkeys(AGENTS, 0)
+        for agent, bits, noise in speeches:
+            span = self.span(
+                "comm" if agent == ALICE else "question", said[agent], said[agent] + bits
+            )
+            said[agent] += bits
+            kind: Literal["send", "ask"] = "send" if agent == ALICE else "ask"
+            turns.append(Turn(agent, kind, bits, move=span, channel=span, noise=noise))
+        return turns
+
+    def _rounds(self, agent: str, boxes: SharedBoxes) -> list[Turn]:
+        """A player measures the boxes in private, a round at a time."""
+        bits = boxes.setting_bits
+        first_draw = AGENTS.index(agent) * boxes.count
+        return [
+            Turn(
+                agent,
+                "measure",
+                width=(stop - start) * bits,
+                move=self.span("settings", start * bits, stop * bits),
+                outcome=self.span("outcomes", start, stop),
+                draws=range(first_draw + start, first_draw + stop),
+                boxes=range(start, stop),
+            )
+            for start, stop in pairwise(accumulate(boxes.rounds, initial=0))
+        ]
+
+    def _measured(self, message: Turn, shot: Turn, *, size: int) -> list[Turn]:
+        """With qubits, each bit and the shot is an outcome. The bits arrive together."""
+        bits = message.width
+        *private, last = (
+            Turn(
+                ALICE,
+                "send",
+                size,
+                outcome=self.span("comm", bit, bit + 1),
+                draws=range(bit, bit + 1),
+            )
+            for bit in range(bits)
+        )
+        return [
+            *private,
+            replace(last, channel=message.channel, noise=message.noise),
+            replace(shot, width=size, draws=range(bits, bits + 1)),
+        ]
 
 
 def other(agent: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of
 from qsb_pettingzoo.support.refusals import BadValueError
 

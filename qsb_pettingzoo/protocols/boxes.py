@@ -1,16 +1,14 @@
 """A protocol with boxes or coins, as formulas in text and in a picture."""
 
 import textwrap
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits, to_bits
-from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.protocols.formulas import formula
-from qsb_pettingzoo.protocols.tables import Tables
+from qsb_pettingzoo.protocols.tables import Protocol, digits
 from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:
@@ -20,43 +18,28 @@ _KEY = "x: cell, m: message bit, s and a: Alice's setting and outcome, t and b: 
 _WRAP = 90
 
 
-@dataclass(frozen=True)
-class Formulas:
-    """Alice's moves, and Bob's for each gun, as lines of "name = formula"."""
-
-    shape: tuple[int, int]
-    alice: list[str]
-    bob: list[list[str]]
-
-    @classmethod
-    def of(cls, config: GameConfig, tables: Tables) -> "Formulas":
-        """Read the tables of a protocol that lists every field."""
-        cells, bits, boxes = config.layout.cells, config.comms_size, config.schedule.boxes
-        hers, his = _names("x", cells) + _names("a", boxes), _names("m", bits) + _names("b", boxes)
-
-        def lines(moves: dict[str, Bits], names: list[str]) -> list[str]:
-            """Each move is (·, 2**K) by the player's outcomes, which become the last variables."""
-            return [f"{name} = {formula(move.T.ravel(), names)}" for name, move in moves.items()]
-
-        alice = _settings("s", tables["alice_settings"].reshape(-1, 2**boxes, boxes), config)
-        sent = tables["sent"].reshape(-1, 2**boxes, bits)
-        alice |= {name: sent[..., bit] for bit, name in enumerate(_names("m", bits))}
-        settings = tables["bob_settings"].reshape(-1, cells, 2**boxes, boxes)
-        shots = tables["shots"].reshape(-1, cells, 2**boxes)
-        bob = [
-            lines(_settings("t", settings[:, gun], config) | {"shot": shots[:, gun]}, his)
-            for gun in range(cells)
-        ]
-        return cls(config.layout.shape, lines(alice, hers), bob)
+class BoxProtocol(Protocol):
+    """A formula needs every field, so with a list of fields the moves are listed instead."""
 
     def __str__(self) -> str:
-        guns = [f"gun {gun}: {'; '.join(lines)}" for gun, lines in enumerate(self.bob)]
-        return "\n".join([_KEY, "", "Alice", *self.alice, "", "Bob", *guns])
+        if self._listed:
+            hers = self._listing(ALICE, ["field", "has seen", "plays"], _in_words)
+            his = self._listing(BOB, ["gun", "has seen", "plays"], _in_words)
+            return f"{hers}\n\n{his}"
+        guns = [
+            f"gun {gun}: {'; '.join(self._formulas(BOB, gun))}"
+            for gun in range(self.config.layout.cells)
+        ]
+        return "\n".join([_KEY, "", "Alice", *self._formulas(ALICE), "", "Bob", *guns])
 
-    def figure(self) -> "Figure":
+    def plot(self) -> "Figure":
         """Alice's lines above the field, with Bob's in each cell. Cells alike share a colour."""
-        (rows, cols), wrap = self.shape, max(18, _WRAP // self.shape[1] - 4)
-        hers, his = _wrapped(self.alice, _WRAP), [_wrapped(lines, wrap) for lines in self.bob]
+        if self._listed:
+            return super().plot()
+        rows, cols = self.config.layout.shape
+        wrap = max(18, _WRAP // cols - 4)
+        hers = _wrapped(self._formulas(ALICE), _WRAP)
+        his = [_wrapped(self._formulas(BOB, gun), wrap) for gun in range(rows * cols)]
         top = 0.2 * hers.count("\n") + 0.3
         bottom = rows * (0.17 * max(text.count("\n") for text in his) + 0.55)
         figure = new_figure(max(7, 1.4 * cols), top + bottom + 1.1)
@@ -75,20 +58,34 @@ class Formulas:
         figure.supxlabel(_KEY, fontsize=8.5)
         return figure
 
+    def _formulas(self, agent: str, gun: int = 0) -> list[str]:
+        """A line of "name = formula" for each bit that Alice chooses, or that Bob does at a gun."""
+        schedule = self.config.schedule
+        setting, outcome = "sa" if agent == ALICE else "tb"
+        settings = _names(setting, schedule.boxes)
+        if schedule.setting_bits > 1:
+            settings = [f"{box}[{bit}]" for box in settings for bit in range(schedule.setting_bits)]
+        history = [
+            *_names("m", self.config.comms_size),
+            *settings,
+            *_names(outcome, schedule.boxes),
+        ]
+        cells = _names("x", self.config.layout.cells) if agent == ALICE else []
+        lines = []
+        for turn in schedule.turns_of(agent):
+            moves = self._table(turn) if agent == ALICE else self._table(turn)[:, gun]
+            variables = cells + [history[place] for place in self._news(turn)]
+            for bit, name in enumerate(history[turn.move.rows] if turn.move else ["shot"]):
+                lines.append(f"{name} = {formula(moves[..., bit].ravel(), variables)}")
+        return lines
+
 
 def _names(letter: str, count: int) -> list[str]:
     return [f"{letter}{number}" for number in range(count)]
 
 
-def _settings(letter: str, settings: NDArray[Any], config: GameConfig) -> dict[str, Bits]:
-    """Each bit of each setting (·, ·, K) by name. A coin has no setting."""
-    schedule = config.schedule
-    bits = to_bits(settings, schedule.setting_bits)
-    return {
-        f"{letter}{box}" + f"[{bit}]" * (schedule.setting_bits > 1): bits[:, :, box, bit]
-        for box in range(schedule.boxes - schedule.coins)
-        for bit in range(schedule.setting_bits)
-    }
+def _in_words(turn: Turn, move: Bits) -> str:
+    return f"{turn.kind} {digits(move)}"
 
 
 def _wrapped(lines: list[str], width: int) -> str:

@@ -1,11 +1,14 @@
-"""Bob's codewords (messages, rows, cols) as text and as a picture."""
+"""Protocols with nothing shared, shown by Bob's codewords (messages, rows, cols)."""
 
 import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits, to_bits
+from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.turns import ALICE
+from qsb_pettingzoo.protocols.tables import Protocol, digits
 from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:
@@ -13,11 +16,59 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CODEWORDS = 256
+_MOST_LABELLED = 16
 _LINE = 80
 _COLOURS = np.array([(0.13, 0.31, 0.49), (0.96, 0.75, 0.33)])
 
 
-def as_text(codebook: Bits, bits: int) -> str:
+class CodeProtocol(Protocol):
+    """Alice sends one message, and Bob has a codeword for each."""
+
+    @property
+    def codebook(self) -> Bits:
+        shots = self._table(self.config.schedule.turns[-1])
+        return shots.reshape(-1, *self.config.layout.shape).copy()
+
+    @property
+    def messages(self) -> NDArray[np.int64] | None:
+        if self._listed:
+            return None
+        sent = from_bits(self._table(self.config.schedule.turns_of(ALICE)[0]))
+        return sent[0] if len(sent) == 1 else sent
+
+    def plot(self) -> "Figure":
+        side = _side(self.codebook)
+        figure = new_figure(side, side)
+        draw_codewords(figure.subplots(), self.codebook, self.config.comms_size)
+        return figure
+
+    def __str__(self) -> str:
+        return _as_text(self.codebook, self.config.comms_size)
+
+
+class DialogueProtocol(CodeProtocol):
+    """Bob asks first, and his questions are shown beside the codewords."""
+
+    @property
+    def questions(self) -> NDArray[np.int64]:
+        asked = self._table(self.config.schedule.turns[0])
+        return from_bits(asked).reshape(self.config.layout.shape)
+
+    def plot(self) -> "Figure":
+        side = _side(self.codebook)
+        figure = new_figure(side + 4, side)
+        left, right = figure.subplots(1, 2, width_ratios=(4, side))
+        _draw_questions(left, self.questions)
+        draw_codewords(right, self.codebook, self.config.comms_size)
+        return figure
+
+    def __str__(self) -> str:
+        width = len(str(self.questions.max()))
+        grid = [" ".join(f"{question:>{width}}" for question in row) for row in self.questions]
+        return "\n".join(["What Bob asks, by gun", "", *grid, "", super().__str__()])
+
+
+def _as_text(codebook: Bits, bits: int) -> str:
     """The codewords side by side, each under its message, first bit first."""
     blocks = [
         [name, *map(" ".join, np.where(word, "#", "."))]
@@ -32,12 +83,9 @@ def as_text(codebook: Bits, bits: int) -> str:
     return "\n".join(lines)
 
 
-def as_figure(codebook: Bits, bits: int) -> "Figure":
-    """A new figure with the codewords."""
-    side = 4.5 if len(codebook) <= 16 else 10
-    picture = new_figure(side, side)
-    draw_codewords(picture.subplots(), codebook, bits)
-    return picture
+def _side(codebook: Bits) -> float:
+    """The inches that a picture of the codewords takes."""
+    return 4.5 if len(codebook) <= 16 else 10
 
 
 def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:
@@ -56,7 +104,22 @@ def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:
         )
         size = 9 if len(names) <= 16 else 5
         axes.text(left + cols / 2, top, name, ha="center", va="bottom", fontsize=size)
-    axes.set_title(_title(len(names), bits, "yellow"), fontsize=11, pad=18)
+    _frame(axes, _title(len(names), bits, "yellow"))
+
+
+def _draw_questions(axes: "Axes", questions: NDArray[np.int64]) -> None:
+    """Guns with the same question share a colour."""
+    _, sets = np.unique(questions, return_inverse=True)
+    colours = sets.reshape(questions.shape) % 12
+    axes.pcolormesh(colours, cmap="Set3", vmin=0, vmax=12, edgecolors="white", linewidth=1)
+    if max(questions.shape) <= _MOST_LABELLED:
+        for (row, col), question in np.ndenumerate(questions):
+            axes.text(col + 0.5, row + 0.5, str(question), ha="center", va="center", size=9)
+    _frame(axes, "What Bob asks,\nby gun")
+
+
+def _frame(axes: "Axes", title: str) -> None:
+    axes.set_title(title, fontsize=11, pad=18)
     axes.set_aspect("equal")
     axes.invert_yaxis()
     axes.set_axis_off()
@@ -64,9 +127,9 @@ def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:
 
 def _names(codebook: Bits, bits: int) -> list[str]:
     messages = to_bits(np.arange(min(len(codebook), MOST_CODEWORDS)), bits)
-    return ["".join(map(str, message)) for message in messages]
+    return [digits(message) for message in messages]
 
 
 def _title(shown: int, bits: int, mark: str) -> str:
-    cut = f", the first {shown} of {2**bits}" * (shown < 2**bits)
+    cut = f", the first {shown} of {2**bits}" if shown < 2**bits else ""
     return f"Where Bob fires ({mark}), by message{cut}"

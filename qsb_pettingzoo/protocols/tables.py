@@ -1,14 +1,17 @@
-"""What all protocols have in common."""
+"""A policy as the moves that `walk` finds, which is all that protocols have in common."""
 
-import math
+from collections.abc import Callable
+from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.policy import Observations
+from qsb_pettingzoo.game.turns import ALICE, Turn
+from qsb_pettingzoo.render.scene import NAMES
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.refusals import BadValueError
 
@@ -16,25 +19,21 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Tables = dict[str, NDArray[Any]]
-MOST_ROWS = 64  # of one player, in print
+_MOST_ROWS = 64  # No more of a player's moves are printed.
 
 
 class Protocol(Scripted):
     """A deterministic policy as tables; see `protocol`.
 
-    `tables` is not a public interface, but its names and rows are part of a run folder's format.
-    It has "fields" only if not all of them are listed.
+    `tables` is not a public interface, but it is part of a run folder's format. Under a name such
+    as "bob_0 1" it has the moves (R, I, width) of that player's turn, as in a `Branches`. It has
+    "fields" only if not all of them are listed.
     """
 
     def __init__(self, config: GameConfig, tables: Tables) -> None:
         super().__init__(config)
         self.tables = tables
         self._listed = {field.tobytes(): row for row, field in enumerate(tables.get("fields", []))}
-
-    @staticmethod
-    def ask(examiner: Examiner, fields: Bits) -> Tables:
-        """The tables of a deterministic policy, with Alice's rows for these fields (F, N)."""
-        raise NotImplementedError
 
     @property
     def questions(self) -> NDArray[np.int64] | None:
@@ -95,20 +94,52 @@ class Protocol(Scripted):
                 "this protocol knows only the fields that its own game deals"
             ) from None
 
-    def _fields(self, rows: NDArray[Any]) -> Bits:
-        """The fields (B, N) at some places in Alice's tables."""
-        cells = self.config.layout.cells
-        return np.asarray(self.tables["fields"][rows]) if self._listed else to_bits(rows, cells)
+    def _table(self, turn: Turn) -> NDArray[Any]:
+        return self.tables[f"{turn.agent} {turn.number}"]
+
+    def _news(self, turn: Turn) -> list[int]:
+        """The places in the history whose bits number the rows of a turn's table."""
+        schedule = self.config.schedule
+        spans = schedule.news(turn.agent, schedule.turns.index(turn))
+        return [place for span in spans for place in range(span.start, span.stop)]
+
+    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+        news = from_bits(observations[:, self.config.schedule.history][:, self._news(turn)])
+        if turn.agent == ALICE:
+            return np.asarray(
+                self._table(turn)[news, self._rows(self._part(observations, "field"))]
+            )
+        return np.asarray(self._table(turn)[news, self._gun(observations)])
+
+    def _listing(self, agent: str, headings: list[str], words: Callable[[Turn, Any], str]) -> str:
+        """A player's first moves, with columns for the field or gun, the news and the move."""
+        turns = self.config.schedule.turns_of(agent)
+        tables = [self._table(turn) for turn in turns]
+        inputs = tables[0].shape[1]
+        situations = [
+            (turn, news)
+            for turn, table in zip(turns, tables, strict=True)
+            for news in range(min(len(table), _MOST_ROWS))
+        ]
+        rows = [headings]
+        for number, (turn, news) in islice(product(range(inputs), situations), _MOST_ROWS):
+            own = digits(self._field(number)) if agent == ALICE else str(number)
+            seen = digits(to_bits(news, len(self._news(turn))))
+            rows.append([own, seen or "-", words(turn, self._table(turn)[news, number])])
+        columns = [column for column in zip(*rows, strict=True) if {*column[1:]} != {"-"}]
+        padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+        lines = [NAMES[agent], *("  ".join(row).rstrip() for row in zip(*padded, strict=True))]
+        if (more := inputs * sum(map(len, tables)) - _MOST_ROWS) > 0:
+            lines.append(f"and {more} more")
+        return "\n".join(lines)
+
+    def _field(self, row: int) -> Bits:
+        """The field (N,) at one place in Alice's tables."""
+        return (
+            self.tables["fields"][row] if self._listed else to_bits(row, self.config.layout.cells)
+        )
 
 
-def listing(player: str, count: int, columns: dict[str, Any]) -> str:
-    """A player's first rows of `count` under headings. A row of bits is written without spaces."""
-    cells = [[name, *("".join(map(str, row)) for row in rows)] for name, rows in columns.items()]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
-    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    return "\n".join([player, *lines, *[f"and {count - MOST_ROWS} more"] * (count > MOST_ROWS)])
-
-
-def first_rows(*shape: int) -> tuple[NDArray[np.intp], ...]:
-    """The indices of the rows of a table that are printed."""
-    return np.unravel_index(np.arange(min(MOST_ROWS, math.prod(shape))), shape)
+def digits(bits: Bits) -> str:
+    """Bits as text, the first bit first."""
+    return "".join(map(str, bits))

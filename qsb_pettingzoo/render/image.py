@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.render.canvas import Canvas, Colour
 from qsb_pettingzoo.render.scene import Scene
+from qsb_pettingzoo.support.checks import counted
 
 NIGHT, PANEL, SEA = (13, 23, 40), (30, 45, 70), (33, 78, 125)
 INK, FAINT, ENEMY = (238, 243, 250), (146, 163, 189), (244, 190, 84)
@@ -20,7 +21,7 @@ _SMALLEST_TILE = 12
 
 def draw_image(scene: Scene) -> NDArray[np.uint8]:
     """Return Alice's field, the channel, Bob's gun and the verdict as (height, width, 3)."""
-    height = 496 if scene.boxes or scene.pairs or scene.question_bits else 416
+    height = 496 if len(scene.panels) > 1 else 416
     canvas = Canvas(WIDTH, height, NIGHT)
     zones = "; hazards are red" if scene.exposure.any() else ""
     titles = {ALICE: ("Alice", "sees the field"), BOB: ("Bob", f"sees the gun{zones}")}
@@ -29,13 +30,9 @@ def draw_image(scene: Scene) -> NDArray[np.uint8]:
         canvas.text(_LEFT[agent] + GRID / 2, 57, sees, 14, FAINT)
     _grid(canvas, _LEFT[ALICE], scene.field, np.broadcast_to(SEA, (*scene.field.shape, 3)))
     _bobs_grid(canvas, scene)
-    _channel(canvas, scene)
-    if scene.question_bits:
-        _question(canvas, scene)
-    if scene.boxes:
-        _boxes(canvas, scene)
-    if scene.pairs:
-        _qubits(canvas, scene)
+    painters = {"comm": _channel, "question": _question, "outcomes": _boxes, "qubits": _qubits}
+    for panel in scene.panels:
+        painters[panel](canvas, scene)
     colour = FAINT if scene.win is None else WIN if scene.win else DANGER
     canvas.box(MARGIN, height - 64, WIDTH - 2 * MARGIN, 44, PANEL, 10)
     canvas.text(WIDTH / 2, height - 42, scene.caption, 20, colour)
@@ -90,9 +87,7 @@ def _channel(canvas: Canvas, scene: Scene) -> None:
     middle, sent_y, received_y = WIDTH / 2, GRID_TOP + 64, GRID_TOP + 192
     flips = [a != b for a, b in zip(scene.sent, scene.received, strict=False)]
     canvas.text(middle, 32, "Channel", 24, INK)
-    canvas.text(
-        middle, 57, f"{scene.bits} bit{'s' * (scene.bits > 1)}{_cut(scene.bits)}", 14, FAINT
-    )
+    canvas.text(middle, 57, counted(scene.bits, "bit") + _cut(scene.bits), 14, FAINT)
     canvas.text(middle, sent_y - 40, "sent", 15, FAINT)
     canvas.text(middle, received_y + 40, "received", 15, FAINT)
     if any(flips):
@@ -143,9 +138,7 @@ def _boxes(canvas: Canvas, scene: Scene) -> None:
 def _qubits(canvas: Canvas, scene: Scene) -> None:
     """The link between the players' qubits, and each one's last two moves."""
     y, middle = GRID_TOP + GRID + 48, WIDTH / 2
-    canvas.text(
-        middle, y - 22, f"{scene.pairs} entangled pair{'s' * (scene.pairs > 1)}", 15, QUANTUM
-    )
+    canvas.text(middle, y - 22, counted(scene.pairs, "entangled pair"), 15, QUANTUM)
     along = np.linspace(-48, 48, 97)
     wave = np.stack([middle + along, y + 6 + 5 * np.sin(along * np.pi / 12)], axis=1)
     canvas.line(QUANTUM, 2, *wave.ravel())

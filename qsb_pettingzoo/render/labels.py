@@ -2,7 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
+from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.turns import BOB
+from qsb_pettingzoo.support.checks import counted
 from qsb_pettingzoo.theory.limits import Limits
 
 LIMIT_STYLES: dict[str, dict[str, Any]] = {
@@ -22,10 +27,30 @@ def describe_game(config: GameConfig) -> str:
     parts = [f"{rows} × {cols} field", f"{config.comms_size}-bit message"]
     parts.append(str(config.fields or f"enemy probability {config.enemy_probability:g}"))
     parts.append(f"noise {config.channel_noise:g}")
-    parts += config.sharing.describe()
+    parts += [f"{bits}-bit question" for agent, bits, _ in config.speeches if agent == BOB]
+    if config.boxes:
+        parts.append(_describe_boxes(config.boxes))
+    if qubits := config.qubits:
+        parts.append(counted(qubits.pairs, "qubit pair"))
+        if qubits.observables == "all":
+            parts.append("all observables")
+        if qubits.visibility < 1:
+            parts.append(f"visibility {qubits.visibility:g}")
     if config.reward_model:
         parts.append(type(config.reward_model).__name__)
     return ", ".join(parts)
+
+
+def _describe_boxes(boxes: SharedBoxes) -> str:
+    if not boxes.rounds:
+        return counted(boxes.count, "coin")
+    name = f"boxes {','.join(map(str, boxes.rounds))}"
+    if boxes == SharedBoxes.entangled(boxes.rounds):
+        return name
+    p_high = (1 + boxes.table[0][0]) / 2
+    if boxes.settings == (2, 2) and np.allclose(boxes.table, SharedBoxes.pr(p_high).table):
+        return f"{name} at p_high {p_high:g}"
+    return f"{name} with correlations {np.round(boxes.table, 3).tolist()}"
 
 
 def limit_rows(known: Limits) -> dict[str, tuple[str, float | None, str]]:

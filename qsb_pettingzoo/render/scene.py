@@ -22,6 +22,7 @@ class Scene:
     field: NDArray[np.int_]
     gun: tuple[int, int]
     exposure: NDArray[np.float64]  # for each cell, the chance that a hazard acts on a shot there
+    panels: list[str]  # the parts of the history that the game has, and "qubits" if it has any
     question_bits: int
     question: list[int]  # empty until it has been asked
     bits: int
@@ -46,17 +47,22 @@ def scene_of(match: Match) -> Scene:
 
     def seen(agent: str, name: str) -> NDArray[np.int64]:
         place = schedule.seen(agent, match.played).get(name, slice(0))
-        return match.history[agent][place].astype(np.int64)
+        return match.observe(agent)[place].astype(np.int64)
 
     settings = {
         agent: seen(agent, "settings").reshape(-1, schedule.setting_bits) for agent in AGENTS
     }
     qubits = match.config.qubits
-    pairs, measurements = (qubits.pairs, _measurements(match)) if qubits else (0, {})
+    panels: list[str] = [
+        part for part in ("comm", "question", "outcomes") if part in schedule.parts(None)
+    ]
+    if qubits:
+        panels.append("qubits")
     return Scene(
         field=field,
         gun=gun,
         exposure=exposure.reshape(field.shape),
+        panels=panels,
         question_bits=match.config.question_size,
         question=seen(BOB, "question").tolist(),
         bits=match.config.comms_size,
@@ -65,8 +71,8 @@ def scene_of(match: Match) -> Scene:
         boxes=schedule.boxes,
         settings={agent: from_bits(bits).tolist() for agent, bits in settings.items()},
         outcomes={agent: seen(agent, "outcomes").tolist() for agent in AGENTS},
-        pairs=pairs,
-        measurements=measurements,
+        pairs=qubits.pairs if qubits else 0,
+        measurements=_measurements(match) if qubits else {},
         win=bool(match.win) if match.over else None,
         caption=_caption(match, bool(field[gun])),
     )
@@ -76,8 +82,9 @@ def _measurements(match: Match) -> dict[str, list[str]]:
     measurements: dict[str, list[str]] = {agent: [] for agent in AGENTS}
     for turn, action in zip(match.schedule.turns, match.moves, strict=False):
         words = describe_action(action, match.config.born, most=3)
-        transposed = turn.agent == BOB and "Y" in words
-        measurements[turn.agent].append(words + ", transposed" * transposed)
+        if turn.agent == BOB and "Y" in words:
+            words += ", transposed"
+        measurements[turn.agent].append(words)
     return measurements
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.bits import Bits, are_bits
-from qsb_pettingzoo.game.config import with_suitable_actions
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameKeywords, with_suitable_actions
 from qsb_pettingzoo.support.checks import checked_seed, fits_memory, real
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 

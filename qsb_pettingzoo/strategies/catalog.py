@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Unpack
 
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.strategies import assisted, classical, quantum, scripted
 from qsb_pettingzoo.strategies.unmeasured import also_with_qubits

@@ -87,6 +87,8 @@ class Classical(Scripted):
 class Asking(Scripted):
     """Bob's question names a run of cells, and the players play that run's plan on it."""
 
+    convention = "A question is the number of a run of cells, lowest bit first; that run is played."
+
     def __init__(self, config: GameConfig, split: Sequence[dialogue.Sets]) -> None:
         super().__init__(config)
         self._split = [(sets.cells, BlockCode(sets.plan, config, sets.cells)) for sets in split]

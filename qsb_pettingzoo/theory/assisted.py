@@ -3,9 +3,20 @@
 Under p_high = ½ one player inverts every outcome, so the boxes are worth those of 1 − p_high.
 """
 
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.blocks import Blocks, Majorities, win_rate
 from qsb_pettingzoo.theory.majority import channel_strength
+
+
+def assisted_win_rates(config: GameConfig, p_high: float) -> dict[str, float | None]:
+    """Both strategies' win rates by name. The formulas need independent cells and no question."""
+    if config.fields or config.question_size:
+        return {"hybrid": None, "pyramid": None}
+    return {
+        "hybrid": hybrid_win_rate(config.layout, p_high),
+        "pyramid": pyramid_win_rate(config.layout, p_high),
+    }
 
 
 def pyramid_rounds(cells: int) -> tuple[int, ...] | None:

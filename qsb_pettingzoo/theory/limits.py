@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Unpack
 
-from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.scenarios.listing import listed_fields
 from qsb_pettingzoo.theory import blocks, bounds, dialogue

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.support.checks import one_of
 

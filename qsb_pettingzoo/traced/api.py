@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.support.extras import require_extra
 
 if TYPE_CHECKING:

@@ -20,14 +20,14 @@ class Deal(NamedTuple):
 
     field: Array  # uint32 words, in which cell i is bit i % 32 of word i // 32
     gun: Array
-    draws: Array  # uniform, for `Sharing.deal`
+    draws: Array  # uniform, for `Resource.deal`
 
 
 class Dealer:
     """Deals the games of one config."""
 
     def __init__(self, config: GameConfig) -> None:
-        self._cells, self._coins = config.layout.cells, config.sharing.coins
+        self._cells, self._coins = config.layout.cells, config.schedule.coins
         self._chance, self._words = config.enemy_probability, -(-self._cells // _WORD)
         if config.fields is None:
             is_fair = self._chance == 0.5

@@ -11,8 +11,8 @@ from jax.typing import ArrayLike
 
 from qsb_pettingzoo.game.channel import transmit
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.sharing.base import Results
-from qsb_pettingzoo.game.turns import AGENTS, BOB, Shown, Turn
+from qsb_pettingzoo.game.resources import Results
+from qsb_pettingzoo.game.turns import AGENTS, BOB, Span, Turn
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.traced import dealer
@@ -24,7 +24,7 @@ class Position(NamedTuple):
 
     field: Array  # packed, as `Deal` has it
     gun: Array
-    shared: Any  # the state of `Sharing.play`
+    shared: Any  # the state of the resource
     histories: tuple[Array, ...]  # what the turns have shown each player
     played: Array
 
@@ -118,10 +118,10 @@ class JaxGame:
 
     def deal(self, key: Array) -> Position:
         """The position before the first turn."""
-        sharing, (field, gun, draws) = self.config.sharing, self._dealer.deal(key)
-        shared, results = sharing.deal(draws.astype(float))
-        blank = jnp.zeros(self._schedule.history.stop - self._schedule.history.start, bool)
-        history = self._recorded(blank, sharing.shown_at_deal, results)
+        field, gun, draws = self._dealer.deal(key)
+        shared, results = self.config.resource.deal(draws.astype(float))
+        blank = jnp.zeros(self._schedule.history_size, bool)
+        history = _recorded(blank, self._schedule.dealt, results)
         shared, histories = _varying_with(gun, (shared, (history, history)))
         return Position(field, gun, shared, histories, jnp.zeros((), jnp.int32))
 
@@ -130,8 +130,8 @@ class JaxGame:
         draws = dealer.uniforms(key, self._draws)
 
         def branch(turn: Turn | None) -> Any:
-            later, reward = self._play_turn(turn, position, move, draws)
-            return _varying_with((position, move, draws), (later.shared, later.histories, reward))
+            later = self._play_turn(turn, position, move, draws)
+            return _varying_with((position, move, draws), later)
 
         branches = [partial(branch, turn) for turn in (*self._schedule.turns, None)]
         # On accelerators, JAX's default would round the Born rule to three digits.
@@ -169,48 +169,43 @@ class JaxGame:
 
     def _play_turn(
         self, turn: Turn | None, position: Position, move: Array, draws: Array
-    ) -> tuple[Position, Array]:
-        """The turn's own draws come first, and then the channel's or the reward's."""
+    ) -> tuple[Any, tuple[Array, ...], Array]:
+        """The resource's next state, both histories and the reward. None is a game that is over."""
+        shared = position.shared
         reward = jnp.zeros((), jnp.float32)
         if turn is None:
-            return position, reward
-        own, rest = draws[: len(turn.draws)], draws[len(turn.draws) : self._draws_on(turn)]
-        shared, results = self.config.sharing.play(
-            position.shared, turn, move[: turn.width], own.astype(float)
-        )
-        histories, player = list(position.histories), AGENTS.index(turn.agent)
-        histories[player] = self._recorded(histories[player], turn.shows, results)
-        if part := turn.delivers:
-            bits = histories[player][self._within_history(self._schedule.slices[part])]
-            bits = (
-                transmit(bits.astype(jnp.int8), self.config.channel_noise, rest)
-                if rest.size
-                else bits
+            return shared, position.histories, reward
+        # The measurement's draws come first, and then the channel's or the reward's.
+        own, rest = jnp.split(draws[: self._draws_on(turn)], [len(turn.draws)])
+        results: Results = (move[: turn.width],)
+        if turn.draws:
+            shared, results = self.config.resource.measure(
+                shared, turn, move[: turn.width], own.astype(float)
             )
-            histories[1 - player] = self._recorded(
-                histories[1 - player], ((part, range(len(bits))),), {part: bits}
-            )
+        player = AGENTS.index(turn.agent)
+        histories = list(position.histories)
+        histories[player] = _recorded(histories[player], turn.spans, results)
+        if turn.channel:
+            bits = histories[player][turn.channel.rows]
+            if turn.noise:
+                bits = transmit(bits.astype(jnp.int8), turn.noise, rest)
+            histories[1 - player] = _recorded(histories[1 - player], (turn.channel,), (bits,))
         if turn.kind == "shoot":
-            cell, shot = dealer.cell_at(position.field, position.gun), results["shot"][0]
-            reward = self._reward(cell, position.gun, shot, rest).astype(jnp.float32)
-        return position._replace(shared=shared, histories=tuple(histories)), reward
+            cell = dealer.cell_at(position.field, position.gun)
+            reward = self._reward(cell, position.gun, results[0][0], rest).astype(jnp.float32)
+        return shared, tuple(histories), reward
 
     def _draws_on(self, turn: Turn) -> int:
-        config = self.config
-        flips = config.comms_size * (turn.delivers == "comm" and config.channel_noise > 0)
-        for_reward = turn.kind == "shoot" and config.reward_model is not None
-        return len(turn.draws) + flips + for_reward
+        if turn.kind == "shoot":
+            return len(turn.draws) + self.config.reward_draws
+        flips = turn.channel.stop - turn.channel.start if turn.channel and turn.noise else 0
+        return len(turn.draws) + flips
 
-    def _recorded(self, history: Array, shown: Shown, results: Results) -> Array:
-        for name, places in shown:
-            at = self._within_history(self._schedule.place(name, places))
-            bits = results[name].astype(bool)
-            history = jnp.concatenate([history[: at.start], bits, history[at.stop :]])
-        return history
 
-    def _within_history(self, place: slice) -> slice:
-        first = self._schedule.history.start
-        return slice(place.start - first, place.stop - first)
+def _recorded(history: Array, spans: tuple[Span, ...], results: Results) -> Array:
+    for span, bits in zip(spans, results, strict=False):
+        history = jnp.concatenate([history[: span.start], bits.astype(bool), history[span.stop :]])
+    return history
 
 
 def _varying_with(sources: Any, values: Any) -> Any:

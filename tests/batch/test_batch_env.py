@@ -123,7 +123,7 @@ def test_nothing_is_left_of_what_the_caller_wrote_into_an_array(side):
 
 @pytest.mark.parametrize("game", [{}, {"comms_size": 3, "channel_noise": 0.2, "field_size": 3}])
 def test_arrays_and_lists_of_actions_play_the_same_games(game):
-    # Only the arrays take the shortcut. All results are kept, so none may be overwritten.
+    # Only the arrays are checked by the kernels. All results are kept, so none may be overwritten.
     short, long = qsb.batch_env(70, **game), qsb.batch_env(70, **game)
     short.reset(0), long.reset(0)
     moves = np.random.default_rng(0).integers(2**short.config.comms_size, size=(12, 70))

@@ -43,7 +43,7 @@ def test_biased_bits_come_from_numpys_sfc64():
 @pytest.mark.parametrize("p", [2**-9, 3 * 2**-11, 0.3, 0.5 + 2**-9, 1 - 2**-10])
 def test_the_digits_after_the_first_eight_count(p):
     words = np.empty(2**19, np.uint64)
-    draws._fill_bits(np.uint64(1), words, draws.odds(1, p, 0)[1])
+    draws._fill_bits(np.uint64(1), words, np.uint64(draws.digits_of(p)))
     ones = np.bitwise_count(words)
     assert near(ones.mean() / 64, p, 64 * len(words))
     assert ones.var() == pytest.approx(64 * p * (1 - p), rel=0.03)

@@ -7,7 +7,7 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.config import as_observed
 from qsb_pettingzoo.game.match import Match
-from support import GAMES, Replay, random_move, uniforms_for
+from support import GAMES, random_move, same_draws
 
 COUNT = 21
 _rng = np.random.default_rng(0)
@@ -21,16 +21,6 @@ LAYOUTS = {
     }
     for number in range(8)
 } | {"long rows": {"field_size": 131}}
-
-
-def same_draws(games, row):
-    """Uniforms that lead `GameEnv` to the engine's draws for one game, in its own order."""
-    config, own = games.config, games.uniforms[:, row]
-    flips = np.where(games.flips[:, row], 0, 1 - 2**-53) if 0 < config.channel_noise < 1 else []
-    uniforms = [*uniforms_for(games.fields[row], games.guns[row]), *own[: config.sharing.coins]]
-    for turn in config.schedule.turns:
-        uniforms += [*own[turn.draws], *(flips if turn.delivers == "comm" else [])]
-    return Replay([*uniforms, *own[config.sharing.draws :]])
 
 
 @pytest.mark.parametrize(

@@ -116,3 +116,15 @@ def test_refusals():
         qsb.cross_play([])
     with pytest.raises(ValueError, match="different games"):
         qsb.cross_play([majority, qsb.strategy("majority", channel_noise=0.1)])
+
+
+def test_a_policy_that_is_random_only_on_a_rare_field_is_not_called_exact():
+    rng = np.random.default_rng(0)
+    players = {
+        ALICE: lambda rows: rows[:, :4].all(axis=1) * rng.integers(2, size=len(rows)),
+        BOB: lambda rows: rows[:, 8],
+    }
+    game = {"field_size": 2, "enemy_probability": 0.001}
+    assert not qsb.cross_play([players], seed=0, **game).exact
+    with pytest.raises(ValueError, match="not deterministic"):
+        qsb.protocol(players, **game)

@@ -7,7 +7,7 @@ import pytest
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.envs.gym import QSeaBattleGymEnv
 from qsb_pettingzoo.envs.vector import QSeaBattleVectorEnv
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameKeywords
 
 NAMES = "GameConfig env raw_env parallel_env batch_env strategy evaluate communication"
 
