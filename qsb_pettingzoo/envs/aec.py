@@ -5,9 +5,9 @@ from typing import Any, Unpack
 
 from pettingzoo import AECEnv
 
-from qsb_pettingzoo.envs.base import TwoAgents, known
+from qsb_pettingzoo.envs.base import TwoAgents
 from qsb_pettingzoo.game.config import GameKeywords
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.game.turns import ALICE, BOB, known
 from qsb_pettingzoo.support.refusals import BadValueError
 
 

@@ -10,13 +10,12 @@ from qsb_pettingzoo.envs.options import chosen_position
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
-from qsb_pettingzoo.game.turns import AGENTS
+from qsb_pettingzoo.game.turns import AGENTS, known
 from qsb_pettingzoo.render.scene import Scene, scene_of
 from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 from qsb_pettingzoo.scenarios.board import make_board
 from qsb_pettingzoo.scenarios.gridworld import Gridworld
 from qsb_pettingzoo.scenarios.hazards import HazardModel
-from qsb_pettingzoo.support.refusals import BadValueError
 
 
 class SingleGame(NpRandom):
@@ -109,10 +108,3 @@ class TwoAgents(SingleGame):
 
     def _observe(self, agent: str) -> Any:
         return as_observed(self._match.observe(agent), self.config, agent)
-
-
-def known(agent: str) -> str:
-    """Return the agent's name, or raise ValueError if it is neither Alice's nor Bob's."""
-    if agent not in AGENTS:
-        raise BadValueError(f"agent must be one of {AGENTS}, got {agent!r}")
-    return agent

@@ -1,14 +1,12 @@
 """The simultaneous PettingZoo form: one tick a turn."""
 
-from collections.abc import Mapping
 from typing import Any, Unpack
 
 from pettingzoo import ParallelEnv
 
-from qsb_pettingzoo.envs.base import TwoAgents, known
+from qsb_pettingzoo.envs.base import TwoAgents
 from qsb_pettingzoo.game.config import GameKeywords
-from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.game.turns import ALICE, BOB, check_by_agent
 
 ByAgent = dict[str, Any]
 
@@ -34,12 +32,7 @@ class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
         """
         match = self._match
         mover = match.turn.agent
-        if not isinstance(actions, Mapping):
-            raise BadTypeError(f"actions must be a dict by agent name, got {actions!r}")
-        for agent in actions:
-            known(agent)
-        if mover not in actions:
-            raise BadValueError(f"{mover} moves now, but has no action in {actions!r}")
+        check_by_agent(actions, [mover])
         over = match.play(actions[mover])
         reward, info = (match.reward, match.info()) if over else (0.0, {})
         if over:

@@ -39,10 +39,10 @@ MOST_SAMPLED_BITS = 8  # with more, a sample cannot fill the table of messages, 
 FEWEST_METRIC_FIELDS = 5000  # with fewer, noise alone could break information causality
 MOST_METRIC_FIELDS = 200_000
 LANGUAGE_CELLS = 2**23  # in all sampled fields
-SITUATIONS = 128  # at least so many are put to a player again and again
-ASKS = 2048  # of Alice, in each of those
-REPLAYS = 2**18  # of Bob, in all
-MOST_SWAPS = 2**25  # with qubits, of one message for another in exact metrics
+SITUATIONS = 128  # At least so many situations are put to a player again and again.
+ASKS = 2048  # Alice is asked so often in each of those situations.
+REPLAYS = 2**18  # Bob is asked so often in all.
+MOST_SWAPS = 2**25  # With qubits, exact metrics swap one message for another at most so often.
 
 # Chunks. The first is an eighth of the 256 MB that evaluation may use; the rest is for a shuffled
 # copy and for the policy's own.

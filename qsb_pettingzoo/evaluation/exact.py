@@ -30,15 +30,16 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
         return None
     examiner.ask_again(len(listed[0]))
     his = tables.bob_table(examiner)
-    by_sent, worst_cases = tables.by_sent(his, config), []
+    at_her_end = tables.by_sent(his, config)
+    worst_cases = []
 
     def chunks() -> Iterator[tables.Chunk]:
         for fields, chances, table in tables.alice_chunks(examiner, *listed):
-            fires = (table @ by_sent.reshape(-1, len(his))).clip(0, 1)
+            fires = (table @ at_her_end.reshape(-1, len(his))).clip(0, 1)
             worst_cases.append(float(np.where(fields, fires, 1 - fires).min()))
             yield fields, chances, table
 
     hers = tables.AliceSums.of(chunks(), config)
     if examiner.wavered:
         return None
-    return Enumeration(listed, hers, his, hers.results(by_sent), min(worst_cases))
+    return Enumeration(listed, hers, his, hers.results(at_her_end), min(worst_cases))

@@ -4,7 +4,7 @@ Both measures hold fixed what a player has before moving, and that depends on th
 """
 
 import math
-from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -14,109 +14,96 @@ from qsb_pettingzoo.evaluation.exact import Enumeration
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.game.arrays import Chances
 from qsb_pettingzoo.game.bits import from_bits
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE
 
 
-class Influence(ABC):
-    """Measures one policy. `heard` is always the chance (2**m,) of each received message."""
-
-    def __init__(self, examiner: Examiner) -> None:
-        self._examiner, self._config = examiner, examiner.config
-
-    def affords_exact(self) -> bool:
-        """Whether `exact` takes only some seconds, in a game that has an exact score."""
-        return True
-
-    @abstractmethod
-    def exact(self, game: Enumeration, heard: Chances) -> tuple[float, float]:
-        """The entropy of the message given what Alice sees, and listening."""
-
-    @abstractmethod
-    def sampled(self, heard: Chances, deterministic: bool) -> tuple[float, float, Chances]:
-        """The same from samples, and Bob's chance (N,) to fire on another game's message."""
+def affords_exact(config: GameConfig) -> bool:
+    """Whether exact metrics take only some seconds, in a game that has an exact score."""
+    swaps = (budgets.exact_rows(config) or 0) * config.layout.cells << config.comms_size
+    return not config.qubits or swaps <= budgets.MOST_SWAPS
 
 
-class OfBits(Influence):
-    """A player chooses bits, having seen all outcomes. Each player's observation is held fixed."""
+def exact_influence(examiner: Examiner, game: Enumeration, heard: Chances) -> tuple[float, float]:
+    """The entropy of the message given what Alice sees, and listening.
 
-    def exact(self, game: Enumeration, heard: Chances) -> tuple[float, float]:
-        guns = np.arange(self._config.layout.cells)
-        fires = tables.replies(self._examiner, guns, np.arange(len(heard)))[..., 0] @ heard
-        return 0.0, float(coin_entropy(fires).mean())
-
-    def sampled(self, heard: Chances, deterministic: bool) -> tuple[float, float, Chances]:
-        config, rng, cells = self._config, self._examiner.rng, self._config.layout.cells
-        guns = np.tile(np.arange(cells), -(-budgets.SITUATIONS // cells))
-        replays = budgets.REPLAYS // len(guns)
-        repeats = 1 if deterministic else math.isqrt(replays)  # these show Bob's own randomness
-        different, cumulative = replays // repeats, heard.cumsum()
-        fired = np.empty((len(guns), different), np.int64)
-        for row in range(len(guns)):
-            # Evenly spaced quantiles follow the messages' chances better than draws would.
-            quantiles = (np.arange(different) + rng.random()) * cumulative[-1] / different
-            messages = np.searchsorted(cumulative[:-1], quantiles, side="right")
-            outcomes = rng.integers(2, size=(1, config.schedule.boxes), dtype=np.uint8)
-            asked = messages.repeat(repeats)
-            shots = tables.replies(self._examiner, guns[[row]], asked, outcomes=outcomes)
-            fired[row] = shots.reshape(different, repeats).sum(axis=1)
-        counts = np.stack([fired, repeats - fired], axis=-1)
-        listening = information_of(counts.astype(float) if deterministic else counts).mean()
-        fires = fired.reshape(-1, cells, different).mean(axis=(0, 2)) / repeats
-        return 0.0 if deterministic else self._alices_noise(), float(listening.clip(0, 1)), fires
-
-    def _alices_noise(self) -> float:
-        """The entropy of the message given Alice's observation, from asking her many times."""
-        examiner, counts = self._examiner, []
-        for games, rows in examiner.deals(budgets.SITUATIONS):
-            examiner.play(games, until=games.schedule.before_bob - 1)
-            for observation in games.observe(ALICE)[rows]:
-                bits = examiner.ask(np.tile(observation, (budgets.ASKS, 1)), games.turn)
-                counts.append(np.bincount(from_bits(bits), minlength=2**games.turn.width))
-        return float(entropy_of(np.array(counts)).mean())
-
-
-class OfOperators(Influence):
-    """A move is the outcome of a measurement, so it is random even if the policy is not.
-
-    For Alice the field is held fixed. For Bob it is the gun, and his qubits as she left them.
+    `heard` is the chance (2**m,) of each received message. A player who chooses bits has seen all
+    outcomes, so the observation is held fixed. With qubits, a move is random even if the policy is
+    not. Then Alice's field is held fixed, and Bob's gun with his qubits as she left them.
     """
-
-    def affords_exact(self) -> bool:
-        config = self._config
-        swaps = (budgets.exact_rows(config) or 0) * config.layout.cells << config.comms_size
-        return swaps <= budgets.MOST_SWAPS
-
-    def exact(self, game: Enumeration, heard: Chances) -> tuple[float, float]:
-        chunks = tables.alice_chunks(self._examiner, *game.fields)
-        shares = [_shares(hers, chances, game.his, heard) for _, chances, hers in chunks]
-        noise, listening = np.sum(shares, axis=0)
+    if examiner.config.qubits:
+        chunks = tables.alice_chunks(examiner, *game.fields)
+        noise, listening = sum(
+            _shares(hers, chances, game.his, heard) for _, chances, hers in chunks
+        )
         return float(noise), max(0.0, float(listening))
-
-    def sampled(self, heard: Chances, deterministic: bool) -> tuple[float, float, Chances]:
-        examiner, cells = self._examiner, self._config.layout.cells
-        rows = budgets.REPLAYS // 2 // len(heard)  # for each message, of each player
-        asks, repeats = (1, 1) if deterministic else (-(-rows // cells), budgets.ASKS // 4)
-        messages = np.arange(len(heard)).repeat(asks)
-        by_gun = (tables.replies(examiner, gun, messages) for gun in np.arange(cells)[:, None])
-        his = np.array([table.reshape(len(heard), asks, -1).mean(axis=1) for table in by_gun])
-        count, totals = max(16, rows // max(repeats, cells)), np.zeros(2)
-        for games, dealt in examiner.deals(count):
-            parts = -(-dealt.stop * repeats // (budgets.ASKS // 4))
-            for fields in np.array_split(games.fields[dealt], parts):
-                asked = fields.repeat(repeats, axis=0)
-                chunks = tables.alice_chunks(examiner, asked, np.ones(len(asked)))
-                hers = np.concatenate([table for _, _, table in chunks])
-                hers = hers.reshape(len(fields), repeats, -1).mean(axis=1)
-                totals += _shares(hers, np.full(len(fields), 1 / count), his, heard)
-        return float(totals[0]), max(0.0, float(totals[1])), his[..., 0] @ heard
+    guns = np.arange(examiner.config.layout.cells)
+    fires = tables.replies(examiner, guns, np.arange(len(heard)))[..., 0] @ heard
+    return 0.0, float(coin_entropy(fires).mean())
 
 
-def influence_on(examiner: Examiner) -> Influence:
-    """The measures that suit the game's kind of move."""
-    return OfOperators(examiner) if examiner.config.qubits else OfBits(examiner)
+def sampled_with_bits(
+    examiner: Examiner, heard: Chances, deterministic: bool
+) -> tuple[float, float, Chances]:
+    """The same from samples, and Bob's chance (N,) to fire on another game's message."""
+    cells = examiner.config.layout.cells
+    guns = np.tile(np.arange(cells), -(-budgets.SITUATIONS // cells))
+    replays = budgets.REPLAYS // len(guns)
+    repeats = 1 if deterministic else math.isqrt(replays)  # These show Bob's own randomness.
+    different = replays // repeats
+    cumulative = heard.cumsum()
+    fired = np.empty((len(guns), different), np.int64)
+    for row, gun in enumerate(guns[:, None]):
+        # Evenly spaced quantiles follow the messages' chances better than draws would.
+        quantiles = (np.arange(different) + examiner.rng.random()) * cumulative[-1] / different
+        messages = np.searchsorted(cumulative[:-1], quantiles, side="right")
+        outcomes = examiner.rng.integers(
+            2, size=(1, examiner.config.schedule.boxes), dtype=np.uint8
+        )
+        shots = tables.replies(examiner, gun, messages.repeat(repeats), outcomes=outcomes)
+        fired[row] = shots.reshape(different, repeats).sum(axis=1)
+    counts = np.stack([fired, repeats - fired], axis=-1)
+    listening = information_of(counts.astype(float) if deterministic else counts).mean()
+    fires = fired.reshape(-1, cells, different).mean(axis=(0, 2)) / repeats
+    return 0.0 if deterministic else _alices_noise(examiner), float(listening.clip(0, 1)), fires
 
 
-def _shares(hers: Chances, chances: Chances, his: Chances, heard: Chances) -> Chances:
+def sampled_with_qubits(
+    examiner: Examiner, heard: Chances, deterministic: bool
+) -> tuple[float, float, Chances]:
+    """Likewise, from the effects of both players."""
+    cells = examiner.config.layout.cells
+    rows = budgets.REPLAYS // 2 // len(heard)  # Each player gets so many for each message.
+    asks = 1 if deterministic else -(-rows // cells)
+    repeats = 1 if deterministic else budgets.ASKS // 4
+    messages = np.arange(len(heard)).repeat(asks)
+    by_gun = (tables.replies(examiner, gun, messages) for gun in np.arange(cells)[:, None])
+    his = np.array([table.reshape(len(heard), asks, -1).mean(axis=1) for table in by_gun])
+    count = max(16, rows // max(repeats, cells))
+    totals = np.zeros(2)
+    for games, dealt in examiner.deals(count):
+        parts = -(-dealt.stop * repeats // (budgets.ASKS // 4))
+        for fields in np.array_split(games.fields[dealt], parts):
+            asked = fields.repeat(repeats, axis=0)
+            chunks = tables.alice_chunks(examiner, asked, np.ones(len(asked)))
+            hers = np.concatenate([table for _, _, table in chunks])
+            hers = hers.reshape(len(fields), repeats, -1).mean(axis=1)
+            totals += _shares(hers, np.full(len(fields), 1 / count), his, heard)
+    return float(totals[0]), max(0.0, float(totals[1])), his[..., 0] @ heard
+
+
+def _alices_noise(examiner: Examiner) -> float:
+    """The entropy of the message given Alice's observation, from asking her many times."""
+    counts = []
+    for games, rows in examiner.deals(budgets.SITUATIONS):
+        examiner.play(games, until=games.schedule.before_bob - 1)
+        for observation in games.observe(ALICE)[rows]:
+            bits = examiner.ask(np.tile(observation, (budgets.ASKS, 1)), games.turn)
+            counts.append(np.bincount(from_bits(bits), minlength=2**games.turn.width))
+    return float(entropy_of(np.array(counts)).mean())
+
+
+def _shares(hers: Chances, chances: Chances, his: Chances, heard: Chances) -> Any:
     """What some fields add to the entropy of the message given the field, and to listening."""
     effects = hers.reshape(len(hers), len(heard), -1)
     sent = effects[..., 0].clip(0, 1)

@@ -8,7 +8,12 @@ from qsb_pettingzoo.evaluation import budgets, sampled, tables
 from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
 from qsb_pettingzoo.evaluation.exact import Enumeration, enumerate_game
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.influence import influence_on
+from qsb_pettingzoo.evaluation.influence import (
+    affords_exact,
+    exact_influence,
+    sampled_with_bits,
+    sampled_with_qubits,
+)
 from qsb_pettingzoo.evaluation.language import Language
 from qsb_pettingzoo.evaluation.reports import Communication
 from qsb_pettingzoo.game.arrays import Chances
@@ -28,7 +33,7 @@ def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> C
         )
     if config.layout.cells <= budgets.MOST_CELLS_FOR_EVERY_GUN:
         deterministic = examiner.is_deterministic()
-        listable = games is None and deterministic and influence_on(examiner).affords_exact()
+        listable = games is None and deterministic and affords_exact(config)
         if listable and (game := enumerate_game(examiner)):
             return _with_language(_exact(examiner, game), examiner, game, symbol_bits)
         if config.comms_size <= budgets.MOST_SAMPLED_BITS:
@@ -56,7 +61,7 @@ def _exact(examiner: Examiner, game: Enumeration) -> Communication:
     received = through_channel(sent, config.channel_noise, axis=2)
     heard, hidden = received[0].sum(axis=0), hers.table[:, :, 0].sum(axis=(0, 2))
     entropy = float(entropy_of(sent[0].sum(axis=0)))
-    noise, listening = influence_on(examiner).exact(game, heard)
+    noise, listening = exact_influence(examiner, game, heard)
     return Communication(
         entropy=entropy,
         cell_information=information_of(received).reshape(config.layout.shape),
@@ -83,7 +88,8 @@ def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communicati
         received += np.bincount(entries.ravel(), minlength=received.size).reshape(received.shape)
     entropy = min(float(entropy_of(sent)), layout.comms_size)
     heard, enemies = received[0].sum(axis=0) / count, received[:, 1].sum(axis=1) / count
-    noise, listening, fires = influence_on(examiner).sampled(heard, deterministic)
+    influence = sampled_with_qubits if examiner.config.qubits else sampled_with_bits
+    noise, listening, fires = influence(examiner, heard, deterministic)
     return Communication(
         entropy=entropy,
         cell_information=information_of(received).clip(0, 1).reshape(layout.shape),

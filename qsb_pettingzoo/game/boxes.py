@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qsb_pettingzoo.support.checks import positives, real, whole
+from qsb_pettingzoo.support.checks import as_numbers, positives, real, whole
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 MAX_BOXES = 2**20
@@ -112,15 +112,13 @@ def box_kernel(boxes: SharedBoxes | None) -> NDArray[np.float64]:
 
 
 def _matrix(name: str, values: ArrayLike) -> NDArray[np.float64]:
-    try:
-        matrix = np.asarray(values).astype(float, casting="same_kind")
-    except (TypeError, ValueError):
-        raise BadTypeError(f"{name} must be a 2-D array of real numbers, got {values!r}") from None
+    if (matrix := as_numbers(values)) is None:
+        raise BadTypeError(f"{name} must be a 2-D array of real numbers, got {values!r}")
     if matrix.ndim != 2 or matrix.size == 0 or not np.isfinite(matrix).all():
         raise BadValueError(
             f"{name} must be a non-empty 2-D array of finite numbers, got {values!r}"
         )
-    return matrix
+    return matrix.astype(float)
 
 
 def _directions(name: str, values: ArrayLike) -> NDArray[np.float64]:

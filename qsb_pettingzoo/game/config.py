@@ -13,7 +13,7 @@ from qsb_pettingzoo.game.born import Born, born_rule
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
-from qsb_pettingzoo.game.moves import BitMoves, Moves, OperatorMoves, Seat
+from qsb_pettingzoo.game.moves import BitMoves, OperatorMoves, Seat
 from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
 from qsb_pettingzoo.game.resources import Boxes, Qubits, Resource
 from qsb_pettingzoo.game.rewards import RewardModel
@@ -147,7 +147,7 @@ class GameConfig:
         return Boxes(self.boxes) if self.boxes else Resource()
 
     @cached_property
-    def moves(self) -> Moves:
+    def moves(self) -> BitMoves | OperatorMoves:
         """The checks and spaces of the actions."""
         widths: dict[Seat, int] = dict.fromkeys([*AGENTS, None], self.schedule.width)
         if self.spaces == "role":

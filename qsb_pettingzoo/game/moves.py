@@ -1,10 +1,9 @@
 """A move is bits or an operator. Each kind has its check, its space, its dtype and its equality."""
 
 import reprlib
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,51 +21,19 @@ _ROUNDING = 1e-4  # of an operator's largest number
 Seat = str | None  # an agent, or None for one policy that moves for both
 
 
-class Moves(ABC):
-    """Turns the actions of a space into moves as long as the turn, and back.
+class BitMoves:
+    """Bits, given one by one or as an integer whose lowest bit comes first.
 
     Args:
         actions: The game keyword, "discrete" or "bits".
         widths: The width of each seat's action space.
     """
 
-    dtype: ClassVar[type[np.generic]]
-
-    def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
-        self.discrete, self.widths = actions == "discrete", widths
-
-    @abstractmethod
-    def space(self, spaces: ModuleType, seat: Seat) -> Any:
-        """A seat's action space, made of the classes in a module such as `gymnasium.spaces`."""
-
-    @abstractmethod
-    def checked(self, action: Any, turn: Turn, seat: Seat) -> Any:
-        """The move (turn.width,) of one action; TypeError or ValueError if it is not allowed."""
-
-    @abstractmethod
-    def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> NDArray[Any]:
-        """The moves (count, turn.width) of a batch of actions, likewise."""
-
-    @abstractmethod
-    def traced(self, action: Array) -> Array:
-        """The move (W,) of one action in JAX, where only its shape and type can be checked."""
-
-    @abstractmethod
-    def as_actions(self, moves: NDArray[Any]) -> NDArray[Any]:
-        """Moves (B, W) as actions of the space."""
-
-    @abstractmethod
-    def same(self, first: NDArray[Any], second: NDArray[Any]) -> bool:
-        """Whether two batches of moves are equal."""
-
-
-class BitMoves(Moves):
-    """Bits, given one by one or as an integer whose lowest bit comes first."""
-
     dtype = np.uint8
 
     def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
-        super().__init__(actions, widths)
+        self.discrete = actions == "discrete"
+        self.widths = widths
         if self.discrete and widths[None] > MAX_DISCRETE_BITS:
             raise BadValueError(
                 f"the widest turn has {widths[None]} bits, but actions='discrete' allows "
@@ -74,10 +41,12 @@ class BitMoves(Moves):
             )
 
     def space(self, spaces: ModuleType, seat: Seat) -> Any:
+        """A seat's action space, made of the classes in a module such as `gymnasium.spaces`."""
         width = self.widths[seat]
         return spaces.Discrete(2**width) if self.discrete else spaces.MultiDiscrete([2] * width)
 
     def checked(self, action: Any, turn: Turn, seat: Seat) -> list[int]:
+        """The move (turn.width,) of one action; TypeError or ValueError if it is not allowed."""
         if self.discrete and type(action) in (int, np.int64):  # the usual case needs no array
             number = int(action)
         else:
@@ -96,6 +65,7 @@ class BitMoves(Moves):
         return [int(number) >> place & 1 for place in range(turn.width)]
 
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Bits:
+        """The moves (count, turn.width) of a batch of actions, likewise."""
         lengths, array = self.lengths(turn), as_numbers(actions)
         if array is None:
             raise BadTypeError(
@@ -124,6 +94,7 @@ class BitMoves(Moves):
         )
 
     def traced(self, action: Array) -> Array:
+        """The move (W,) of one action in JAX, where only its shape and type can be checked."""
         width = self.widths[None]
         if not library_of(action).isdtype(action.dtype, ("bool", "integral")):
             raise BadTypeError(
@@ -139,10 +110,12 @@ class BitMoves(Moves):
             f"the action must be {allowed} of shape {(width,)}, got shape {action.shape}"
         )
 
-    def as_actions(self, moves: Bits) -> NDArray[np.int64]:
+    def as_actions(self, moves: Array) -> NDArray[np.int64]:
+        """Moves (B, W) as actions of the space."""
         return from_bits(moves) if self.discrete else moves.astype(np.int64)
 
-    def same(self, first: Bits, second: Bits) -> bool:
+    def same(self, first: Array, second: Array) -> bool:
+        """Whether two batches of moves are equal."""
         return np.array_equal(first, second)
 
     def lengths(self, turn: Turn) -> list[int]:
@@ -156,13 +129,16 @@ class BitMoves(Moves):
         return f"{turn.agent}: the action must be {allowed}, got {reprlib.repr(action)}"
 
 
-class OperatorMoves(Moves):
-    """The real coefficients of an operator to measure. Only their direction matters."""
+class OperatorMoves:
+    """The real coefficients of an operator to measure. Only their direction matters.
+
+    The methods mean what those of `BitMoves` do.
+    """
 
     dtype = np.float64
 
     def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
-        super().__init__(actions, widths)
+        self.widths = widths
         if actions == "bits":
             raise BadValueError(
                 "actions='bits' does not apply to qubits, whose actions are real vectors"
@@ -186,10 +162,10 @@ class OperatorMoves(Moves):
         action = action.astype(float)
         return scaled(xp.where(xp.isfinite(action).all(), action, 0))
 
-    def as_actions(self, moves: Floats) -> NDArray[np.float32]:
+    def as_actions(self, moves: Array) -> NDArray[np.float32]:
         return np.asarray(scaled(moves), np.float32)
 
-    def same(self, first: Floats, second: Floats) -> bool:
+    def same(self, first: Array, second: Array) -> bool:
         # A network's rounding depends on the size of its batch.
         return bool(np.allclose(first, second, rtol=0, atol=_ROUNDING))
 

@@ -1,13 +1,15 @@
 """A game is a list of turns. This file makes that list, and lays out the observation around it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, count, pairwise
-from typing import Final, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.qubits import SharedQubits, action_size
+from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 ALICE: Final = "alice_0"
 BOB: Final = "bob_0"
@@ -215,3 +217,21 @@ class Schedule:
 def other(agent: str) -> str:
     """The player who is not `agent`."""
     return BOB if agent == ALICE else ALICE
+
+
+def known(agent: str) -> str:
+    """Return the agent's name, or raise ValueError if it is neither Alice's nor Bob's."""
+    if agent not in AGENTS:
+        raise BadValueError(unknown("agent", agent, AGENTS))
+    return agent
+
+
+def check_by_agent(actions: Any, movers: Sequence[str]) -> None:
+    """Refuse what is not a dict of actions by agent name, or lacks one of a mover."""
+    if not isinstance(actions, Mapping):
+        raise BadTypeError(f"actions must be a dict by agent name, got {actions!r}")
+    for agent in actions:
+        known(agent)
+    for agent in movers:
+        if agent not in actions:
+            raise BadValueError(f"{agent} moves now, but has no action in {actions!r}")

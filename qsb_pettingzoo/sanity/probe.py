@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
-from qsb_pettingzoo.game.turns import AGENTS
-from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.game.turns import AGENTS, check_by_agent, known
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 Infos = dict[str, dict[str, Any]]
@@ -42,10 +41,10 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
         self._dealt = False
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[_known(agent)]
+        return self.observation_spaces[known(agent)]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[_known(agent)]
+        return self.action_spaces[known(agent)]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -90,18 +89,11 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
         """Do nothing: a probe has no render modes. RLlib's wrappers pass a `mode`."""
 
     def _checked(self, actions: Any) -> dict[str, Any]:
-        if not isinstance(actions, Mapping):
-            raise BadTypeError(f"actions must be a dict by agent name, got {actions!r}")
-        for agent in actions:
-            _known(agent)
-        moves = {}
-        for agent in self._movers():
-            if agent not in actions:
-                raise BadValueError(f"{agent} must act now, got actions for {list(actions)}")
-            moves[agent] = _move(
-                f"the action of {agent}", actions[agent], self.action_spaces[agent]
-            )
-        return moves
+        check_by_agent(actions, self._movers())
+        return {
+            agent: _move(f"the action of {agent}", actions[agent], self.action_spaces[agent])
+            for agent in self._movers()
+        }
 
     def _deal(self) -> None:
         """Set up a new game."""
@@ -144,12 +136,6 @@ class FlatProbe(Probe):
     def _sees(self, agent: str) -> Ones:
         """Return what an agent sees besides the role; all else is zero."""
         return {}
-
-
-def _known(agent: str) -> str:
-    if agent not in AGENTS:
-        raise BadValueError(unknown("agent", agent, AGENTS))
-    return agent
 
 
 def _move(name: str, action: Any, space: Any) -> Any:

@@ -14,7 +14,7 @@ from qsb_pettingzoo.theory.majority import channel_strength, rarer_chance
 
 _MAX_CELLS = 32
 _MAX_VARIABLES = 12_000
-_ROUNDING = 1e-13  # a ceiling is rounded up
+_RELATIVE_ROUNDING = 1e-13  # a ceiling is rounded up
 
 
 def biased_bound(layout: GameLayout) -> float | None:
@@ -39,7 +39,7 @@ def biased_bound(layout: GameLayout) -> float | None:
     # The bound is worked out from the prices alone, so the solver's tolerance cannot break it.
     earned = (losses + prices[:, None]).min(axis=2) @ patterns
     paid = (distances * prices).sum(axis=(1, 2)).max()
-    return float(1 - earned.sum() + paid + _ROUNDING * (1 + np.abs(earned).sum() + paid))
+    return float(1 - earned.sum() + paid + _RELATIVE_ROUNDING * (1 + np.abs(earned).sum() + paid))
 
 
 def _distance_chances(cells: int) -> Floats:

@@ -1,13 +1,13 @@
 """All the chance in a JAX game. Random words are the main cost on a CPU, so few are drawn."""
 
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from qsb_pettingzoo.game.arrays import library_of
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.scenarios.listing import listed_fields
 from qsb_pettingzoo.support.refusals import BadValueError
@@ -15,28 +15,18 @@ from qsb_pettingzoo.support.refusals import BadValueError
 _WORD = 32
 
 
-class Deal(NamedTuple):
-    """The start of one game."""
-
-    field: Array  # uint32 words, in which cell i is bit i % 32 of word i // 32
-    gun: Array
-    draws: Array  # uniform, for `Resource.deal`
-
-
 class Dealer:
     """Deals the games of one config."""
 
     def __init__(self, config: GameConfig) -> None:
-        self._cells, self._coins = config.layout.cells, config.schedule.coins
-        self._chance, self._words = config.enemy_probability, -(-self._cells // _WORD)
+        self._config = config
+        cells = config.layout.cells
+        self._is_fair = config.fields is None and config.enemy_probability == 0.5
         if config.fields is None:
-            is_fair = self._chance == 0.5
-            self._field, self._used = (
-                (self._fair, self._words) if is_fair else (self._biased, self._cells)
-            )
+            self._words = -(-cells // _WORD) if self._is_fair else cells
         elif listed := listed_fields(config):
-            self._field, self._used = self._listed, 1
-            self._packed = np.asarray(_packed(np, listed[0]))
+            self._words = 1
+            self._fields = _packed(listed[0])
             self._thresholds = np.rint(listed[1].cumsum()[:-1] * 2**_WORD).clip(0, 2**_WORD - 1)
         else:
             raise BadValueError(
@@ -44,26 +34,26 @@ class Dealer:
                 f"fields={config.fields!r}"
             )
 
-    def deal(self, key: Array) -> Deal:
-        """Draw the field, the gun and any coins."""
+    def deal(self, key: Array) -> tuple[Array, Array, Array]:
+        """Draw the field, the gun, and uniforms for any coins.
+
+        The field is uint32 words, in which cell i is bit i % 32 of word i // 32.
+        """
+        cells = self._config.layout.cells
         # Up to 16 fair cells leave half of their word to the gun, if that divides evenly.
-        shares_a_word = self._field == self._fair and 16 % self._cells == 0
-        words = jax.random.bits(key, (self._used + (not shares_a_word) + self._coins,), jnp.uint32)
-        for_gun = words[0] >> 16 if shares_a_word else words[self._used]
-        coins = _as_uniforms(words[len(words) - self._coins :])
-        return Deal(
-            self._field(words[: self._used]), (for_gun % self._cells).astype(jnp.int32), coins
-        )
+        shares_a_word = self._is_fair and 16 % cells == 0
+        used = self._words if shares_a_word else self._words + 1
+        words = jax.random.bits(key, (used + self._config.schedule.coins,), jnp.uint32)
+        gun = (words[0] >> 16 if shares_a_word else words[self._words]) % cells
+        return self._field(words[: self._words]), gun.astype(jnp.int32), _as_uniforms(words[used:])
 
-    def _fair(self, words: Array) -> Array:
-        return words
-
-    def _biased(self, words: Array) -> Array:
-        return jnp.asarray(_packed(jnp, _as_uniforms(words) < self._chance))
-
-    def _listed(self, words: Array) -> Array:
+    def _field(self, words: Array) -> Any:
+        if self._is_fair:
+            return words
+        if self._config.fields is None:
+            return _packed(_as_uniforms(words) < self._config.enemy_probability)
         row = jnp.searchsorted(self._thresholds.astype(np.uint32), words[0], side="right")
-        return jnp.asarray(self._packed)[row]
+        return jnp.asarray(self._fields)[row]
 
 
 def uniforms(key: Array, count: int) -> Array:
@@ -87,9 +77,11 @@ def _as_uniforms(words: Array) -> Array:
     return (words >> 8).astype(jnp.float32) * 2.0**-24
 
 
-def _packed(xp: ModuleType, cells: Any) -> Any:
+def _packed(cells: Any) -> Any:
     """Cells (..., N) as words (..., ⌈N / 32⌉), with NumPy or with JAX."""
     spare = [(0, 0)] * (cells.ndim - 1) + [(0, -cells.shape[-1] % _WORD)]
-    bits = xp.pad(cells, spare).astype(np.uint32).reshape(*cells.shape[:-1], -1, _WORD)
+    bits = (
+        library_of(cells).pad(cells, spare).astype(np.uint32).reshape(*cells.shape[:-1], -1, _WORD)
+    )
     places = np.broadcast_to(np.arange(_WORD, dtype=np.uint32), bits.shape)
     return (bits << places).sum(axis=-1, dtype=np.uint32)

@@ -22,7 +22,7 @@ from qsb_pettingzoo.traced.rewards import reward_law
 class Position(NamedTuple):
     """All of a game, with what the players may not see. It is no public interface."""
 
-    field: Array  # packed, as `Deal` has it
+    field: Array  # packed, as `Dealer` deals it
     gun: Array
     shared: Any  # the state of the resource
     histories: tuple[Array, ...]  # what the turns have shown each player

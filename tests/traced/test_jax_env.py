@@ -37,7 +37,7 @@ def whole_games(game, policy, key):
         return later, (state, views, dealer.uniforms(key, game._draws))
 
     def one_game(keys):  # with one step too many
-        coins = dealer.Dealer(game.config).deal(keys[0]).draws
+        coins = dealer.Dealer(game.config).deal(keys[0])[2]
         return coins, *jax.lax.scan(step, game.init(keys[0]), keys[1:])[1]
 
     play = compiled(lambda: jax.vmap(one_game)(jax.random.split(key(0), (COUNT, game.turns + 3))))
