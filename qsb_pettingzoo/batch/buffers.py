@@ -19,7 +19,8 @@ class Buffers:
     """Hands out arrays of one shape and type. Each is the caller's for as long as it is wanted."""
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
-        self._shape, self._dtype = shape, np.dtype(dtype)
+        self._shape = shape
+        self._dtype = np.dtype(dtype)
         self._kept: list[NDArray[Any]] = []
 
     def take(self) -> NDArray[Any]:

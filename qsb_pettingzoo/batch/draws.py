@@ -16,7 +16,8 @@ Array = NDArray[Any]
 U64 = np.uint64
 
 _GAMMA = U64(0x9E3779B97F4A7C15)
-_HALF, _ALL = U64(2**63), U64(2**64 - 1)
+_HALF = U64(2**63)
+_ALL = U64(2**64 - 1)
 _LOWEST_OF_EACH_BYTE = U64(0x0101010101010101)
 _GENERATORS = 64  # run side by side, so that their loop vectorises
 _DIGITS_FOR_ALL = 8  # after these, one bit in 256 is still undecided
@@ -51,7 +52,8 @@ def key(rng: np.random.Generator) -> int:
 @kernel
 def deal(key: int, odds: Array, fields: Array, guns: Array, flips: Array, uniforms: Array) -> None:
     """Draw packed cells, guns, the channels' flips and uniforms for boxes and rewards."""
-    start, cells = U64(key), int(np.int64(odds[0, 1]))
+    start = U64(key)
+    cells = int(np.int64(odds[0, 1]))
     field_words = fields.reshape(-1).view(np.uint64)
     _fill_bits(start, field_words, odds[0, 2])
     used = _PLACES_PER_WORD * len(field_words)
@@ -104,7 +106,8 @@ def _fill_biased(key: np.uint64, words: Array, digits: np.uint64) -> None:
     The few bits that the first digits leave undecided then get a whole word each.
     """
     scratch = np.empty(4 * _GENERATORS, np.uint64)  # each generator's a, b and c; undecided bits
-    unfinished, later = np.empty(_GENERATORS, np.uint32), digits << U64(_DIGITS_FOR_ALL)
+    unfinished = np.empty(_GENERATORS, np.uint32)
+    later = digits << U64(_DIGITS_FOR_ALL)
     state = _mix(key)  # a run of its own, as the number of words that it takes is left to chance
     for i in range(3 * _GENERATORS):
         scratch[i] = _mix(state)
@@ -112,16 +115,23 @@ def _fill_biased(key: np.uint64, words: Array, digits: np.uint64) -> None:
     for top in range(0, len(words), _GENERATORS):
         below = words[top : top + _GENERATORS]
         for i in range(len(below)):  # no branch on chance here, so the loop vectorises
-            a, b, c = scratch[i], scratch[_GENERATORS + i], scratch[2 * _GENERATORS + i]
-            ones, lanes = U64(0), _ALL
+            a = scratch[i]
+            b = scratch[_GENERATORS + i]
+            c = scratch[2 * _GENERATORS + i]
+            ones = U64(0)
+            lanes = _ALL
             for digit in range(_DIGITS_FOR_ALL):
                 counter = U64(top // _GENERATORS * _DIGITS_FOR_ALL + digit)
                 drawn, a, b, c = _sfc64(a, b, c, counter)
                 decided, lanes = _compare(drawn, digits << U64(digit), lanes)
                 ones |= decided
-            scratch[i], scratch[_GENERATORS + i], scratch[2 * _GENERATORS + i] = a, b, c
-            below[i], scratch[3 * _GENERATORS + i] = ones, lanes
-        undecided, waiting = scratch[3 * _GENERATORS :], U64(0)
+            scratch[i] = a
+            scratch[_GENERATORS + i] = b
+            scratch[2 * _GENERATORS + i] = c
+            below[i] = ones
+            scratch[3 * _GENERATORS + i] = lanes
+        undecided = scratch[3 * _GENERATORS :]
+        waiting = U64(0)
         for i in range(len(below)):  # list the rest, again without a branch
             unfinished[waiting] = i
             waiting += U64(undecided[i] != 0)
@@ -130,7 +140,8 @@ def _fill_biased(key: np.uint64, words: Array, digits: np.uint64) -> None:
             while lanes:
                 lane = lanes & (U64(0) - lanes)
                 below[place] |= lane * U64(_mix(state) < later)
-                lanes, state = lanes ^ lane, state + _GAMMA
+                lanes = lanes ^ lane
+                state = state + _GAMMA
 
 
 @kernel
@@ -152,8 +163,10 @@ def _compare(drawn: np.uint64, digits: np.uint64, lanes: np.uint64) -> tuple[np.
 @kernel
 def _fill_guns_by_byte(key: np.uint64, used: int, guns: Array, cells: int) -> None:
     """A power of two divides 256 evenly, so one word serves eight games."""
-    mask, whole_words = U64(cells - 1), len(guns) // 8
-    words, state = np.empty(whole_words, np.uint64), key + U64(used) * _GAMMA
+    mask = U64(cells - 1)
+    whole_words = len(guns) // 8
+    words = np.empty(whole_words, np.uint64)
+    state = key + U64(used) * _GAMMA
     for i in range(whole_words):
         words[i] = _mix(state)
         state += _GAMMA

@@ -74,12 +74,15 @@ def _write(
     Indices are unsigned, which spares Numba's test for negative ones.
     """
     is_alice, cells, gun_at, history_at, role_at, turn_at = plan[:6]
-    floats, size = out.reshape(-1), U64(out.shape[1])
-    whole_bytes, block = cells // U64(8), max(1, _FLOATS_PER_BLOCK // out.shape[1])
+    floats = out.reshape(-1)
+    size = U64(out.shape[1])
+    whole_bytes = cells // U64(8)
+    block = max(1, _FLOATS_PER_BLOCK // out.shape[1])
     # A long row, alone in its block, would leave the cache between its zeros and its cells.
     unzeroed = U64(8) * whole_bytes * is_alice * U64(cells >= _LONG_FIELD)
     for top in range(start, stop, block):
-        first, last = U64(top), U64(min(top + block, stop))
+        first = U64(top)
+        last = U64(min(top + block, stop))
         for place in range(first * size + unzeroed, last * size):
             floats[place] = 0
         if not is_alice:
@@ -111,9 +114,13 @@ def _write_narrow(
 ) -> None:
     """`_write` for rows of 8 to 64 floats: build each as the bits of a word, and store it once."""
     is_alice, cells, gun_at, history_at, role_at, turn_at = plan[:6]
-    floats, size, one = out.reshape(-1), U64(out.shape[1]), U64(1)
-    field_bytes, cell_mask = U64(fields.shape[1]), (one << cells) - one
-    markers, scratch = one << role_at | one << turn_at, np.empty(_WORDS_PER_BLOCK, np.uint64)
+    floats = out.reshape(-1)
+    size = U64(out.shape[1])
+    one = U64(1)
+    field_bytes = U64(fields.shape[1])
+    cell_mask = (one << cells) - one
+    markers = one << role_at | one << turn_at
+    scratch = np.empty(_WORDS_PER_BLOCK, np.uint64)
     for top in range(start, stop, _WORDS_PER_BLOCK):
         words = scratch[: stop - top]
         if not is_alice:
@@ -145,7 +152,8 @@ def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -
     """Store the lowest `size` bits of each word as a row."""
     last_eight = size - U64(8)
     for i in range(len(words)):
-        word, at = words[i], (first_row + U64(i)) * size
+        word = words[i]
+        at = (first_row + U64(i)) * size
         for bit in range(0, 56, 8):  # a constant bound, so that the loop is unrolled
             if U64(bit) >= last_eight:
                 break
@@ -157,7 +165,9 @@ def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -
 def _store_default(floats: Array, first_row: np.uint64, words: Array) -> None:
     """`_store` for the default game's 36 floats: two rows are nine whole, aligned stores."""
     for i in range(len(words) // 2):
-        first, second, at = words[2 * i], words[2 * i + 1], (first_row + U64(2 * i)) * U64(36)
+        first = words[2 * i]
+        second = words[2 * i + 1]
+        at = (first_row + U64(2 * i)) * U64(36)
         for bit in range(0, 64, 8):
             _spread_byte(floats, at + U64(bit), np.uint8((first | second << U64(36)) >> U64(bit)))
         _spread_byte(floats, at + U64(64), np.uint8(second >> U64(28)))

@@ -83,13 +83,15 @@ def _bob_measures(
 @summing_kernel
 def _keep(actions: Array, hers: Array) -> tuple[Array, Array]:
     """The first numbers (B,) and the squared lengths of the rest, which is copied to `hers`."""
-    offsets, squares = np.empty(len(actions)), np.empty(len(actions))
+    offsets = np.empty(len(actions))
+    squares = np.empty(len(actions))
     for game in range(len(actions)):
         square = 0.0
         for k in range(_FIRST, np.uint64(actions.shape[1])):
             hers[game, k] = part = actions[game, k]
             square += np.float64(part) ** 2
-        offsets[game], squares[game] = actions[game, 0], square
+        offsets[game] = actions[game, 0]
+        squares[game] = square
     return offsets, squares
 
 
@@ -97,14 +99,18 @@ def _keep(actions: Array, hers: Array) -> tuple[Array, Array]:
 def _products(actions: Array, hers: Array) -> tuple[Array, Array, Array]:
     """The first numbers (B,), and the dot products of the rest with itself and with `hers`."""
     count = len(actions)
-    offsets, squares, overlaps = np.empty(count), np.empty(count), np.empty(count)
+    offsets = np.empty(count)
+    squares = np.empty(count)
+    overlaps = np.empty(count)
     for game in range(count):
         square = overlap = 0.0
         for k in range(_FIRST, np.uint64(actions.shape[1])):
             part = np.float64(actions[game, k])
             square += part * part
             overlap += part * hers[game, k]
-        offsets[game], squares[game], overlaps[game] = actions[game, 0], square, overlap
+        offsets[game] = actions[game, 0]
+        squares[game] = square
+        overlaps[game] = overlap
     return offsets, squares, overlaps
 
 
@@ -112,8 +118,10 @@ def _products(actions: Array, hers: Array) -> tuple[Array, Array, Array]:
 def _chance(offset: float, squares: float, positive: float) -> tuple[float, float]:
     """The chance of a 1 by itself, and 1 / |z| if the outcome is not fixed, else 0."""
     # Comparing squares saves a root.
-    radius, floor = math.sqrt(squares), positive**2 * (squares + offset * offset)
-    upper, lower = max(offset + radius, 0) ** 2 > floor, max(offset - radius, 0) ** 2 > floor
+    radius = math.sqrt(squares)
+    floor = positive**2 * (squares + offset * offset)
+    upper = max(offset + radius, 0) ** 2 > floor
+    lower = max(offset - radius, 0) ** 2 > floor
     return (int(upper) + int(lower)) / 2, 1 / radius if upper != lower else 0.0
 
 

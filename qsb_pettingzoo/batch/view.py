@@ -30,7 +30,8 @@ class View:
         self, config: GameConfig, agent: str, count: int, buffers: Buffers | None = None
     ) -> None:
         require_compiler()
-        self.agent, self.count = agent, count
+        self.agent = agent
+        self.count = count
         self.schedule = schedule = config.schedule
         self._cells = config.layout.cells
         fields, guns = (count + -count % 8, 0) if agent == ALICE else (0, count)

@@ -84,7 +84,8 @@ class LimitsCommand(GameCommand):
             fewest = max(self.comms_size, 2**self.question_size // 2 + 1)
             points = [n for n in points if n * (self.field_width or n) >= fewest]
         values = [replace(self, **{setting: point})._values() for point in points]
-        axes = (figure := new_figure(8)).subplots()
+        figure = new_figure(8)
+        axes = figure.subplots()
         proven = all(known.proven for known, _ in values)
         labels = {name: row[0] for name, row in limit_rows(Limits(proven=proven)).items()}
         for name, style in _STYLES.items():

@@ -39,13 +39,15 @@ class PlayCommand(GameCommand):
     """Decides the games."""
 
     def run(self) -> int:
-        config, count = self.game(), whole("games", self.games, 1)
+        config = self.game()
+        count = whole("games", self.games, 1)
         if config.qubits:
             raise BadValueError(
                 "play takes bits, but with --pairs a move is a vector; try --boxes 1, or qsb render"
             )
         seats = Seats(ALICE if self.role == "alice" else BOB, self.partner, config)
-        match, rng = Match(config), np.random.default_rng(checked_seed(self.seed))
+        match = Match(config)
+        rng = np.random.default_rng(checked_seed(self.seed))
         idea = (STRATEGIES[self.partner].__doc__ or "").splitlines()[0]
         print(f"{describe_game(config)}\nYou are {self.role.title()}. # is an enemy, + the gun.")
         print(f"Your partner plays {self.partner}. {idea}")
@@ -58,7 +60,8 @@ class PlayCommand(GameCommand):
             if not _play_game(match, seats):
                 break
             print(f"\n{text.draw_text(scene_of(match))}")
-            wins, played = wins + match.win, played + 1
+            wins = wins + match.win
+            played = played + 1
         print(f"\nYou won {wins} of {played}.")
         return 0
 
@@ -77,7 +80,8 @@ def _play_game(match: Match, seats: Seats) -> bool:
 
 
 def _own_view(match: Match) -> list[str]:
-    scene, agent = scene_of(match), match.turn.agent
+    scene = scene_of(match)
+    agent = match.turn.agent
     lines = text.field_lines(scene) if agent == ALICE else text.gun_lines(scene)
     heard = [text.labelled("received", scene.received)] if agent == BOB and scene.received else []
     return [*lines, *text.question_lines(scene), *heard, *text.box_lines(scene, agent)]

@@ -14,7 +14,8 @@ from qsb_pettingzoo.support.checks import checked_seed, whole
 from qsb_pettingzoo.support.files import replacing
 from qsb_pettingzoo.support.refusals import BadValueError
 
-_TURN_MS, _VERDICT_MS = 900, 2200
+_TURN_MS = 900
+_VERDICT_MS = 2200
 _MOST_GAMES = 50
 
 
@@ -32,15 +33,19 @@ class RenderCommand(GameCommand):
     """Decides the games."""
 
     def run(self) -> int:
-        kind, count = self.out.suffix.lower(), whole("games", self.games, 1, _MOST_GAMES)
+        kind = self.out.suffix.lower()
+        count = whole("games", self.games, 1, _MOST_GAMES)
         if kind not in (".png", ".gif"):
             raise BadValueError(f"out must end in .png or .gif, got {self.out}")
-        config, rng = self.game(), np.random.default_rng(checked_seed(self.seed))
-        game, policy = env("rgb_array", config=config), strategy(self.strategy, config=config)
+        config = self.game()
+        rng = np.random.default_rng(checked_seed(self.seed))
+        game = env("rgb_array", config=config)
+        policy = strategy(self.strategy, config=config)
         players = {agent: Player(policy, agent, config, rng.spawn(1)[0]) for agent in AGENTS}
         from PIL import Image  # `env` has checked that it is there
 
-        frames, durations = [], []
+        frames = []
+        durations = []
         for number in range(count):
             game.reset(seed=None if number else self.seed)
             for turn in config.schedule.turns:

@@ -44,7 +44,8 @@ class TournamentCommand(GameCommand):
     def run(self) -> int:
         from qsb_pettingzoo.evaluation.budgets import default_games  # Numba is slow to import
 
-        config, seed = self.game(), checked_seed(self.seed)
+        config = self.game()
+        seed = checked_seed(self.seed)
         count = whole(
             "games", default_games(config, False) if self.games is None else self.games, 1
         )
@@ -90,7 +91,8 @@ def play(
     from qsb_pettingzoo.evaluation.examiner import Examiner
     from qsb_pettingzoo.evaluation.sampled import Tally, single_games
 
-    tally, reward = Tally(policy.config.layout.cells), 0.0
+    tally = Tally(policy.config.layout.cells)
+    reward = 0.0
     for games, rows, rewards in single_games(Examiner(policy, policy.config, seed), count):
         if log:
             log.write(_csv_lines(name, tally.fields, games, rewards[rows]))
@@ -109,7 +111,8 @@ def play(
 
 def _csv_lines(name: str, first: int, games: "Games", rewards: NDArray[np.float64]) -> bytes:
     """One line for each reward. The b keeps spreadsheets from reading bits as a number."""
-    line, columns = name.encode() + b",%d,b%b,%d,b%b,b%b,%d,%a", list[Iterable[Any]]()
+    line = name.encode() + b",%d,b%b,%d,b%b,b%b,%d,%a"
+    columns = list[Iterable[Any]]()
     columns += range(first, first + len(rewards)), _digits(games.fields), games.guns.tolist()
     columns += _digits(games.message(ALICE)), _digits(games.message(BOB))
     columns += games.shots.tolist(), rewards.tolist()

@@ -88,7 +88,8 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
         del self.rewards[agent], self._cumulative_rewards[agent], self.infos[agent]
         del self.terminations[agent], self.truncations[agent]
         if self.agents:
-            self.agent_selection, self.rewards[BOB] = BOB, 0.0
+            self.agent_selection = BOB
+            self.rewards[BOB] = 0.0
 
     def _selections(self, most: int) -> Iterator[str]:
         while self.agents and most > 0:

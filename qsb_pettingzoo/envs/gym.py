@@ -58,6 +58,7 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         return self._observe(), reward, match.over, False, info
 
     def _observe(self) -> Any:
-        match, seat = self._match, self._seats.learner
+        match = self._match
+        seat = self._seats.learner
         agent = seat or (BOB if match.over else match.turn.agent)
         return as_observed(match.observe(agent), self.config, seat)

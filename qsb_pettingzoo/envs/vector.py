@@ -67,7 +67,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         """Deal new games; a position chosen by `options` goes to all of them."""
         if options and "reset_mask" in options:
             raise BadValueError("options: the games move in lock-step, so there is no 'reset_mask'")
-        games, shape = self._games, self.config.layout.shape
+        games = self._games
+        shape = self.config.layout.shape
         field, gun = chosen_position(options, self.config)
         games.deal(stream_from(seed))
         if seed is not None:
@@ -81,7 +82,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         """Play the learner's turn in every game, and then any of the partner's."""
-        games, never = self._games, np.zeros(self.num_envs, bool)
+        games = self._games
+        never = np.zeros(self.num_envs, bool)
         if games.over:
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
         rewards = games.play(actions, for_both=self._seats.learner is None)
@@ -89,7 +91,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         observations = self._observe()
         if not games.over:
             return observations, rewards, never, never.copy(), {}
-        ends, info = {"win": games.wins, "shot": games.shots}, dict[str, Any]()
+        ends = {"win": games.wins, "shot": games.shots}
+        info = dict[str, Any]()
         for name in games.schedule.reported:
             info |= {name: ends[name].astype(int), f"_{name}": ~never}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
@@ -111,7 +114,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         return rewards
 
     def _observe(self) -> Any:
-        games, seat = self._games, self._seats.learner
+        games = self._games
+        seat = self._seats.learner
         agent = seat or (BOB if games.over else games.turn.agent)
         return as_observed(games.observe(agent), self.config, seat)
 

@@ -22,7 +22,8 @@ MOST_CELLS_FOR_EVERY_GUN = 1024
 REWARD_DRAWS = 200_000  # for the mean of a reward model that does not state it
 _DEFAULT_FLOATS = 2**28  # when the caller names no number of games
 _MOST_FLOATS = 3 * _DEFAULT_FLOATS  # that the fewest games, or Bob's table, may take
-_FEWEST_GAMES, _MOST_GAMES = 100, 10**6
+_FEWEST_GAMES = 100
+_MOST_GAMES = 10**6
 
 # The points of a learning curve.
 _QUICK_ROWS = 2**18

@@ -68,7 +68,8 @@ class Examiner:
         sending = sum(turn.kind == "send" for turn in self.config.schedule.turns)
         for games, _ in self.deals(max(100, budgets.REPEATS // sending)):
             while not games.over:
-                turn, moves = games.turn, self.next_moves(games)
+                turn = games.turn
+                moves = self.next_moves(games)
                 # Unequal parts also expose a policy that reads a statistic of its batch.
                 order = self.rng.permutation(games.count)
                 for rows in np.split(order, [1 + len(order) // 10]):

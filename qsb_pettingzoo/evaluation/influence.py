@@ -4,7 +4,6 @@ Both measures hold fixed what a player has before moving, and that depends on th
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -33,9 +32,8 @@ def exact_influence(examiner: Examiner, game: Enumeration, heard: Chances) -> tu
     """
     if examiner.config.qubits:
         chunks = tables.alice_chunks(examiner, *game.fields)
-        noise, listening = sum(
-            _shares(hers, chances, game.his, heard) for _, chances, hers in chunks
-        )
+        shares = [_shares(hers, chances, game.his, heard) for _, chances, hers in chunks]
+        noise, listening = np.sum(shares, axis=0)
         return float(noise), max(0.0, float(listening))
     guns = np.arange(examiner.config.layout.cells)
     fires = tables.replies(examiner, guns, np.arange(len(heard)))[..., 0] @ heard
@@ -103,13 +101,15 @@ def _alices_noise(examiner: Examiner) -> float:
     return float(entropy_of(np.array(counts)).mean())
 
 
-def _shares(hers: Chances, chances: Chances, his: Chances, heard: Chances) -> Any:
+def _shares(hers: Chances, chances: Chances, his: Chances, heard: Chances) -> Chances:
     """What some fields add to the entropy of the message given the field, and to listening."""
     effects = hers.reshape(len(hers), len(heard), -1)
     sent = effects[..., 0].clip(0, 1)
     occurs = sent > 1e-12
-    weights, states = (chances[:, None] * sent)[occurs], effects[occurs] / sent[occurs][:, None]
-    listening, step = 0.0, max(1, 2 * budgets.CHUNK_FLOATS // his[..., 0].size)
+    weights = (chances[:, None] * sent)[occurs]
+    states = effects[occurs] / sent[occurs][:, None]
+    listening = 0.0
+    step = max(1, 2 * budgets.CHUNK_FLOATS // his[..., 0].size)
     for start in range(0, len(states), step):
         fires = np.tensordot(states[start : start + step], his, axes=(1, 2))
         information = coin_entropy(fires @ heard) - coin_entropy(fires) @ heard

@@ -54,12 +54,14 @@ def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> C
 
 
 def _exact(examiner: Examiner, game: Enumeration) -> Communication:
-    config, hers = examiner.config, game.hers
+    config = examiner.config
+    hers = game.hers
     # With a Bob who always fires, this is the chance of each cell, its value and the message.
     always = config.born.identity if config.qubits else np.ones(hers.table.shape[1])
     sent = np.einsum("mhgc,h->gcm", hers.table, always).clip(min=0)
     received = through_channel(sent, config.channel_noise, axis=2)
-    heard, hidden = received[0].sum(axis=0), hers.table[:, :, 0].sum(axis=(0, 2))
+    heard = received[0].sum(axis=0)
+    hidden = hers.table[:, :, 0].sum(axis=(0, 2))
     entropy = float(entropy_of(sent[0].sum(axis=0)))
     noise, listening = exact_influence(examiner, game, heard)
     return Communication(
@@ -76,9 +78,11 @@ def _exact(examiner: Examiner, game: Enumeration) -> Communication:
 
 def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communication:
     layout = examiner.config.layout
-    cells, messages = layout.cells, 2**layout.comms_size
+    cells = layout.cells
+    messages = 2**layout.comms_size
     tally = sampled.Tally(cells)
-    sent, received = np.zeros(messages, np.int64), np.zeros((cells, 2, messages), np.int64)
+    sent = np.zeros(messages, np.int64)
+    received = np.zeros((cells, 2, messages), np.int64)
     for games, rows, shots in sampled.every_gun(examiner, count, deterministic):
         fields = games.fields[rows]
         tally.add_fields(fields, shots[rows])
@@ -87,7 +91,8 @@ def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communicati
         entries += from_bits(games.message(BOB)[rows])[:, None]
         received += np.bincount(entries.ravel(), minlength=received.size).reshape(received.shape)
     entropy = min(float(entropy_of(sent)), layout.comms_size)
-    heard, enemies = received[0].sum(axis=0) / count, received[:, 1].sum(axis=1) / count
+    heard = received[0].sum(axis=0) / count
+    enemies = received[:, 1].sum(axis=1) / count
     influence = sampled_with_qubits if examiner.config.qubits else sampled_with_bits
     noise, listening, fires = influence(examiner, heard, deterministic)
     return Communication(

@@ -35,7 +35,8 @@ class Language:
         gaps = []
         for sent in self.symbols.T:
             by_value = csr_array((self.chances, (sent, np.arange(len(sent)))))
-            usage, enemies = by_value.sum(axis=1), by_value @ self.fields
+            usage = by_value.sum(axis=1)
+            enemies = by_value @ self.fields
             if np.count_nonzero(usage) > 1:
                 joint = np.stack([(usage - enemies.T).clip(min=0), enemies.T], axis=1)
                 *_, second, first = sorted([0.0, *information_of(joint)])
@@ -75,7 +76,8 @@ class Language:
         spectra = np.empty((len(distances), count))
         for row, spectrum in enumerate(spectra):
             spectrum[:] = (high @ (self.chances * (word == row)).reshape(len(high), -1) @ low).flat
-        weights, sizes = np.bitwise_count(np.arange(count)), np.arange(cells + 1)
+        weights = np.bitwise_count(np.arange(count))
+        sizes = np.arange(cells + 1)
         by_weight = [
             np.bincount(distances.ravel(), (part @ part.T).ravel(), self.symbols.shape[1] + 1)
             for part in (spectra[:, weights == weight] for weight in sizes)

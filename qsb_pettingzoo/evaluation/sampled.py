@@ -90,7 +90,8 @@ def every_gun(
 
 def _replays(examiner: Examiner, games: Games) -> Bits:
     """Bob's shots (B, N), from playing the rest of the games again at every gun."""
-    cells, schedule = examiner.config.layout.cells, games.schedule
+    cells = examiner.config.layout.cells
+    schedule = games.schedule
     shots = np.empty((games.count, cells), np.uint8)
     for _ in range(cells):
         games.rewind(examiner.rng)
@@ -105,7 +106,8 @@ class _RememberedBob:
 
     def __init__(self, examiner: Examiner) -> None:
         config = examiner.config
-        self._examiner, self._guns = examiner, np.arange(config.layout.cells)
+        self._examiner = examiner
+        self._guns = np.arange(config.layout.cells)
         self._known = np.zeros(2**config.comms_size, bool)
         shape = len(self._known), len(self._guns), budgets.hidden_entries(config)
         self._table = np.zeros(shape, config.moves.dtype)

@@ -41,7 +41,8 @@ def score(examiner: Examiner, games: int | None) -> Evaluation:
 
 def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
     """The most precise score that a fraction of a second gives, for a learning curve."""
-    config, cells = examiner.config, examiner.config.layout.cells
+    config = examiner.config
+    cells = examiner.config.layout.cells
     if deterministic and budgets.is_quickly_exact(config):
         return score(examiner, None)
     rows = budgets.QUICK_FLOATS // config.schedule.size
@@ -96,11 +97,13 @@ def _by_cell(results: NDArray[Any], examiner: Examiner) -> Chances:
 
 def _mean_reward(results: Chances, win_rate: float, examiner: Examiner) -> tuple[float, bool]:
     """The mean reward over `results`, and whether it needed no random draws."""
-    model, rng = examiner.config.reward_model, examiner.rng
+    model = examiner.config.reward_model
+    rng = examiner.rng
     if model is None:
         return win_rate, True
     guns, cells, shots = np.nonzero(results)
-    chances, places = results[guns, cells, shots], positions(guns, examiner.config.layout.shape)
+    chances = results[guns, cells, shots]
+    places = positions(guns, examiner.config.layout.shape)
     if (means := known_means(model, cells, places, shots)) is not None:
         return float(chances @ means), True
     picks = rng.choice(len(chances), budgets.REWARD_DRAWS, p=chances / chances.sum())

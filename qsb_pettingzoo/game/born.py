@@ -73,7 +73,8 @@ class Born:
     closed_form: ClassVar[bool] = False
 
     def __init__(self, qubits: SharedQubits) -> None:
-        self.qubits, self.size = qubits, action_size(qubits)
+        self.qubits = qubits
+        self.size = action_size(qubits)
         self.identity = np.eye(1, self.size)[0]
         self.weights = np.where(self.identity, 1, qubits.visibility)
 
@@ -151,7 +152,8 @@ class Born:
         if not isinstance(axes, np.ndarray):
             return tuple(library_of(axes).linalg.eigh(self.matrices(axes)))
         # A batch often holds few different actions, and NumPy can skip the repeats.
-        first, inverse = distinct(rows := axes.reshape(-1, self.size))
+        rows = axes.reshape(-1, self.size)
+        first, inverse = distinct(rows)
         found = np.linalg.eigh(self.matrices(rows[first]))
         return tuple(part[inverse.reshape(axes.shape[:-1])] for part in found)
 
@@ -162,7 +164,8 @@ class Anticommuting(Born):
     def effects(self, actions: Array) -> Array:
         # z₀ + z · P has the eigenvalues z₀ ± |z|, each on half of the space.
         unit = directions(actions)
-        offset, axis = unit[..., :1], unit[..., 1:]
+        offset = unit[..., :1]
+        axis = unit[..., 1:]
         radius = _lengths(axis)
         upper = (offset + radius > _least_positive(unit)).astype(float) / 2
         lower = (offset - radius > _least_positive(unit)).astype(float) / 2

@@ -92,7 +92,8 @@ class GameConfig:
     question_size: int
 
     def __init__(self, **game: Unpack[GameKeywords]) -> None:
-        config, layout = game.pop("config", None), game.pop("layout", None)
+        config = game.pop("config", None)
+        layout = game.pop("layout", None)
         for keyword in game:
             if keyword not in _KEYWORDS:
                 # Python's own words, by which TorchRL learns that it must drop a keyword.

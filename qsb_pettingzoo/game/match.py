@@ -50,7 +50,9 @@ class Match(InPlay):
         gun: tuple[int, int] | None = None,
     ) -> None:
         """Start a game, from a new stream or with a checked field or gun if they are given."""
-        config, core, rng = self.config, self.core, rng or self.rng
+        config = self.config
+        core = self.core
+        rng = rng or self.rng
         if field is None and config.fields is not None:
             field = draw_fields(config.fields, rng, 1, config.layout.shape)
         self.stream.use(rng)
@@ -130,4 +132,6 @@ class Match(InPlay):
         if (model := self.config.reward_model) is not None:
             field, gun = self.position()
             reward = reward_of(model, int(field[gun]), gun, shot, self.rng.random(model.num_draws))
-        self.shot, self.win, self.reward = shot, int(win), reward
+        self.shot = shot
+        self.win = int(win)
+        self.reward = reward

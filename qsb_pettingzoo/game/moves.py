@@ -66,7 +66,8 @@ class BitMoves:
 
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Bits:
         """The moves (count, turn.width) of a batch of actions, likewise."""
-        lengths, array = self.lengths(turn), as_numbers(actions)
+        lengths = self.lengths(turn)
+        array = as_numbers(actions)
         if array is None:
             raise BadTypeError(
                 f"{turn.agent}: actions must be numbers, got {reprlib.repr(actions)}"
@@ -154,7 +155,8 @@ class OperatorMoves:
         return self._checked(actions, (count, turn.width), turn)
 
     def traced(self, action: Array) -> Array:
-        if action.shape != (shape := (self.widths[None],)):
+        shape = (self.widths[None],)
+        if action.shape != shape:
             raise BadValueError(
                 f"with qubits, the action must have shape {shape}, got {action.shape}"
             )

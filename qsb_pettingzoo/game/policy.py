@@ -30,7 +30,8 @@ class GamePolicy:
         Raises:
             ValueError: The observations are not those of `config`.
         """
-        rows, size = np.asarray(observations), self.config.schedule.size
+        rows = np.asarray(observations)
+        size = self.config.schedule.size
         if rows.ndim not in (1, 2) or rows.shape[-1] != size:
             raise BadValueError(
                 f"this policy takes flat observations of shape (B, {size}), got {rows.shape}"

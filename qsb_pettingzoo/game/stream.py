@@ -43,7 +43,8 @@ class Stream:
         """Draw from `rng` from now on; with None, from a new unseeded generator."""
         if rng is not self._rng:
             _unseeded.discard(self)
-            self._rng, self.seed = rng, None
+            self._rng = rng
+            self.seed = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stream, ()

@@ -6,12 +6,14 @@ import numpy as np
 
 from qsb_pettingzoo.game.bits import to_bits
 from qsb_pettingzoo.game.born import Floats
+from qsb_pettingzoo.protocols.tables import digits
 from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_POINTS, _MOST_ARROWS = 2048, 32
+_MOST_POINTS = 2048
+_MOST_ARROWS = 32
 _COLOUR = "#1f4fb0"
 
 
@@ -26,15 +28,16 @@ def bloch_figure(alice: Floats, bob: Floats) -> "Figure":
 
     bits = bob.shape[1].bit_length() - 1
     arrows = np.argwhere(bob[..., 0] == 0.5)
-    if opposite := bits == 1 and np.allclose(bob[:, 0, 1:], -bob[:, 1, 1:], atol=0.1):
+    opposite = bits == 1 and np.allclose(bob[:, 0, 1:], -bob[:, 1, 1:], atol=0.1)
+    if opposite:
         arrows = arrows[arrows[:, 1] == 1]
     for gun, message in arrows[:_MOST_ARROWS]:
         tip = 2 * bob[gun, message, 1:]
         his.quiver(0, 0, 0, *tip, color=_COLOUR, arrow_length_ratio=0.1, linewidth=1.2)
-        name = str(gun) if opposite else f"{gun}:{''.join(map(str, to_bits(message, bits)))}"
+        name = str(gun) if opposite else f"{gun}:{digits(to_bits(message, bits))}"
         his.text(*1.12 * tip, name, ha="center", va="center", fontsize=9, color=_COLOUR)
     by = "gun, on a 1; on a 0 about the opposite" if opposite else "gun:message"
-    cut = f" (the first {_MOST_ARROWS})" * (len(arrows) > _MOST_ARROWS)
+    cut = f" (the first {_MOST_ARROWS})" if len(arrows) > _MOST_ARROWS else ""
     his.set_title(f"Bob, by {by}{cut}\n{_share(bob)}, with Y reversed", fontsize=11)
     return figure
 

@@ -21,8 +21,10 @@ def as_circuit(alice: Floats, bob: Floats, config: GameConfig) -> Any:
     require_extra("qiskit", "qiskit")
     from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 
-    born, pairs = config.born, config.born.qubits.pairs
-    hers, his = QuantumRegister(pairs, "alice"), QuantumRegister(pairs, "bob")
+    born = config.born
+    pairs = config.born.qubits.pairs
+    hers = QuantumRegister(pairs, "alice")
+    his = QuantumRegister(pairs, "bob")
     moves = QuantumRegister(3, "moves")
     circuit = QuantumCircuit(hers, his, moves)
     sent, received, shot = moves
@@ -30,7 +32,8 @@ def as_circuit(alice: Floats, bob: Floats, config: GameConfig) -> Any:
     circuit.cx(hers, his)
     if (visibility := born.qubits.visibility) < 1:
         # Bob's halves are swapped for those of other pairs, which to the players is white noise.
-        circuit.add_register(noise := QuantumRegister(2 * pairs + 1, "noise"))
+        noise = QuantumRegister(2 * pairs + 1, "noise")
+        circuit.add_register(noise)
         switch, *spare = noise
         circuit.h(spare[:pairs])
         circuit.cx(spare[:pairs], spare[pairs:])
@@ -44,7 +47,8 @@ def as_circuit(alice: Floats, bob: Floats, config: GameConfig) -> Any:
     by_message = np.kron(np.diag([1, 0]), on_zero) + np.kron(np.diag([0, 1]), on_one)
     circuit.unitary(by_message, [*his[::-1], shot, received], label="Bob")
     for name, qubit in zip(("sent", "received", "shot"), moves, strict=True):
-        circuit.add_register(register := ClassicalRegister(1, name))
+        register = ClassicalRegister(1, name)
+        circuit.add_register(register)
         circuit.measure(qubit, register)
     return circuit
 

@@ -90,9 +90,11 @@ def _side(codebook: Bits) -> float:
 
 def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:
     """Draw the codewords in a grid, each under its message."""
-    names, (_, rows, cols) = _names(codebook, bits), codebook.shape
+    names = _names(codebook, bits)
+    _, rows, cols = codebook.shape
     across = min(len(names), 2 ** math.ceil(math.log2(len(names) * (rows + 1) / (cols + 1)) / 2))
-    across, gap = max(1, int(across)), max(rows, cols) / 3
+    across = max(1, int(across))
+    gap = max(rows, cols) / 3
     for number, name in enumerate(names):
         top, left = np.multiply(divmod(number, across), (rows + gap, cols + gap / 2))
         axes.pcolormesh(

@@ -17,7 +17,8 @@ def formula(table: Bits, names: Sequence[str]) -> str:
     a few products, or else f(its variables).
     """
     terms = np.flatnonzero(_normal_form(table))
-    parts, constant = [], int(table[0])
+    parts = []
+    constant = int(table[0])
     for mask in _independent_sets(terms):
         used = [place for place in range(len(names)) if mask >> place & 1]
         # With the other variables at 0, the other parts are 0.
@@ -25,7 +26,9 @@ def formula(table: Bits, names: Sequence[str]) -> str:
         text, flipped = _part(own, [names[place] for place in used])
         parts.append(text)
         constant ^= flipped
-    return " ⊕ ".join(parts + ["1"] * constant) or "0"
+    if constant:
+        parts.append("1")
+    return " ⊕ ".join(parts) or "0"
 
 
 def _normal_form(table: Bits) -> Bits:
@@ -39,7 +42,8 @@ def _normal_form(table: Bits) -> Bits:
 
 def _independent_sets(terms: NDArray[np.intp]) -> list[int]:
     """The smallest sets of variables, as bit masks, that no product crosses."""
-    masks, left = [], int(np.bitwise_or.reduce(terms))
+    masks = []
+    left = int(np.bitwise_or.reduce(terms))
     while left:
         mask = left & -left
         while (wider := int(np.bitwise_or.reduce(terms[terms & mask > 0]))) != mask:
@@ -51,7 +55,8 @@ def _independent_sets(terms: NDArray[np.intp]) -> list[int]:
 
 def _part(table: Bits, names: list[str]) -> tuple[str, int]:
     """Words for a table that is 0 in its first row, and 1 if they give its opposite."""
-    terms, inputs = np.flatnonzero(_normal_form(table)), to_bits(np.arange(len(table)), len(names))
+    terms = np.flatnonzero(_normal_form(table))
+    inputs = to_bits(np.arange(len(table)), len(names))
     if len(names) > 2 and len(terms) > 1 and (found := _threshold(table, inputs, names)):
         return found
     if len(terms) > _MOST_TERMS:
@@ -63,11 +68,14 @@ def _threshold(table: Bits, inputs: Bits, names: list[str]) -> tuple[str, int] |
     """The table or its opposite as "at least k of these hold", with the fewest negations."""
     against = inputs[table > 0].mean(axis=0) < 0.5
     flipped = int(against.mean() > 0.5)
-    against, table = against ^ bool(flipped), table ^ np.uint8(flipped)
+    against = against ^ bool(flipped)
+    table = table ^ np.uint8(flipped)
     votes = (inputs ^ against).sum(axis=1)
     needed = votes[table > 0].min()
     if not np.array_equal(votes >= needed, table):
         return None
-    listed = ", ".join("¬" * int(sign) + name for sign, name in zip(against, names, strict=True))
+    listed = ", ".join(
+        f"¬{name}" if sign else name for sign, name in zip(against, names, strict=True)
+    )
     is_majority = 2 * needed == len(names) + 1
     return f"maj({listed})" if is_majority else f"atleast({needed}; {listed})", flipped

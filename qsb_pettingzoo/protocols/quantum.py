@@ -31,7 +31,8 @@ class QubitProtocol(Protocol):
         return bloch_figure(born.effects(self.actions(ALICE)), born.effects(self.actions(BOB)))
 
     def circuit(self, field: Any, gun: Any) -> Any:
-        config, shape = self.config, self.config.layout.shape
+        config = self.config
+        shape = self.config.layout.shape
         if config.comms_size > 1 or config.born.qubits.pairs > MAX_PAIRS:
             return super().circuit(field, gun)
         (row,) = self._rows(chosen_field(field, shape).reshape(1, -1))

@@ -17,7 +17,8 @@ _MOST_LABELLED = 6
 def draw_heat_map(information: NDArray[np.float64], axes: "Axes | None") -> "Axes":
     """Draw bits per cell (rows, cols) on `axes`, or on a new figure."""
     if axes is None:
-        axes = (figure := new_figure(5)).subplots()
+        figure = new_figure(5)
+        axes = figure.subplots()
         vars(axes)["_repr_png_"] = partial(as_png, figure)  # so that a notebook shows it
     top = max(float(information.max()), 1e-3)  # so that rounding noise stays dark
     image = axes.imshow(information, cmap="viridis", vmin=0, vmax=top)

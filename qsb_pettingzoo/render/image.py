@@ -8,12 +8,22 @@ from qsb_pettingzoo.render.canvas import Canvas, Colour
 from qsb_pettingzoo.render.scene import Scene
 from qsb_pettingzoo.support.checks import counted
 
-NIGHT, PANEL, SEA = (13, 23, 40), (30, 45, 70), (33, 78, 125)
-INK, FAINT, ENEMY = (238, 243, 250), (146, 163, 189), (244, 190, 84)
-SIGNAL, DANGER, WIN, QUANTUM = (102, 208, 240), (240, 92, 92), (88, 208, 140), (190, 156, 250)
+NIGHT = (13, 23, 40)
+PANEL = (30, 45, 70)
+SEA = (33, 78, 125)
+INK = (238, 243, 250)
+FAINT = (146, 163, 189)
+ENEMY = (244, 190, 84)
+SIGNAL = (102, 208, 240)
+DANGER = (240, 92, 92)
+WIN = (88, 208, 140)
+QUANTUM = (190, 156, 250)
 QUESTION = (250, 160, 200)
 
-WIDTH, MARGIN, GRID, GRID_TOP = 880, 32, 256, 76
+WIDTH = 880
+MARGIN = 32
+GRID = 256
+GRID_TOP = 76
 _LEFT = {ALICE: MARGIN, BOB: WIDTH - MARGIN - GRID}
 _MOST_CHIPS = 16
 _SMALLEST_TILE = 12
@@ -45,13 +55,16 @@ def _grid(
     """Draw a grid centred in its square, and return its corner and the size of a cell."""
     rows, cols = enemies.shape
     size = min(GRID / max(rows, cols), 96)
-    left, top = left + (GRID - cols * size) / 2, GRID_TOP + (GRID - rows * size) / 2
+    left = left + (GRID - cols * size) / 2
+    top = GRID_TOP + (GRID - rows * size) / 2
     if size < _SMALLEST_TILE:
         colours = np.where(enemies[..., None], ENEMY, water).astype(np.uint8)
         canvas.pixels(left, top, cols * size, rows * size, colours)
         return left, top, size
     for row, col in np.ndindex(rows, cols):
-        x, y, gap = left + col * size, top + row * size, size / 24
+        x = left + col * size
+        y = top + row * size
+        gap = size / 24
         red, green, blue = map(int, water[row, col])
         canvas.box(x + gap, y + gap, size - 2 * gap, size - 2 * gap, (red, green, blue), size / 8)
         if enemies[row, col]:
@@ -71,12 +84,15 @@ def _bobs_grid(canvas: Canvas, scene: Scene) -> None:
     water = np.full((*scene.field.shape, 3), PANEL, float)
     revealed = np.zeros_like(scene.field)
     if scene.win is not None:
-        water[scene.gun], revealed[scene.gun] = SEA, scene.field[scene.gun]
+        water[scene.gun] = SEA
+        revealed[scene.gun] = scene.field[scene.gun]
     water += 0.45 * scene.exposure[..., None] * (DANGER - water)
     left, top, size = _grid(canvas, _LEFT[BOB], revealed, water)
-    x, y = left + (scene.gun[1] + 0.5) * size, top + (scene.gun[0] + 0.5) * size
+    x = left + (scene.gun[1] + 0.5) * size
+    y = top + (scene.gun[0] + 0.5) * size
     colour = INK if scene.win is None else WIN if scene.win else DANGER
-    radius, stroke = max(0.43 * size, 9), max(size / 22, 1.5)
+    radius = max(0.43 * size, 9)
+    stroke = max(size / 22, 1.5)
     canvas.ring(x, y, radius, colour, stroke)
     for across, down in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         ends = np.outer((0.72 * radius, 1.25 * radius), (across, down)) + np.array((x, y))
@@ -84,7 +100,9 @@ def _bobs_grid(canvas: Canvas, scene: Scene) -> None:
 
 
 def _channel(canvas: Canvas, scene: Scene) -> None:
-    middle, sent_y, received_y = WIDTH / 2, GRID_TOP + 64, GRID_TOP + 192
+    middle = WIDTH / 2
+    sent_y = GRID_TOP + 64
+    received_y = GRID_TOP + 192
     flips = [a != b for a, b in zip(scene.sent, scene.received, strict=False)]
     canvas.text(middle, 32, "Channel", 24, INK)
     canvas.text(middle, 57, counted(scene.bits, "bit") + _cut(scene.bits), 14, FAINT)
@@ -95,10 +113,12 @@ def _channel(canvas: Canvas, scene: Scene) -> None:
     colours = [DANGER if flip else SIGNAL for flip in flips]
     _chips(canvas, middle, sent_y, scene.bits, scene.sent, [SIGNAL] * len(scene.sent), 44)
     places, size = _chips(canvas, middle, received_y, scene.bits, scene.received, colours, 44)
-    top, bottom = sent_y + size / 2 + 6, received_y - size / 2 - 6
+    top = sent_y + size / 2 + 6
+    bottom = received_y - size / 2 - 6
     for place, x in enumerate(places):
         colour = colours[place] if flips else PANEL
-        kink, half = size / 4 * (colour == DANGER), (top + bottom) / 2
+        kink = size / 4 * (colour == DANGER)
+        half = (top + bottom) / 2
         bolt = (x, half - 14, x + kink, half - 6, x - kink, half + 6, x, half + 14)
         canvas.line(colour, 2, x, top, *bolt, x, bottom - 6)
         canvas.polygon(colour, x - 4.5, bottom - 9, x + 4.5, bottom - 9, x, bottom)
@@ -113,7 +133,9 @@ def _arrow(canvas: Canvas, start: float, end: float, y: float) -> None:
 
 def _question(canvas: Canvas, scene: Scene) -> None:
     """The question, on a line that runs from beneath Bob's grid to beneath Alice's."""
-    top, y, bits = GRID_TOP + GRID + 10, GRID_TOP + GRID + 52, scene.question_bits
+    top = GRID_TOP + GRID + 10
+    y = GRID_TOP + GRID + 52
+    bits = scene.question_bits
     canvas.text(WIDTH / 2, y - 32, f"Bob's question{_cut(bits)}", 15, QUESTION)
     places, size = _chips(canvas, WIDTH / 2, y, bits, scene.question, [QUESTION] * bits, 34)
     hers, his = (left + GRID / 2 for left in _LEFT.values())
@@ -137,7 +159,8 @@ def _boxes(canvas: Canvas, scene: Scene) -> None:
 
 def _qubits(canvas: Canvas, scene: Scene) -> None:
     """The link between the players' qubits, and each one's last two moves."""
-    y, middle = GRID_TOP + GRID + 48, WIDTH / 2
+    y = GRID_TOP + GRID + 48
+    middle = WIDTH / 2
     canvas.text(middle, y - 22, counted(scene.pairs, "entangled pair"), 15, QUANTUM)
     along = np.linspace(-48, 48, 97)
     wave = np.stack([middle + along, y + 6 + 5 * np.sin(along * np.pi / 12)], axis=1)

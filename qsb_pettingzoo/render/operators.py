@@ -12,9 +12,12 @@ def describe_action(action: Floats, born: Born, most: int = 6) -> str:
     effect = born.effects(action)
     if abs(effect[0] - round(effect[0])) < 1e-9:
         return f"always {round(effect[0])}"
-    observable, names = directions(2 * effect - born.identity), born.qubits.operators
+    observable = directions(2 * effect - born.identity)
+    names = born.qubits.operators
     terms = np.flatnonzero(np.abs(observable) >= _SHOWN)
     largest = np.sort(terms[np.argsort(-np.abs(observable[terms]), kind="stable")[:most]])
     long = born.qubits.pairs > 8
     words = [f"{observable[k]:+.3f} {f'P{k}' if long else names[k]}" for k in largest]
-    return " ".join(words + [f"and {len(terms) - most} more"] * (len(terms) > most))
+    if len(terms) > most:
+        words.append(f"and {len(terms) - most} more")
+    return " ".join(words)

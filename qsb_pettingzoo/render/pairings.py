@@ -11,7 +11,8 @@ from qsb_pettingzoo.support.figures import new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_NUMBERED, _MOST_NAMED = 10, 40
+_MOST_NUMBERED = 10
+_MOST_NAMED = 40
 
 
 def draw_pairings(panels: Mapping[str, NDArray[np.float64]], names: Sequence[str]) -> "Figure":
@@ -20,10 +21,12 @@ def draw_pairings(panels: Mapping[str, NDArray[np.float64]], names: Sequence[str
     margin = 0.065 * min(60, max(map(len, names)))
     figure = new_figure(side * len(panels) + 1.6 + margin, side + 0.9 + 0.7 * margin)
     every = np.array(list(panels.values()))
-    low, high = every.min(), max(every.max(), every.min() + 1e-3)
+    low = every.min()
+    high = max(every.max(), every.min() + 1e-3)
     row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     shown = range(0, len(names), -(-len(names) // _MOST_NAMED))
-    labels, style = [names[place] for place in shown], {"fontsize": 8, "parse_math": False}
+    labels = [names[place] for place in shown]
+    style = {"fontsize": 8, "parse_math": False}
     for axes, (title, rates) in zip(row, panels.items(), strict=True):
         image = axes.imshow(rates, cmap="viridis", vmin=low, vmax=high)
         if len(names) <= _MOST_NUMBERED:

@@ -40,7 +40,8 @@ class Scene:
 def scene_of(match: Match) -> Scene:
     """Take a snapshot of a match that has been dealt."""
     field, gun = match.position()
-    schedule, model = match.schedule, match.config.reward_model
+    schedule = match.schedule
+    model = match.config.reward_model
     exposure = np.zeros(field.size)
     if isinstance(model, HazardModel):
         exposure = model.exposure(positions(np.arange(field.size), match.config.layout.shape))

@@ -10,7 +10,8 @@ from qsb_pettingzoo.render.scene import NAMES, Scene
 
 def draw_text(scene: Scene) -> str:
     """Both players' grids side by side, then the boxes, the message and the verdict."""
-    left, right = field_lines(scene), gun_lines(scene)
+    left = field_lines(scene)
+    right = gun_lines(scene)
     width = max(map(len, left)) + 4
     lines = [hers.ljust(width) + his for hers, his in zip(left, right, strict=True)]
     for agent in AGENTS:

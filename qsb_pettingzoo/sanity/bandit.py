@@ -35,7 +35,8 @@ def make_bandit(
 class Bandit(FlatProbe):
     def __init__(self, num_actions: int, scale: float, noise: float, seed: int) -> None:
         super().__init__("bandit", 1, {}, num_actions)
-        self._scale, self._noise = scale, noise
+        self._scale = scale
+        self._noise = noise
         # Never arm 0, which argmax picks from values that are all equal or all NaN.
         self.best_arm = 1 + int(np.random.default_rng(seed).integers(num_actions - 1))
 

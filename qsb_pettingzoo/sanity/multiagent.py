@@ -29,7 +29,8 @@ class Multiagent(FlatProbe):
         if ALICE in moves:
             self._sent = moves[ALICE]
             return 0.0
-        sent_right, shot_right = self._sent == self._cell, moves[BOB] == self._cell
+        sent_right = self._sent == self._cell
+        shot_right = moves[BOB] == self._cell
         # Any other code could be an untrained Alice's accident, which Bob learned to read.
         self._score = sent_right and shot_right
         # Paid for wins alone, a sound trainer often settles on a constant that wins half.

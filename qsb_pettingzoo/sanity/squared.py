@@ -28,13 +28,15 @@ def make_squared(distance_to_target: int = 3, num_targets: int = 1) -> Probe:
 
 class Squared(FlatProbe):
     def __init__(self, distance: int, rounds: int) -> None:
-        self._distance, self._rounds = distance, rounds
+        self._distance = distance
+        self._rounds = rounds
         self._side = 2 * distance + 1
         cells = self._side**2
         parts = {"target": cells, "gun": cells, "comm": len(MOVES), "turn": distance + 1}
         super().__init__("squared", rounds * (distance + 1), parts, len(MOVES))
         self._board = Gridworld(self._side, self._side, Gun.layer + 1, Water())
-        self._target, self._gun = Ship(), Gun()
+        self._target = Ship()
+        self._gun = Gun()
 
     @property
     def _turn(self) -> int:
@@ -59,12 +61,14 @@ class Squared(FlatProbe):
         if ALICE in moves:
             self._comm = [moves[ALICE]]
             return 0.0
-        (row, col), (down, right) = _position(self._gun), MOVES[moves[BOB]]
+        row, col = _position(self._gun)
+        down, right = MOVES[moves[BOB]]
         self._board.move(self._gun, (row + down, col + right, Gun.layer))
         return self._end_round() if self._turn == self._distance else 0.0
 
     def _end_round(self) -> float:
-        (row, col), (target_row, target_col) = _position(self._gun), _position(self._target)
+        row, col = _position(self._gun)
+        target_row, target_col = _position(self._target)
         miss = abs(row - target_row) + abs(col - target_col)
         self._hits += miss == 0
         self._score = self._hits / self._rounds

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.bits import Bits, are_bits
 from qsb_pettingzoo.game.config import GameKeywords, with_suitable_actions
-from qsb_pettingzoo.support.checks import checked_seed, fits_memory, real
+from qsb_pettingzoo.support.checks import checked_seed, counted, fits_memory, real
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
 
@@ -28,7 +28,8 @@ class FieldSet:
     def __init__(self, array: ArrayLike, weights: ArrayLike | None = None) -> None:
         fields = _checked_fields(array)
         given = np.ones(len(fields)) if weights is None else _checked_weights(weights, len(fields))
-        fields, given = fields[given > 0], given[given > 0]
+        fields = fields[given > 0]
+        given = given[given > 0]
         packed = np.packbits(fields.reshape(len(fields), -1), axis=1)
         keys = packed.view(np.dtype((np.void, packed.shape[1]))).ravel()
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
@@ -115,7 +116,7 @@ class FieldSet:
 
     def __repr__(self) -> str:
         count, rows, cols = self._fields.shape
-        return f"FieldSet({count} field{'s' * (count > 1)} of {rows} × {cols})"
+        return f"FieldSet({counted(count, 'field')} of {rows} × {cols})"
 
 
 def _checked_fields(array: ArrayLike) -> Bits:

@@ -76,7 +76,8 @@ def _count_ways(fleet: Fleet, shape: Shape) -> Counter[int] | None:
     """How many placements give each field, a bit mask; None if counting would take too long."""
     if shape[0] * shape[1] > _MAX_LISTED_CELLS:
         return None
-    ways, steps = Counter({0: 1}), 0
+    ways = Counter({0: 1})
+    steps = 0
     for length in sorted(fleet.ships, reverse=True):
         berths = _berths(length, shape)
         steps += len(ways) * len(berths)
@@ -93,7 +94,8 @@ def _count_ways(fleet: Fleet, shape: Shape) -> Counter[int] | None:
 
 def _berths(length: int, shape: Shape) -> list[int]:
     rows, cols = shape
-    across, down = (1 << length) - 1, sum(1 << step * cols for step in range(length))
+    across = (1 << length) - 1
+    down = sum(1 << step * cols for step in range(length))
     starts = range(rows * cols)
     return sorted(
         {across << start for start in starts if start % cols + length <= cols}

@@ -45,7 +45,8 @@ def place_fleets(
 def _berth(length: int, rows: int, cols: int, draw: float) -> tuple[int, int]:
     """The first cell and the stride of a uniformly chosen place for one ship."""
     per_row = max(cols - length + 1, 0)
-    across, down = rows * per_row, max(rows - length + 1, 0) * cols
+    across = rows * per_row
+    down = max(rows - length + 1, 0) * cols
     pick = int(draw * (across + down))
     if pick < across:
         return pick // per_row * cols + pick % per_row, 1

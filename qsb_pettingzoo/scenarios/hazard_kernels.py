@@ -65,7 +65,11 @@ def rewards(
 ) -> None:
     """Write each game's reward to `out`."""
     for i in range(len(out)):
-        cell, row, col, shot, draw = cells[i], guns[i, 0], guns[i, 1], shots[i], draws[i, 0]
+        cell = cells[i]
+        row = guns[i, 0]
+        col = guns[i, 1]
+        shot = shots[i]
+        draw = draws[i, 0]
         out[i] = reward(cell, row, col, shot, draw, centres, reach, decays, penalty, zero_mean)
 
 

@@ -46,7 +46,8 @@ class HazardModel(RewardModel):
     ) -> NDArray[np.float64]:
         """Score B games from arrays of shape (B,), (B, 2), (B,) and (B, 1); else ValueError."""
         arrays = [np.asarray(array) for array in (cells, guns, shots, draws)]
-        shapes, count = [array.shape for array in arrays], arrays[0].size
+        shapes = [array.shape for array in arrays]
+        count = arrays[0].size
         if shapes != [(count,), (count, 2), (count,), (count, 1)]:
             raise BadValueError(
                 "cells, guns, shots and draws must have shapes (B,), (B, 2), (B,) and (B, 1), "

@@ -136,7 +136,8 @@ def _items(name: str, value: Any, kind: Any) -> list[Any]:
 
 def _bare(kind: Any) -> Any:
     """The type without its annotations and without `| None`."""
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    origin = typing.get_origin(kind)
+    arguments = typing.get_args(kind)
     others = [argument for argument in arguments if argument is not type(None)]
     if origin is typing.Annotated or (origin in (Union, types.UnionType) and len(others) == 1):
         return _bare(others[0])

@@ -34,7 +34,8 @@ class _OnPrBoxes(Scripted):
         self._relabellings = {ALICE: alice, BOB: bob}
 
     def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        own, outcomes = self._relabellings[turn.agent], self._part(observations, "outcomes")
+        own = self._relabellings[turn.agent]
+        outcomes = self._part(observations, "outcomes")
         if any(own.flips):
             outcomes ^= np.array(own.flips, np.uint8)[self._part(observations, "settings")]
         bits = self._pr_move(turn, observations, outcomes)
@@ -49,7 +50,8 @@ class Parity(_OnPrBoxes):
     """One box a cell, set by the field and the gun; all the outcomes XOR to the target cell."""
 
     def __init__(self, config: GameConfig) -> None:
-        cells, enemy = config.layout.cells, _enemy_probability(config)
+        cells = config.layout.cells
+        enemy = _enemy_probability(config)
 
         def advantage(strengths: Table) -> tuple[float]:
             elsewhere, at_gun = np.array([1 - enemy, enemy]) @ strengths
@@ -90,7 +92,8 @@ class Pyramid(_OnPrBoxes):
             for boxes in self._levels[: turn.number]:
                 cells = cells[:, ::2] ^ outcomes[:, boxes.start : boxes.stop]
             return cells if turn.kind == "send" else cells[:, ::2] ^ cells[:, 1::2]
-        rows, gun = np.arange(len(observations)), self._gun(observations)
+        rows = np.arange(len(observations))
+        gun = self._gun(observations)
         if turn.kind == "measure":
             settings = np.zeros((len(rows), turn.width), np.uint8)
             settings[rows, gun >> turn.number + 1] = gun >> turn.number & 1
@@ -109,7 +112,8 @@ class Hybrid(_OnPrBoxes):
             raise BadValueError("hybrid needs a field of at least 2 cells, got 1")
         super().__init__("hybrid", config, (1,), self._merit)
         plan = hybrid_blocks(config.layout, (1 + float(self._strengths.mean())) / 2)
-        self._code, self._second_starts = BlockCode(plan, config), plan[0].cells
+        self._code = BlockCode(plan, config)
+        self._second_starts = plan[0].cells
 
     @staticmethod
     def _merit(strengths: Table) -> tuple[float, ...]:

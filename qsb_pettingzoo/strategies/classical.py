@@ -37,7 +37,8 @@ class BlockCode:
         for part in plan:
             if part.cells:
                 self._parts.append((part, cell, bit))
-            cell, bit = cell + part.count * part.cells, bit + part.count * part.bits
+            cell = cell + part.count * part.cells
+            bit = bit + part.count * part.bits
         covered = cell == (cells or config.layout.cells)
         self._guesses = (
             np.zeros(config.layout.cells, np.uint8) if covered else _likelier_values(config)
@@ -59,7 +60,8 @@ class BlockCode:
 
     def decode(self, messages: Bits, guns: NDArray[np.intp], first: Any = 0) -> Bits:
         """Turn messages (B, width) and guns (B,) into shots (B,). Each run begins at `first`."""
-        shots, guns = self._guesses[guns], guns - first
+        shots = self._guesses[guns]
+        guns = guns - first
         for part, cell, bit in self._parts:
             (rows,) = np.nonzero((guns >= cell) & (guns < cell + part.count * part.cells))
             block, place = np.divmod(guns[rows] - cell, part.cells)
@@ -105,8 +107,10 @@ class Asking(Scripted):
             return to_bits(self._question_of[self._gun(observations)], turn.width)
         if turn.kind == "send":
             return self._answer(observations)
-        guns, messages = self._gun(observations), self._message(observations)
-        questions, shots = self._question_of[guns], np.zeros((len(guns), 1), np.uint8)
+        guns = self._gun(observations)
+        messages = self._message(observations)
+        questions = self._question_of[guns]
+        shots = np.zeros((len(guns), 1), np.uint8)
         for kind, (_, code) in enumerate(self._split):
             rows = self._kind[questions] == kind
             shots[rows, 0] = code.decode(
@@ -115,7 +119,8 @@ class Asking(Scripted):
         return shots
 
     def _answer(self, observations: Observations) -> Bits:
-        fields, bits = self._part(observations, "field"), self.config.comms_size
+        fields = self._part(observations, "field")
+        bits = self.config.comms_size
         questions = from_bits(self._part(observations, "question"))
         messages = np.zeros((len(fields), bits), np.uint8)
         for kind, (cells, code) in enumerate(self._split):

@@ -44,10 +44,14 @@ class _SideBySide(Scripted):
                 if isinstance(block, Framed)
                 else _Lookup(block, pair, config)
             )
-            cells, bits = slice(cell, cell + block.cells), slice(bit, bit + block.bits)
+            cells = slice(cell, cell + block.cells)
+            bits = slice(bit, bit + block.bits)
             self._parts.append((players, cells, bits))
-            cell, bit, pair = cells.stop, bits.stop, pair + block.pairs
-        cells, bits = slice(cell, config.layout.cells), slice(bit, config.comms_size)
+            cell = cells.stop
+            bit = bits.stop
+            pair = pair + block.pairs
+        cells = slice(cell, config.layout.cells)
+        bits = slice(bit, config.comms_size)
         code = BlockCode(use.rest, config, cells.stop - cell)
         self._parts.append((_Unmeasured(code, config), cells, bits))
 
@@ -56,7 +60,8 @@ class _SideBySide(Scripted):
             players, cells, bits = next(part for part in self._parts if turn.number < part[2].stop)
             sent = self._part(observations, "comm")[:, bits.start : turn.number]
             return players.alice(self._part(observations, "field")[:, cells], sent)
-        guns, messages = self._gun(observations), self._message(observations)
+        guns = self._gun(observations)
+        messages = self._message(observations)
         actions = np.zeros((len(guns), turn.width))
         for players, cells, bits in self._parts:
             rows = (cells.start <= guns) & (guns < cells.stop)
@@ -75,11 +80,13 @@ class _Sums:
         sizes, vectors = frame(block.cells - block.followers, block.pairs)
         own = np.pad(vectors, ((0, 0), (1, 0)))
         if block.followers:
-            sizes, own = np.r_[sizes, block.followers], np.vstack([own, np.eye(1, own.shape[1])])
+            sizes = np.r_[sizes, block.followers]
+            own = np.vstack([own, np.eye(1, own.shape[1])])
         self._operators = _embedded(own, SharedQubits(block.pairs), first_pair, config)
         # With these weights, the sum is a classical move just when that is worth more.
         self._weighted = self._operators * config.born.weights
-        self._sizes, self._starts = sizes, sizes.cumsum() - sizes
+        self._sizes = sizes
+        self._starts = sizes.cumsum() - sizes
 
     def alice(self, fields: Bits, sent: Bits) -> Floats:
         enemies = np.add.reduceat(fields, self._starts, axis=1, dtype=np.int64)
@@ -106,7 +113,9 @@ class _Lookup:
 
 class _Unmeasured:
     def __init__(self, code: BlockCode, config: GameConfig) -> None:
-        self._code, self._width, self._identity = code, config.comms_size, config.born.identity
+        self._code = code
+        self._width = config.comms_size
+        self._identity = config.born.identity
 
     def alice(self, fields: Bits, sent: Bits) -> Floats:
         bits = self._code.encode(fields, self._width)[:, sent.shape[1]]
@@ -118,7 +127,8 @@ class _Unmeasured:
 
 def _embedded(actions: Floats, own: SharedQubits, first_pair: int, config: GameConfig) -> Floats:
     """Actions (..., A) on fewer qubits, as the game's actions on its pairs from `first_pair` on."""
-    qubits, places = config.born.qubits, list(range(actions.shape[-1]))
+    qubits = config.born.qubits
+    places = list(range(actions.shape[-1]))
     if not anticommute(qubits):  # else any of its operators will do, as they all anticommute
         names = (("I" * first_pair + name).ljust(qubits.pairs, "I") for name in own.operators)
         places = list(map(qubits.operators.index, names))

@@ -47,5 +47,6 @@ def save_for_print(figure: "Figure", folder: Path, stem: str) -> None:
 
 def as_png(figure: "Figure") -> bytes:
     """The picture, as a notebook asks for it."""
-    figure.savefig(stream := io.BytesIO(), format="png")
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png")
     return stream.getvalue()

@@ -50,7 +50,8 @@ def _enable_cache(compiled: Any, function: Callable[..., Any]) -> None:
         compiled.enable_caching()
     finally:
         function.__qualname__ = name
-    folder, pattern = Path(compiled.stats.cache_path), f"*.{tagged}-*.nb?"
+    folder = Path(compiled.stats.cache_path)
+    pattern = f"*.{tagged}-*.nb?"
     compiled.compile = partial(_despite_the_cache, compiled.compile, folder, pattern)
 
 

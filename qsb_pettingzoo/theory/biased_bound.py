@@ -21,10 +21,12 @@ def biased_bound(layout: GameLayout) -> float | None:
     """No classical players win more. None where the programme would take too long."""
     from scipy.special import comb
 
-    cells, bits = layout.cells, layout.comms_size
+    cells = layout.cells
+    bits = layout.comms_size
     if cells > _MAX_CELLS or (cells + 1) ** 2 * (bits + 1) > _MAX_VARIABLES:
         return None
-    counts, flips = np.arange(cells + 1), np.arange(bits + 1)
+    counts = np.arange(cells + 1)
+    flips = np.arange(bits + 1)
     noise = (1 - channel_strength(layout.channel_noise)) / 2
     enemies = comb(cells, counts) * field_chances(
         counts, cells, rarer_chance(layout.enemy_probability)
@@ -32,7 +34,8 @@ def biased_bound(layout: GameLayout) -> float | None:
     # What a pair adds to the loss rate, by enemies, flips and distance. The unit is one received
     # message for each field with that many enemies.
     losses = np.einsum("w,j,d->wjd", enemies, field_chances(flips, bits, noise), counts / cells)
-    patterns, distances = comb(bits, flips), 2**bits * _distance_chances(cells)
+    patterns = comb(bits, flips)
+    distances = 2**bits * _distance_chances(cells)
     prices = _good_prices(losses, patterns, distances)
     if prices is None:
         return None

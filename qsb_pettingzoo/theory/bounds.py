@@ -27,8 +27,10 @@ def matching_bound(layout: GameLayout) -> float | None:
 
     if layout.enemy_probability != 0.5:
         return None
-    cells, bits = layout.cells, layout.comms_size
-    noise, flips = (1 - channel_strength(layout.channel_noise)) / 2, np.arange(bits + 1)
+    cells = layout.cells
+    bits = layout.comms_size
+    noise = (1 - channel_strength(layout.channel_noise)) / 2
+    flips = np.arange(bits + 1)
     # All counts are logarithms, as they can have a million bits.
     near = _log_cumulative(_log_binomials(cells)) + bits * math.log(2)
     patterns = _log_binomials(bits)

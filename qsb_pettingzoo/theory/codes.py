@@ -98,13 +98,17 @@ def _spread(means: Floats) -> tuple[Integers, Floats]:
     The margins are exact either way.
     """
     cells = means.shape[1]
-    fields, peaks = np.arange(2**cells), np.abs(means).sum(axis=1)
+    fields = np.arange(2**cells)
+    peaks = np.abs(means).sum(axis=1)
     order = np.argsort(-peaks, kind="stable")
     homes, first = np.unique(from_bits(means[order] > 0), return_index=True)
-    messages, margins = np.zeros(len(fields), np.int64), np.full(len(fields), -np.inf)
-    messages[homes], margins[homes] = order[first], peaks[order[first]]
+    messages = np.zeros(len(fields), np.int64)
+    margins = np.full(len(fields), -np.inf)
+    messages[homes] = order[first]
+    margins[homes] = peaks[order[first]]
     for cell in range(cells):
         offered = messages[fields ^ 1 << cell]
         offers = margins[fields ^ 1 << cell] - 2 * np.abs(means[:, cell])[offered]
-        messages, margins = np.where(offers > margins, offered, messages), np.fmax(offers, margins)
+        messages = np.where(offers > margins, offered, messages)
+        margins = np.fmax(offers, margins)
     return messages, margins

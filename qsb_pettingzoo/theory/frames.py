@@ -57,7 +57,8 @@ def surplus(cells: int, pairs: int, probability: float, visibility: float) -> Fl
     The frame has at most `MAX_STORED_CELLS` cells.
     """
     lengths, chances = _lengths(cells, pairs, probability)
-    worths, leads = visibility * lengths, np.arange(MAX_STORED_CELLS + 1)
+    worths = visibility * lengths
+    leads = np.arange(MAX_STORED_CELLS + 1)
     chance, total = (
         np.bincount(worths.astype(np.intp), weights, len(leads))[::-1].cumsum()[::-1]
         for weights in (chances, chances * worths)
@@ -69,9 +70,11 @@ def lead_chances(followers: Integers, probability: float) -> Floats:
     """The chance (..., leads) that a majority of so many (...) leads by 0 to `MAX_STORED_CELLS`."""
     from scipy.special import gammaln, xlog1py, xlogy
 
-    total, leads = followers[..., None], np.arange(MAX_STORED_CELLS + 1)
+    total = followers[..., None]
+    leads = np.arange(MAX_STORED_CELLS + 1)
     fewer, odd = np.divmod(total - leads, 2)
-    possible, fewer = (fewer >= 0) & (odd == 0), fewer.clip(min=0)
+    possible = (fewer >= 0) & (odd == 0)
+    fewer = fewer.clip(min=0)
     ways = gammaln(total + 1) - gammaln(fewer + 1) - gammaln(total - fewer + 1)
     both_ways = sum(
         np.exp(ways + xlogy(enemies, probability) + xlog1py(total - enemies, -probability))

@@ -28,7 +28,8 @@ class Library:
     """
 
     def __init__(self, codes: Sequence[Stored], forecasts: Sequence[Floats]) -> None:
-        self.codes, self.forecasts = list(codes), list(forecasts)
+        self.codes = list(codes)
+        self.forecasts = list(forecasts)
         self.cells = np.array([code.cells for code in codes])
         self.bits = np.array([code.bits for code in codes])
         shapes = [forecast.shape for forecast in forecasts]

@@ -76,7 +76,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     equal = blocks.equal_blocks(layout.cells, layout.comms_size)
     plan, best = best_plan(layout)
     proven = is_optimal(plan, layout)
-    quantum, causality = quantum_bound(layout), bounds.information_causality(layout)
+    quantum = quantum_bound(layout)
+    causality = bounds.information_causality(layout)
     if quantum is not None:
         quantum = _at_least(quantum, best)
     causality = _at_least(causality, quantum or best)
@@ -110,7 +111,8 @@ def _with_a_question(layout: GameLayout, question_size: int) -> Limits:
         dialogue.equal_sets(layout, question_size, blocks.equal_blocks), layout
     )
     best = dialogue.win_rate(dialogue.best_split(layout, question_size), layout)
-    best, ceiling = _at_least(best, majority), dialogue.ceiling(layout, question_size)
+    best = _at_least(best, majority)
+    ceiling = dialogue.ceiling(layout, question_size)
     bound = best if ceiling is None else _at_least(min(ceiling, 1.0), best)
     return Limits(floor, majority, best, bound, proven=ceiling is None)
 
@@ -118,7 +120,8 @@ def _with_a_question(layout: GameLayout, question_size: int) -> Limits:
 def _on_listed_fields(config: GameConfig) -> Limits:
     if (listed := listed_fields(config)) is None:
         return Limits()
-    floor, majority = scores.no_message(*listed), scores.majority(*listed, config)
+    floor = scores.no_message(*listed)
+    majority = scores.majority(*listed, config)
     if (found := scores.best_code(config)) is None:
         return Limits(floor, majority)
     best = _at_least(found.win_rate, max(floor, majority))

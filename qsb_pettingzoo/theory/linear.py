@@ -39,7 +39,8 @@ class LinearCode(Code):
         return np.concatenate([np.ones(self.bits, np.int64), entering])
 
     def encode(self, fields: Bits, strength: float) -> Bits:
-        words, first = fields.copy(), _first_flips(self, strength)
+        words = fields.copy()
+        first = _first_flips(self, strength)
         syndromes = self.syndromes.astype(np.int32)
         left = np.bitwise_xor.reduce(fields * syndromes, axis=1)
         while (rows := np.flatnonzero(left)).size:
@@ -56,8 +57,10 @@ class LinearCode(Code):
         return shots
 
     def margin(self, probability: float, strength: float) -> float:
-        worth, syndromes = strength**self.degrees, self.syndromes
-        first, left = _first_flips(self, strength), np.arange(2**self.checks)
+        worth = strength**self.degrees
+        syndromes = self.syndromes
+        first = _first_flips(self, strength)
+        left = np.arange(2**self.checks)
         lost = np.zeros(len(left))
         while (rows := np.flatnonzero(left)).size:
             cell = first[left[rows]]
@@ -97,7 +100,8 @@ def walsh_transform(table: NDArray[Any]) -> Floats:
 @lru_cache(maxsize=16)
 def _first_flips(code: LinearCode, strength: float) -> Integers:
     """For each syndrome, a cell among the cheapest that clear it."""
-    every, syndromes = np.arange(2**code.checks), code.syndromes
+    every = np.arange(2**code.checks)
+    syndromes = code.syndromes
     first = np.zeros(len(every), np.int64)
     first[syndromes] = np.arange(code.cells)
     if len(every) > 2**12 and np.array_equal(syndromes[first[1:]], every[1:]):

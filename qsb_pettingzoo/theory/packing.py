@@ -42,7 +42,8 @@ def pack(offers: Offers, cells: int, bits: int) -> Counter[int]:
         kind, share = _main_kind(offers, cells, bits)
         count = max(1, int(share / offers.bits[kind] / 2))
         taken[int(offers.numbers[kind])] += count
-        cells, bits = cells - count * int(offers.cells[kind]), bits - count * int(offers.bits[kind])
+        cells = cells - count * int(offers.cells[kind])
+        bits = bits - count * int(offers.bits[kind])
     return taken
 
 
@@ -67,7 +68,8 @@ def _pack_exactly(offers: Offers, cells: int, bits: int) -> Counter[int]:
         totals = offers.gains[fits] + table[bits - offers.bits[fits], cells - offers.cells[fits]]
         kind = fits[totals.argmax()]
         taken[int(offers.numbers[kind])] += 1
-        cells, bits = cells - int(offers.cells[kind]), bits - int(offers.bits[kind])
+        cells = cells - int(offers.cells[kind])
+        bits = bits - int(offers.bits[kind])
     return taken
 
 
@@ -78,17 +80,22 @@ def _main_kind(offers: Offers, cells: int, bits: int) -> tuple[int, float]:
     and a mix of the two fills both budgets. Bisection finds that price.
     """
     # The last entry stands for leaving a bit unused.
-    lengths, gains = np.r_[offers.cells / offers.bits, 0], np.r_[offers.gains / offers.bits, 0]
-    low, high = 0.0, 2 * float((offers.gains / offers.cells).max())
-    longer, shorter = int(gains.argmax()), len(gains) - 1
+    lengths = np.r_[offers.cells / offers.bits, 0]
+    gains = np.r_[offers.gains / offers.bits, 0]
+    low = 0.0
+    high = 2 * float((offers.gains / offers.cells).max())
+    longer = int(gains.argmax())
+    shorter = len(gains) - 1
     if lengths[longer] <= cells / bits:
         return longer, bits
     for _ in range(60):
         price = (low + high) / 2
         kind = int((gains - price * lengths).argmax())
         if lengths[kind] > cells / bits:
-            low, longer = price, kind
+            low = price
+            longer = kind
         else:
-            high, shorter = price, kind
+            high = price
+            shorter = kind
     share = float((cells - bits * lengths[shorter]) / (lengths[longer] - lengths[shorter]))
     return (longer, share) if 2 * share >= bits or not lengths[shorter] else (shorter, bits - share)

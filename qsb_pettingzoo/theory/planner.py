@@ -21,8 +21,10 @@ _RESCORED_WORK = 2**25  # codes × fields × messages
 @lru_cache(maxsize=256)
 def best_plan(layout: GameLayout) -> tuple[tuple[Blocks, ...], float]:
     """The plan that `best_classical` plays, and its exact win rate."""
-    cells, bits = layout.cells, layout.comms_size
-    rarer, strength = rarer_chance(layout.enemy_probability), channel_strength(layout.channel_noise)
+    cells = layout.cells
+    bits = layout.comms_size
+    rarer = rarer_chance(layout.enemy_probability)
+    strength = channel_strength(layout.channel_noise)
     plans = [Majorities(layout, strength).plan(cells, bits), equal_blocks(cells, bits), []]
     if bits > 1:
         plans.append(_packed(cells, bits, rarer, strength))
@@ -36,10 +38,12 @@ def best_plan(layout: GameLayout) -> tuple[tuple[Blocks, ...], float]:
 
 def forecast_gains(layout: GameLayout) -> Floats | None:
     """The forecast gain (m + 1, N + 1) of the best mix in each smaller game; None if too large."""
-    cells, bits = layout.cells, layout.comms_size
+    cells = layout.cells
+    bits = layout.comms_size
     if cells * bits > _MAX_FORECASTS:
         return None
-    rarer, strength = rarer_chance(layout.enemy_probability), channel_strength(layout.channel_noise)
+    rarer = rarer_chance(layout.enemy_probability)
+    strength = channel_strength(layout.channel_noise)
     return best_gains(_offers(cells, bits, rarer, strength)[0].within(cells, bits), cells, bits)
 
 
@@ -52,7 +56,8 @@ def _offers(
     cells: int, bits: int, rarer: float, strength: float
 ) -> tuple[Offers, Integers, Integers]:
     """Majorities, Hamming codes and stored codes; the sizes of the first, and the next's checks."""
-    library, bias = stored(), 1 - 2 * rarer
+    library = stored()
+    bias = 1 - 2 * rarer
     sizes = np.arange(1, min(cells, _LONGEST_PACKED_MAJORITY, 4 * cells // bits + 16) + 1)
     checks = np.arange(3, min(cells - bits + 1, (cells + 1).bit_length()))
     code_cells = np.r_[2**checks - 1, library.cells]
@@ -70,7 +75,8 @@ def _offers(
 
 def _packed(cells: int, bits: int, rarer: float, strength: float) -> list[Blocks]:
     """The mix of majorities, Hamming codes and stored codes with the best forecast."""
-    library, (offers, sizes, checks) = stored(), _offers(cells, bits, rarer, strength)
+    library = stored()
+    offers, sizes, checks = _offers(cells, bits, rarer, strength)
     plan = []
     for number, count in sorted(pack(offers, cells, bits).items()):
         if (place := number - len(sizes)) < 0:

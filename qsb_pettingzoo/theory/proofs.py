@@ -18,7 +18,8 @@ _MAX_CHECKS = 32  # beyond this no plan is a perfect covering, and floats would 
 
 def is_optimal(plan: Sequence[Blocks], layout: GameLayout) -> bool:
     """Whether `plan`, which is `best_plan(layout)`, is proven to be the best without boxes."""
-    cells, bits = layout.cells, layout.comms_size
+    cells = layout.cells
+    bits = layout.comms_size
     clean = layout.channel_noise in (0, 1)
     if bits == 1 or (bits == cells and clean) or _no_message_helps(layout):
         return True
@@ -52,8 +53,12 @@ def _covers_perfectly(plan: Sequence[Blocks], cells: int, bits: int) -> bool:
         elif part.cells:
             others = part.cells - 1
             margin += part.count * Fraction(part.cells * math.comb(others, others // 2), 2**others)
-    left, distance, wrong = 2 ** (cells - bits), 0, 0
+    left = 2 ** (cells - bits)
+    distance = 0
+    wrong = 0
     while left:
         taken = min(left, math.comb(cells, distance))
-        left, wrong, distance = left - taken, wrong + taken * distance, distance + 1
+        left = left - taken
+        wrong = wrong + taken * distance
+        distance = distance + 1
     return margin == cells - 2 * Fraction(wrong, 2 ** (cells - bits))

@@ -35,7 +35,8 @@ class Use:
 @lru_cache(maxsize=256)
 def best_use(layout: GameLayout, qubits: SharedQubits) -> Use | None:
     """What `best_quantum` plays, with its exact win rate; None if classical play is as good."""
-    mixes, forecast = _mixes(layout, qubits), _forecaster(layout)
+    mixes = _mixes(layout, qubits)
+    forecast = _forecaster(layout)
     if not mixes:
         return None
     totals = {
@@ -43,7 +44,8 @@ def best_use(layout: GameLayout, qubits: SharedQubits) -> Use | None:
         for (cells, bits), (gain, _) in mixes.items()
     }
     cells, bits = max(totals, key=totals.__getitem__)
-    floor, to_beat = no_message(layout.enemy_probability), best_plan(layout)[1] + _TIE
+    floor = no_message(layout.enemy_probability)
+    to_beat = best_plan(layout)[1] + _TIE
     if floor + totals[cells, bits] / layout.cells <= to_beat:
         return None
     gain, chosen = mixes[cells, bits]
@@ -84,7 +86,8 @@ def _offers(
     layout: GameLayout, qubits: SharedQubits, most_blocks: int
 ) -> list[tuple[Block, float]]:
     """The blocks that are worth trying, each with its gain, in the order of their pairs."""
-    sizes, visibility = _sizes(layout, most_blocks), qubits.visibility
+    sizes = _sizes(layout, most_blocks)
+    visibility = qubits.visibility
     gains: dict[Block, float] = {}
     gains.update(tabled(1 if anticommute(qubits) else qubits.pairs, layout, visibility).items())
     for pairs in range(1 if most_blocks > 1 else qubits.pairs, qubits.pairs + 1):
@@ -101,7 +104,8 @@ def _offers(
 
 def _sizes(layout: GameLayout, most_blocks: int) -> Integers:
     """Every small size, from one to two equal shares of the field, and the most that can fit."""
-    cells, bits = layout.cells, layout.comms_size
+    cells = layout.cells
+    bits = layout.comms_size
     shares = [math.ceil(cells / bits), *(cells / bits * np.linspace(1, 2, 9)).astype(int)]
     fullest = [(cells - bits) // count + 1 for count in range(1, most_blocks + 1)]
     sizes = np.r_[1 : MAX_STORED_CELLS + 1, shares, np.minimum(fullest, max(shares))]

@@ -46,7 +46,8 @@ def framed(
     sizes: Integers, pairs: int, layout: GameLayout, visibility: float
 ) -> dict[Framed, float]:
     """For each size, the best split into a frame and followers, with its gain."""
-    probability, strength = layout.enemy_probability, channel_strength(layout.channel_noise)
+    probability = layout.enemy_probability
+    strength = channel_strength(layout.channel_noise)
     bias = abs(2 * probability - 1)
     # Beside followers only small frames are tried, as a large one does better on its own.
     small = np.arange(1, min(frames.MAX_STORED_CELLS, sizes.max()) + 1)
@@ -78,7 +79,8 @@ def tabled(most_pairs: int, layout: GameLayout, visibility: float) -> dict[Table
 
 
 def _table_gain(block: Tabled, layout: GameLayout, visibility: float) -> float:
-    probability, noise = layout.enemy_probability, (1 - channel_strength(layout.channel_noise)) / 2
+    probability = layout.enemy_probability
+    noise = (1 - channel_strength(layout.channel_noise)) / 2
     hers, his = _effects(block)
     weights = born_rule(SharedQubits(block.pairs, "all", visibility), block.bits).weights
     fires = np.einsum("fmk,gmk->fg", hers * weights, through_channel(his, noise, axis=1))
@@ -91,5 +93,6 @@ def _table_gain(block: Tabled, layout: GameLayout, visibility: float) -> float:
 @cache
 def _effects(block: Tabled) -> tuple[Floats, Floats]:
     """The effects of Alice's messages by field, and of Bob's shots by gun and message."""
-    born, (alice, bob) = born_rule(SharedQubits(block.pairs, "all"), block.bits), block.tables()
+    born = born_rule(SharedQubits(block.pairs, "all"), block.bits)
+    alice, bob = block.tables()
     return born.message_effects(alice), born.effects(bob)

@@ -34,7 +34,8 @@ def formula(layout: GameLayout) -> float:
 
 def programme(layout: GameLayout) -> float:
     """The ceiling from the linear programme, or from the prices that suit any size."""
-    cells, bits = layout.cells, layout.comms_size
+    cells = layout.cells
+    bits = layout.comms_size
     if not 2 < bits <= _MAX_CELLS:  # up to two bits, the formula is at least as tight
         return 1.0
     total = (1 + channel_strength(layout.channel_noise)) ** bits
@@ -49,7 +50,8 @@ def _most_weight(cells: int, total: float) -> float:
     """A bound on A₁, where A₀ = 1, Aⱼ ≥ 0, Σ Aⱼ ≤ total and every f(w) = Σ Aⱼ k(w, j) ≥ 0."""
     from scipy.optimize import linprog
 
-    means, wanted = _mean_characters(cells)[1:, 1:], np.eye(1, cells)[0]
+    means = _mean_characters(cells)[1:, 1:]
+    wanted = np.eye(1, cells)[0]
     result = linprog(
         -wanted, A_ub=np.vstack([-means, np.ones(cells)]), b_ub=np.r_[np.ones(cells), total - 1]
     )

@@ -39,7 +39,8 @@ class Repetition(Code):
 
 def repeated(layout: GameLayout) -> list[Blocks]:
     """The best way to share the bits among the cells, if each cell is only repeated."""
-    rarer, strength = rarer_chance(layout.enemy_probability), channel_strength(layout.channel_noise)
+    rarer = rarer_chance(layout.enemy_probability)
+    strength = channel_strength(layout.channel_noise)
     if strength == 1:
         return [Blocks(layout.cells, 1)]
     if strength == 0 or rarer == 0:

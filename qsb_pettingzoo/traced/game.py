@@ -60,10 +60,12 @@ class JaxGame:
             raise BadValueError(
                 "JAX needs one shape for both players, so spaces must be 'uniform', got 'role'"
             )
-        self.config, self._schedule = config, config.schedule
+        self.config = config
+        self._schedule = config.schedule
         turns = self._schedule.turns
         self.turns = len(turns)
-        self._dealer, self._reward = dealer.Dealer(config), reward_law(config)
+        self._dealer = dealer.Dealer(config)
+        self._reward = reward_law(config)
         self._draws = max(map(self._draws_on, turns))
         # By the number of turns played, with an entry for a game that is over.
         self._movers = np.array(
@@ -147,7 +149,8 @@ class JaxGame:
     @partial(jax.jit, static_argnums=0)
     def view(self, position: Position, player: Array) -> Array:
         """A player's flat observation."""
-        cells, is_bob = self.config.layout.cells, player.astype(bool)
+        cells = self.config.layout.cells
+        is_bob = player.astype(bool)
         turns = self._schedule.slices["turn"]
         number = jnp.where(
             is_bob == self.mover(position).astype(bool),
@@ -164,7 +167,8 @@ class JaxGame:
         return jnp.concatenate([part.astype(jnp.float32) for part in parts])
 
     def _state(self, position: Position, reward: Array) -> State:
-        mover, is_over = self.mover(position), position.played == self.turns
+        mover = self.mover(position)
+        is_over = position.played == self.turns
         return State(self.view(position, mover), mover, reward, is_over, position)
 
     def _play_turn(

@@ -25,7 +25,9 @@ class QSeaBattleMarl(MultiAgentEnv):  # type: ignore[misc]
 
     def __init__(self, game: JaxGame) -> None:
         super().__init__(len(AGENTS))
-        self._game, self.config, self.agents = game, game.config, list(AGENTS)
+        self._game = game
+        self.config = game.config
+        self.agents = list(AGENTS)
         shape = (self.config.schedule.size,)
         self.observation_spaces = {agent: spaces.Box(0, 1, shape) for agent in AGENTS}
         self.action_spaces = {agent: self.config.moves.space(spaces, agent) for agent in AGENTS}

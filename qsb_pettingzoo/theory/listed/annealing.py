@@ -17,9 +17,12 @@ _CHANNEL_UNIT = 2**26  # 16 wrong cells times this still fit in 32 bits
 
 def annealed(problem: Problem) -> Integers:
     """The best code (K,) that the walks find."""
-    rng, size, cells = np.random.default_rng(0), problem.size, problem.cells
+    rng = np.random.default_rng(0)
+    size = problem.size
+    cells = problem.cells
     channel = np.rint(channel_matrix(problem.bits, problem.noise) * _CHANNEL_UNIT).astype(np.int32)
-    by_cell, steps = np.array(problem.fields.T, order="C"), _STEPS_PER_BIT * size * cells
+    by_cell = np.array(problem.fields.T, order="C")
+    steps = _STEPS_PER_BIT * size * cells
     # Only under noise does it matter which message stands for which word.
     kinds = cells + size if problem.noise else cells
     cooling = np.arange(steps, 0, -1) / steps * _CHANNEL_UNIT * channel_strength(problem.noise)

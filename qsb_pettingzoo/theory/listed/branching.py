@@ -24,8 +24,10 @@ class Search:
     """
 
     def __init__(self, problem: Problem, words: Integers) -> None:
-        self._problem, self._pricer = problem, Pricer(problem)
-        self.words, self._loss = words, self._pricer.ideal_loss(words)
+        self._problem = problem
+        self._pricer = Pricer(problem)
+        self.words = words
+        self._loss = self._pricer.ideal_loss(words)
 
     def least_loss(self) -> float:
         """A loss that no code is under.
@@ -39,9 +41,11 @@ class Search:
 
     def _first_prices(self) -> Priced:
         """Climb on a growing pool of words, since few of the 2**N ever matter."""
-        problem, pricer = self._problem, self._pricer
+        problem = self._problem
+        pricer = self._pricer
         every = problem.distances(np.arange(2**problem.cells))
-        none, pool = problem.distances(self.words[:0]), self.words
+        none = problem.distances(self.words[:0])
+        pool = self.words
         best = now = pricer.priced(pricer.highest(self.words), none, every)
         for rate in 2 * np.cumprod(np.full(_ROUNDS, _COOLING)):
             if problem.rules_out(best.bound, self._loss) or pricer.work > _FIRST_WORK:
@@ -59,7 +63,8 @@ class Search:
         self._try(np.r_[chosen, candidates[priced.picks]])
         (kept,) = np.nonzero(self._may_join(priced.bound, priced.savings, priced.picks))
         kept = kept[np.argsort(-priced.savings[kept], kind="stable")]
-        words, savings = candidates[kept], priced.savings[kept]
+        words = candidates[kept]
+        savings = priced.savings[kept]
         # Each branch takes one word, and gives up all that come before it.
         stride = 0 if self._pricer.repeats else 1
         offsets = stride * np.arange(len(priced.picks))
@@ -83,7 +88,8 @@ class Search:
 
     def _branch(self, chosen: Integers, candidates: Integers, prices: Floats) -> bool:
         """Improve the prices for one branch, and then search it as `_finishes` does."""
-        problem, pricer = self._problem, self._pricer
+        problem = self._problem
+        pricer = self._pricer
         distances = problem.distances(chosen), problem.distances(candidates)
         highest = pricer.highest(chosen)
         if len(chosen) == problem.size - 1:  # at these prices each bound is the ideal loss itself
@@ -95,4 +101,5 @@ class Search:
 
     def _try(self, words: Integers) -> None:
         if (loss := self._pricer.ideal_loss(words)) < self._loss:
-            self.words, self._loss = words, loss
+            self.words = words
+            self._loss = loss

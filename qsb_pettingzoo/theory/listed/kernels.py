@@ -38,11 +38,13 @@ def anneal(
         for sent in range(size):
             for field in range(count):
                 means[sent, field] += channel[sent, place] * wrong[place, field]
-    change, least = np.zeros(count, np.int32), np.zeros(count, np.int32)
+    change = np.zeros(count, np.int32)
+    least = np.zeros(count, np.int32)
     shares = np.zeros(size, np.int32)  # how much of the change each sent message takes
     loss = best = np.inf
     for step in range(len(flips)):
-        place, cell = flips[step, 0], flips[step, 1]
+        place = flips[step, 0]
+        cell = flips[step, 1]
         other = cell - cells
         if other < 0:
             bit = now[place] >> cell & 1
@@ -92,7 +94,8 @@ def savings(distances: Bits, weights: Floats, prices: Floats) -> Floats:
     total = np.zeros(distances.shape[1])
     for field in range(len(distances)):
         for level in range(len(weights)):
-            weight, price = weights[level, field], prices[level, field]
+            weight = weights[level, field]
+            price = prices[level, field]
             for word in range(len(total)):
                 total[word] += weight * max(price - distances[field, word], 0.0)
     return total

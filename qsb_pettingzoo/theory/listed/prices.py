@@ -51,7 +51,9 @@ class Pricer:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.repeats, self.work = problem, problem.noise > 0, 0
+        self.problem = problem
+        self.repeats = problem.noise > 0
+        self.work = 0
         flips = np.arange(problem.bits + 1)
         shares = -np.diff(field_chances(flips, problem.bits, problem.noise), append=0)
         counts = np.cumsum([math.comb(problem.bits, count) for count in flips])
@@ -91,7 +93,8 @@ class Pricer:
 
         A step at a `rate` of 1 would reach the loss `target` if the bound were linear.
         """
-        best, direction = now, np.zeros_like(now.prices)
+        best = now
+        direction = np.zeros_like(now.prices)
         for _ in range(steps):
             if self.problem.rules_out(best.bound, target):
                 break

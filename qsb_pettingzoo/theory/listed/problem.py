@@ -29,13 +29,19 @@ class Problem:
     """
 
     def __init__(self, fields: Bits, weights: Floats, bits: int, noise: float) -> None:
-        self.fields, self.weights, self.bits, self.noise = fields, np.array(weights), bits, noise
-        self.numbers, self.cells, self.size = from_bits(fields), fields.shape[1], 2**bits
+        self.fields = fields
+        self.weights = np.array(weights)
+        self.bits = bits
+        self.noise = noise
+        self.numbers = from_bits(fields)
+        self.cells = fields.shape[1]
+        self.size = 2**bits
         self.unit = 0.0 if noise else _common_unit(weights)
 
     def distances(self, words: Integers) -> Bits:
         """On how many cells each field differs from each word, as (F, words)."""
-        fields, short = self.numbers.astype(np.uint16), words.astype(np.uint16)
+        fields = self.numbers.astype(np.uint16)
+        short = words.astype(np.uint16)
         distances = np.empty((len(fields), len(words)), np.uint8)
         for start in range(0, len(fields), _CHUNK):
             part = slice(start, start + _CHUNK)

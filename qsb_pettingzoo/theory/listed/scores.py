@@ -45,9 +45,11 @@ def no_message(fields: Bits, weights: Floats) -> float:
 
 def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
     """The win rate of the `majority` strategy."""
-    runs, cells = equal_sets(config.layout, config.question_size, equal_blocks), config.layout.cells
+    runs = equal_sets(config.layout, config.question_size, equal_blocks)
+    cells = config.layout.cells
     sizes = np.concatenate([np.tile(_sizes(run.plan), run.count) for run in runs])
-    step, leads = max(1, _CHUNK_CELLS // cells), 0.0
+    step = max(1, _CHUNK_CELLS // cells)
+    leads = 0.0
     for start in range(0, len(fields), step):
         part = slice(start, start + step)
         enemies = np.add.reduceat(fields[part], sizes.cumsum() - sizes, axis=1, dtype=np.int64)
@@ -57,7 +59,8 @@ def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
 
 def best_code(config: GameConfig) -> Found | None:
     """The best code that we find; None with a question, or for too large or unlisted fields."""
-    cells, bits = config.layout.cells, config.comms_size
+    cells = config.layout.cells
+    bits = config.comms_size
     if config.question_size or cells > MAX_TABLE_CELLS or bits > MAX_BITS:
         return None
     listed = listed_fields(config)
@@ -81,18 +84,17 @@ def _searched(field_bytes: bytes, weight_bytes: bytes, bits: int, noise: float) 
     search = Search(problem, start)
     least = max(0.0, search.least_loss())
     words = min(start, search.words, key=problem.loss)
-    loss, cells = problem.loss(words), problem.cells
+    loss = problem.loss(words)
+    cells = problem.cells
     code = TableCode(cells, bits, words)
     return Found(code, 1 - loss / cells, 1 - least / cells, loss - least <= 3 * ROUNDING)
 
 
 def _known_codes(problem: Problem) -> list[Integers]:
     """Guessing, majority, and the best stored plan for independent cells of the same density."""
-    chances, cells, bits = (
-        enemy_chances(problem.fields, problem.weights),
-        problem.cells,
-        problem.bits,
-    )
+    chances = enemy_chances(problem.fields, problem.weights)
+    cells = problem.cells
+    bits = problem.bits
     density = round(float(chances.mean()), 9)
     stored = best_plan(GameLayout(1, bits, density, problem.noise, field_width=cells))[0]
     swap = (2**cells - 1) * (density > 0.5)  # plans take 1 as the rarer value
@@ -105,14 +107,16 @@ def _known_codes(problem: Problem) -> list[Integers]:
 
 def _words(plan: Sequence[Blocks], bits: int) -> Integers:
     """Bob's word for each message of a plan, with 0 on the cells that it leaves to a guess."""
-    messages, words = to_bits(np.arange(2**bits), bits), np.zeros(2**bits, np.int64)
+    messages = to_bits(np.arange(2**bits), bits)
+    words = np.zeros(2**bits, np.int64)
     cell = bit = 0
     for part in (each for each in plan for _ in range(each.count)):
         own = messages[:, bit : bit + part.bits]
         for place in range(part.cells):
             shots = part.code.decode(own, np.full(len(own), place)) if part.code else own[:, 0]
             words |= shots.astype(np.int64) << cell + place
-        cell, bit = cell + part.cells, bit + part.bits
+        cell = cell + part.cells
+        bit = bit + part.bits
     return words
 
 
