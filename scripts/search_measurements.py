@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.born import Floats, directions
+from qsb_pettingzoo.game.born import directions
 from qsb_pettingzoo.protocols.quantum import QubitProtocol
 from qsb_pettingzoo.theory import frames
 

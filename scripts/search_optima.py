@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import qsb_pettingzoo as qsb
-from qsb_pettingzoo.game.born import Born, Floats
+from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.born import Born
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.theory import frames
 from qsb_pettingzoo.theory.codes import signs

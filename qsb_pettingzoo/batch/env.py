@@ -2,9 +2,8 @@
 
 from typing import Any, Unpack
 
-import numpy as np
-from numpy.typing import NDArray
-
+from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.stream import stream_from
 
@@ -31,7 +30,7 @@ class BatchEnv:
         return self._games.turn.agent
 
     @property
-    def outcomes(self) -> NDArray[np.uint8] | None:
+    def outcomes(self) -> Bits | None:
         """With qubits, the bits (B,) that the last `step` measured; else, or before one, None."""
         return self._games.outcomes
 
@@ -45,7 +44,7 @@ class BatchEnv:
         view = self._views[0]
         return as_observed(view.observe(0), self.config, view.agent)
 
-    def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], bool]:
+    def step(self, actions: Any) -> tuple[Any, Floats, bool]:
         """Play a turn of every game from (B,) integers, (B, W) bits or, with qubits, (B, A) floats.
 
         Returns:

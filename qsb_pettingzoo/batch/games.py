@@ -13,6 +13,7 @@ from qsb_pettingzoo.batch import draws
 from qsb_pettingzoo.batch.buffers import Buffers
 from qsb_pettingzoo.batch.qubits import CompiledQubits
 from qsb_pettingzoo.batch.view import View
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.counting import count_games
@@ -96,7 +97,7 @@ class Games(InPlay):
         """A (B, m) view of the message as Alice sent it, or as Bob received it."""
         return self.views[agent].part("comm").T
 
-    def alices_effects(self) -> NDArray[np.float64]:
+    def alices_effects(self) -> Floats:
         """With qubits, the effect (B, A) of her outcomes so far."""
         if isinstance(self._resource, CompiledQubits):
             return self._resource.effects()
@@ -125,7 +126,7 @@ class Games(InPlay):
         """Return new flat observations (B, D)."""
         return self.views[agent].observe(self.played)
 
-    def play(self, actions: Any, for_both: bool = False) -> NDArray[np.float64]:
+    def play(self, actions: Any, for_both: bool = False) -> Floats:
         """Check and play actions, and return the (B,) rewards.
 
         The actions are in the mover's own space, or in that of one policy `for_both` players.
@@ -151,7 +152,7 @@ class Games(InPlay):
                 return self._end_turn(turn, results)
         return self.play_checked(self.config.moves.checked_batch(actions, self.count, turn, seat))
 
-    def play_checked(self, moves: Array) -> NDArray[np.float64]:
+    def play_checked(self, moves: Array) -> Floats:
         """Play checked moves (B, turn.width), and return the (B,) rewards."""
         turn = self.turn
         return self._end_turn(turn, self._results(turn, moves))
@@ -168,7 +169,7 @@ class Games(InPlay):
         for turn in self.schedule.turns[self.played :]:
             rng.random(out=self._draws(turn))
 
-    def _draws(self, turn: Turn) -> NDArray[np.float64]:
+    def _draws(self, turn: Turn) -> Floats:
         return self.uniforms[turn.draws.start : turn.draws.stop]
 
     def _operands_of(self, turn: Turn) -> tuple[Any, ...]:
@@ -196,7 +197,7 @@ class Games(InPlay):
         if self.config.qubits:
             self.outcomes = results[0][:, 0].view(np.uint8)
 
-    def _end_turn(self, turn: Turn, results: Results) -> NDArray[np.float64]:
+    def _end_turn(self, turn: Turn, results: Results) -> Floats:
         self._record(turn, results)
         rewards = np.zeros(self.count)
         if turn.kind == "shoot":
@@ -205,7 +206,7 @@ class Games(InPlay):
         self.played += 1
         return rewards
 
-    def _end_game(self, wins: Array) -> NDArray[np.float64]:
+    def _end_game(self, wins: Array) -> Floats:
         count_games(self.count)
         rewards = wins
         if (model := self.config.reward_model) is not None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.born import POSITIVE, Born, Floats
+from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.born import POSITIVE, Born
 from qsb_pettingzoo.game.resources import Resource, Results, State
 from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.support.jit import kernel, summing_kernel

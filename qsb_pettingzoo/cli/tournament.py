@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.cli.game_command import GameCommand
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
@@ -109,7 +109,7 @@ def play(
     }
 
 
-def _csv_lines(name: str, first: int, games: "Games", rewards: NDArray[np.float64]) -> bytes:
+def _csv_lines(name: str, first: int, games: "Games", rewards: Floats) -> bytes:
     """One line for each reward. The b keeps spreadsheets from reading bits as a number."""
     line = name.encode() + b",%d,b%b,%d,b%b,b%b,%d,%a"
     columns = list[Iterable[Any]]()

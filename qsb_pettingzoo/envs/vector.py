@@ -12,6 +12,7 @@ from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.envs import spaces
 from qsb_pettingzoo.envs.options import chosen_position
 from qsb_pettingzoo.envs.views import Seats
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
@@ -80,7 +81,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         self._play_partner(np.zeros(0))
         return self._observe(), {}
 
-    def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
         """Play the learner's turn in every game, and then any of the partner's."""
         games = self._games
         never = np.zeros(self.num_envs, bool)
@@ -105,7 +106,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         """Warn and return None, as an environment without a render mode does."""
         warnings.warn('the batch engine cannot render; use vectorization_mode="sync"', stacklevel=2)
 
-    def _play_partner(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _play_partner(self, rewards: Floats) -> Floats:
         games = self._games
         while not games.over and (turn := games.turn).agent == self._seats.other:
             rewards = games.play_checked(

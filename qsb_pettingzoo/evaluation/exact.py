@@ -7,7 +7,7 @@ import numpy as np
 
 from qsb_pettingzoo.evaluation import budgets, tables
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Chances
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.scenarios.fleet import Distribution
 from qsb_pettingzoo.scenarios.listing import listed_fields
 
@@ -18,8 +18,8 @@ class Enumeration:
 
     fields: Distribution
     hers: tables.AliceSums
-    his: Chances  # (N, 2**m, H), by gun and received message
-    results: Chances  # (N, 2, 2), by gun, the cell under it and the shot
+    his: Floats  # (N, 2**m, H), by gun and received message
+    results: Floats  # (N, 2, 2), by gun, the cell under it and the shot
     worst_case: float  # the lowest chance to win, over fields that can occur and guns
 
 

@@ -11,7 +11,7 @@ from qsb_pettingzoo.evaluation import budgets, tables
 from qsb_pettingzoo.evaluation.entropy import coin_entropy, entropy_of, information_of
 from qsb_pettingzoo.evaluation.exact import Enumeration
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Chances
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE
@@ -23,7 +23,7 @@ def affords_exact(config: GameConfig) -> bool:
     return not config.qubits or swaps <= budgets.MOST_SWAPS
 
 
-def exact_influence(examiner: Examiner, game: Enumeration, heard: Chances) -> tuple[float, float]:
+def exact_influence(examiner: Examiner, game: Enumeration, heard: Floats) -> tuple[float, float]:
     """The entropy of the message given what Alice sees, and listening.
 
     `heard` is the chance (2**m,) of each received message. A player who chooses bits has seen all
@@ -41,8 +41,8 @@ def exact_influence(examiner: Examiner, game: Enumeration, heard: Chances) -> tu
 
 
 def sampled_with_bits(
-    examiner: Examiner, heard: Chances, deterministic: bool
-) -> tuple[float, float, Chances]:
+    examiner: Examiner, heard: Floats, deterministic: bool
+) -> tuple[float, float, Floats]:
     """The same from samples, and Bob's chance (N,) to fire on another game's message."""
     cells = examiner.config.layout.cells
     guns = np.tile(np.arange(cells), -(-budgets.SITUATIONS // cells))
@@ -67,8 +67,8 @@ def sampled_with_bits(
 
 
 def sampled_with_qubits(
-    examiner: Examiner, heard: Chances, deterministic: bool
-) -> tuple[float, float, Chances]:
+    examiner: Examiner, heard: Floats, deterministic: bool
+) -> tuple[float, float, Floats]:
     """Likewise, from the effects of both players."""
     cells = examiner.config.layout.cells
     rows = budgets.REPLAYS // 2 // len(heard)  # Each player gets so many for each message.
@@ -101,7 +101,7 @@ def _alices_noise(examiner: Examiner) -> float:
     return float(entropy_of(np.array(counts)).mean())
 
 
-def _shares(hers: Chances, chances: Chances, his: Chances, heard: Chances) -> Chances:
+def _shares(hers: Floats, chances: Floats, his: Floats, heard: Floats) -> Floats:
     """What some fields add to the entropy of the message given the field, and to listening."""
     effects = hers.reshape(len(hers), len(heard), -1)
     sent = effects[..., 0].clip(0, 1)

@@ -16,7 +16,7 @@ from qsb_pettingzoo.evaluation.influence import (
 )
 from qsb_pettingzoo.evaluation.language import Language
 from qsb_pettingzoo.evaluation.reports import Communication
-from qsb_pettingzoo.game.arrays import Chances
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.turns import ALICE, BOB
@@ -132,6 +132,6 @@ def _with_language(
     )
 
 
-def _unrelated_win_rate(enemy: Chances, fires: Chances) -> float:
+def _unrelated_win_rate(enemy: Floats, fires: Floats) -> float:
     """The win rate of shots that are independent of the field, as they are without a message."""
     return float((enemy * fires + (1 - enemy) * (1 - fires)).mean())

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import comb
 
 from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
-from qsb_pettingzoo.game.arrays import Chances
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits, from_bits
 
 _MOST_FIELDS = 2**11  # that are compared pair by pair
@@ -27,8 +27,8 @@ class Language:
     """Fields (F, N), the symbols (F, S) that Alice sent on each, and their chances (F,)."""
 
     fields: Bits
-    symbols: NDArray[np.int64]
-    chances: Chances
+    symbols: Integers
+    chances: Floats
 
     def positional_disentanglement(self) -> float | None:
         """The mean over the symbols that vary of (I with the top cell − I with the next) / H."""
@@ -56,7 +56,7 @@ class Language:
         sample = Language(self.fields[rows], self.symbols[rows], np.ones(len(rows)))
         return _rank_correlation(sample._pair_by_pair()[1:]), False
 
-    def _pair_by_pair(self) -> Chances:
+    def _pair_by_pair(self) -> Floats:
         """The weight (N + 1, S + 1) of pairs, by the distances of their fields and messages."""
         cells = self.fields.shape[1]
         word, distances = self._words()
@@ -68,7 +68,7 @@ class Language:
         pairs = np.bincount(places.ravel(), weights.ravel(), (cells + 1) * width)
         return np.asarray(pairs, float).reshape(cells + 1, width)
 
-    def _by_transform(self) -> Chances:
+    def _by_transform(self) -> Floats:
         """The same for all 2**N fields in order, from the Walsh spectrum of each message's."""
         count, cells = self.fields.shape
         word, distances = self._words()
@@ -84,16 +84,16 @@ class Language:
         ]
         d, w, j = np.ix_(sizes, sizes, sizes)
         krawtchouk = ((-1) ** j * comb(w, j) * comb(cells - w, d - j)).sum(axis=2)
-        pairs: Chances = krawtchouk @ by_weight / count
+        pairs: Floats = krawtchouk @ by_weight / count
         return np.where(pairs > 1e-13 * pairs.sum(), pairs, 0)
 
-    def _words(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    def _words(self) -> tuple[NDArray[np.intp], Integers]:
         """Each row's place among the messages that occur, and the Hamming distances of those."""
         words, word = np.unique(self.symbols, axis=0, return_inverse=True)
         return word.ravel(), (words[:, None] != words).sum(axis=2)
 
 
-def _rank_correlation(weights: Chances) -> float | None:
+def _rank_correlation(weights: Floats) -> float | None:
     """Spearman's, between a table's row and column, with ties at their mean rank."""
     margins: list[Any] = [weights.sum(axis=axis) for axis in (1, 0)]
     if min(map(np.count_nonzero, margins)) < 2:

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from qsb_pettingzoo.evaluation import budgets, tables
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.score import score
-from qsb_pettingzoo.game.arrays import Chances
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy, side_of
 from qsb_pettingzoo.game.turns import ALICE, BOB
@@ -17,7 +17,7 @@ from qsb_pettingzoo.scenarios.listing import listed_fields
 
 def pairings(
     policies: Sequence[Policy], config: GameConfig, games: int | None, seed: int | None
-) -> tuple[Chances, Chances | None, bool]:
+) -> tuple[Floats, Floats | None, bool]:
     """Plain and aligned win rates (P, P), and whether they are exact; see `cross_play`."""
     seed = int(np.random.default_rng(seed).integers(2**63))  # the same games for every Alice
     examiners = [Examiner(policy, config, seed) for policy in policies]
@@ -62,7 +62,7 @@ def _sampled(examiner: Examiner, count: int) -> Iterator[tables.Chunk]:
 
 def _one_by_one(
     policies: Sequence[Policy], config: GameConfig, games: int | None, seed: int
-) -> tuple[Chances, None, bool]:
+) -> tuple[Floats, None, bool]:
     scores = [
         score(Examiner({ALICE: side_of(hers, ALICE), BOB: side_of(his, BOB)}, config, seed), games)
         for hers in policies

@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.render.heat_map import draw_heat_map
 from qsb_pettingzoo.render.labels import describe_game
@@ -41,7 +39,7 @@ class Evaluation:
     exact: bool
     reward_exact: bool
     games: int | None
-    by_cell: NDArray[np.float64] | None = field(compare=False, repr=False)
+    by_cell: Floats | None = field(compare=False, repr=False)
     worst_case: float | None
     config: GameConfig
 
@@ -76,7 +74,7 @@ class Communication:
     """
 
     entropy: float
-    cell_information: NDArray[np.float64]
+    cell_information: Floats
     signalling: float
     listening: float
     scrambled_win_rate: float
@@ -105,8 +103,8 @@ class CrossPlay:
         config: The game that was scored.
     """
 
-    win_rates: NDArray[np.float64]
-    aligned: NDArray[np.float64] | None
+    win_rates: Floats
+    aligned: Floats | None
     exact: bool
     names: tuple[str, ...]
     config: GameConfig

@@ -10,6 +10,7 @@ from scipy.special import betaincinv
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation import budgets, tables
 from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits, from_bits
 from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.turns import BOB
@@ -67,9 +68,7 @@ class Tally:
         self._squares += int(per_field @ per_field)
 
 
-def single_games(
-    examiner: Examiner, count: int
-) -> Iterator[tuple[Games, slice, NDArray[np.float64]]]:
+def single_games(examiner: Examiner, count: int) -> Iterator[tuple[Games, slice, Floats]]:
     """Yield finished games a chunk at a time, with the rows that count and all rewards."""
     for games, rows in examiner.deals(count):
         examiner.play(games, until=len(games.schedule.turns) - 1)

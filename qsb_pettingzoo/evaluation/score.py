@@ -9,7 +9,7 @@ from qsb_pettingzoo.evaluation import budgets, sampled, tables
 from qsb_pettingzoo.evaluation.exact import enumerate_game
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.arrays import Chances
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.rewards import known_means, positions, rewards_of
 
 
@@ -70,9 +70,7 @@ def score_single_games(examiner: Examiner, games: int) -> Evaluation:
     return _summary(tally, examiner)
 
 
-def _summary(
-    tally: sampled.Tally, examiner: Examiner, by_cell: Chances | None = None
-) -> Evaluation:
+def _summary(tally: sampled.Tally, examiner: Examiner, by_cell: Floats | None = None) -> Evaluation:
     rate, low, high = tally.win_rate()
     reward, _ = _mean_reward(tally.counts / tally.counts.sum(), rate, examiner)
     return Evaluation(
@@ -89,13 +87,13 @@ def _summary(
     )
 
 
-def _by_cell(results: NDArray[Any], examiner: Examiner) -> Chances:
+def _by_cell(results: NDArray[Any], examiner: Examiner) -> Floats:
     """The win rate (rows, cols) by gun, from chances or counts (N, 2, 2)."""
-    rates: Chances = np.einsum("gcc->g", results) / results.sum(axis=(1, 2))
+    rates: Floats = np.einsum("gcc->g", results) / results.sum(axis=(1, 2))
     return rates.clip(0, 1).reshape(examiner.config.layout.shape)
 
 
-def _mean_reward(results: Chances, win_rate: float, examiner: Examiner) -> tuple[float, bool]:
+def _mean_reward(results: Floats, win_rate: float, examiner: Examiner) -> tuple[float, bool]:
     """The mean reward over `results`, and whether it needed no random draws."""
     model = examiner.config.reward_model
     rng = examiner.rng

@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 
 from qsb_pettingzoo.evaluation import budgets
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Chances
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits, to_bits
 from qsb_pettingzoo.game.boxes import SharedBoxes, box_kernel
 from qsb_pettingzoo.game.channel import through_channel
@@ -27,7 +27,7 @@ from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.resources import Boxes
 from qsb_pettingzoo.game.turns import ALICE, BOB
 
-Chunk = tuple[Bits, Chances, Any]  # These are fields (F, N), their chances (F,) and her table.
+Chunk = tuple[Bits, Floats, Any]  # These are fields (F, N), their chances (F,) and her table.
 
 
 class Branches(NamedTuple):
@@ -101,7 +101,7 @@ def alice_table(examiner: Examiner, fields: Bits, rng: np.random.Generator | Non
     return csr_array((np.full(entries.size, chance), entries.ravel(), starts), shape)
 
 
-def bob_table(examiner: Examiner, asks: int = 1) -> Chances:
+def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
     """His table (N, 2**m, H) of chances to fire, by the bits at his end of the channels.
 
     It is the mean of so many asks, for a Bob who is random.
@@ -135,7 +135,7 @@ def replies(examiner: Examiner, guns: NDArray[Any], messages: NDArray[Any], **gi
     return _effects(shots, config) if config.qubits else shots
 
 
-def by_sent(his: Chances, config: GameConfig) -> Chances:
+def by_sent(his: Floats, config: GameConfig) -> Floats:
     """His table as (2**m, H, N), by the bits at Alice's end of the channels."""
     table = np.moveaxis(his, 0, 2)
     for turn in config.schedule.turns:
@@ -155,8 +155,8 @@ class AliceSums:
         cells: The chance (N, 2) of each value of each cell.
     """
 
-    table: Chances
-    cells: Chances
+    table: Floats
+    cells: Floats
 
     @classmethod
     def of(cls, chunks: Iterable[Chunk], config: GameConfig) -> "AliceSums":
@@ -169,19 +169,19 @@ class AliceSums:
             cells = cells + weights.sum(axis=0)
         return cls(table.reshape(2**config.comms_size, -1, *cells.shape), cells)
 
-    def results(self, his: Chances) -> Chances:
+    def results(self, his: Floats) -> Floats:
         """The chance (N, 2, 2) of each gun, cell under it and shot, given Bob's `by_sent` table."""
         fires = np.einsum("mhgc,mhg->gc", self.table, his).clip(0, self.cells)
         return np.asarray(np.stack([self.cells - fires, fires], axis=2) / len(self.cells))
 
-    def gains(self, his: Chances) -> Chances:
+    def gains(self, his: Floats) -> Floats:
         """What each of her messages adds to the wins (2**m, 2**m), if it is sent as each other."""
         stakes = self.table[..., 1] - self.table[..., 0]
         return np.asarray(stakes.reshape(len(his), -1) @ his.reshape(len(his), -1).T)
 
 
 def alice_chunks(
-    examiner: Examiner, fields: Bits, chances: Chances, rng: np.random.Generator | None = None
+    examiner: Examiner, fields: Bits, chances: Floats, rng: np.random.Generator | None = None
 ) -> Iterator[Chunk]:
     """Her table, for some of the fields at a time. With `rng`, her outcomes are sampled."""
     config = examiner.config
@@ -189,12 +189,12 @@ def alice_chunks(
         yield fields[rows], chances[rows], alice_table(examiner, fields[rows], rng)
 
 
-def win_rate(results: Chances) -> float:
+def win_rate(results: Floats) -> float:
     """The chance that the shot equals the cell, from chances (N, 2, 2) by gun, cell and shot."""
     return min(1.0, float(np.einsum("gcc->", results)))
 
 
-def _place_values(config: GameConfig) -> NDArray[np.int64]:
+def _place_values(config: GameConfig) -> Integers:
     """What each bit of a history adds to the number of its entry."""
     schedule = config.schedule
     hidden = budgets.hidden_entries(config)
@@ -206,11 +206,11 @@ def _place_values(config: GameConfig) -> NDArray[np.int64]:
     return np.concatenate([comm, question, settings.ravel(), outcomes])
 
 
-def _effects(actions: NDArray[Any], config: GameConfig) -> Chances:
+def _effects(actions: NDArray[Any], config: GameConfig) -> Floats:
     return np.asarray(config.born.effects(actions) * config.born.weights)
 
 
-def _given_her_outcomes(table: Chances, boxes: SharedBoxes) -> Chances:
+def _given_her_outcomes(table: Floats, boxes: SharedBoxes) -> Floats:
     """Turn Bob's settings and outcomes on the hidden axis into Alice's, one box at a time.
 
     The chance of his outcomes given hers is a product over the boxes, even if settings depend on

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = Any  # NumPy's or JAX's
-Chances = NDArray[np.float64]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
 
 
 def library_of(array: Array) -> Any:

@@ -11,10 +11,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, library_of
+from qsb_pettingzoo.game.arrays import Array, Floats, library_of
 from qsb_pettingzoo.game.qubits import SharedQubits, action_size, anticommute
-
-Floats = NDArray[np.float64]
 
 POSITIVE = 1e-6  # an eigenvalue must exceed this share of the action's length
 _POSITIVE_IN_FLOAT32 = 3e-5  # There, rounding alone can lift an eigenvalue of 0 over the other.

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.support.checks import as_numbers, positives, real, whole
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
 
@@ -98,20 +99,20 @@ class SharedBoxes:
         return max(1, (max(self.settings) - 1).bit_length())
 
 
-def disagreement(boxes: SharedBoxes | None) -> NDArray[np.float64]:
+def disagreement(boxes: SharedBoxes | None) -> Floats:
     """The chance that the two outcomes of a box differ, by Alice's setting and Bob's."""
-    table: NDArray[np.float64] = np.array(boxes.table if boxes else [[1.0]])
+    table: Floats = np.array(boxes.table if boxes else [[1.0]])
     return (1 - table) / 2
 
 
-def box_kernel(boxes: SharedBoxes | None) -> NDArray[np.float64]:
+def box_kernel(boxes: SharedBoxes | None) -> Floats:
     """The chance of a box's two outcomes, by Alice's setting, her outcome, Bob's and his."""
     differ = disagreement(boxes)[:, None, :, None]
     equal = np.eye(2, dtype=bool)[None, :, None, :]
     return np.where(equal, 1 - differ, differ) / 2
 
 
-def _matrix(name: str, values: ArrayLike) -> NDArray[np.float64]:
+def _matrix(name: str, values: ArrayLike) -> Floats:
     if (matrix := as_numbers(values)) is None:
         raise BadTypeError(f"{name} must be a 2-D array of real numbers, got {values!r}")
     if matrix.ndim != 2 or matrix.size == 0 or not np.isfinite(matrix).all():
@@ -121,7 +122,7 @@ def _matrix(name: str, values: ArrayLike) -> NDArray[np.float64]:
     return matrix.astype(float)
 
 
-def _directions(name: str, values: ArrayLike) -> NDArray[np.float64]:
+def _directions(name: str, values: ArrayLike) -> Floats:
     vectors = _matrix(name, values)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     if vectors.shape[1] != 3 or not lengths.all():

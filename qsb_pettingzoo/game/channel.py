@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, Chances, library_of
+from qsb_pettingzoo.game.arrays import Array, Floats, library_of
 
 
 def transmit(bits: Array, noise: float, draws: Array) -> Array:
@@ -13,19 +13,19 @@ def transmit(bits: Array, noise: float, draws: Array) -> Array:
     return library_of(draws).where(draws < noise, 1 - bits, bits)
 
 
-def through_channel(table: NDArray[Any], noise: float, axis: int = 0) -> Chances:
+def through_channel(table: NDArray[Any], noise: float, axis: int = 0) -> Floats:
     """Mix the 2**m entries along `axis` as the channel mixes messages.
 
     Chances by sent message become chances by received message. The channel is symmetric, so values
     by received message likewise become their means by sent message.
     """
-    mixed: Chances = np.asarray(table, float)
+    mixed: Floats = np.asarray(table, float)
     messages = np.arange(mixed.shape[axis])
     for bit in range(len(messages).bit_length() - 1 if noise else 0):
         mixed = (1 - noise) * mixed + noise * mixed.take(messages ^ 1 << bit, axis)
     return mixed
 
 
-def channel_matrix(bits: int, noise: float) -> Chances:
+def channel_matrix(bits: int, noise: float) -> Floats:
     """The chance (2**bits, 2**bits) that one message arrives as another."""
     return through_channel(np.eye(2**bits), noise)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.channel import transmit
 from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
@@ -75,7 +76,7 @@ class GameEnv:
         draws = np.zeros(bits.shape) if noise >= 1.0 else self._uniforms(bits.shape)
         return np.asarray(transmit(bits, noise, draws))
 
-    def _uniforms(self, size: int | tuple[int, ...]) -> NDArray[np.float64]:
+    def _uniforms(self, size: int | tuple[int, ...]) -> Floats:
         return np.random.random(size) if self.rng is None else self.rng.random(size)  # noqa: NPY002
 
     def _position(self) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits, are_bits
 from qsb_pettingzoo.support.checks import as_numbers, is_list, whole
 from qsb_pettingzoo.support.refusals import BadValueError
@@ -22,7 +23,7 @@ def draw_fields(
     return _field_bits("fields must return", fields, (count, *shape)).reshape(count, -1)
 
 
-def field_chances(enemies: NDArray[Any], cells: int, probability: float) -> NDArray[np.float64]:
+def field_chances(enemies: NDArray[Any], cells: int, probability: float) -> Floats:
     """The chance of each field of independent cells, from its number of enemies."""
     count = enemies.astype(np.int64)
     return np.power(probability, count) * np.power(1 - probability, cells - count)

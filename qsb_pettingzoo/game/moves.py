@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, library_of
+from qsb_pettingzoo.game.arrays import Array, Floats, Integers, library_of
 from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits
-from qsb_pettingzoo.game.born import Floats, scaled
+from qsb_pettingzoo.game.born import scaled
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import as_numbers
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
@@ -111,7 +111,7 @@ class BitMoves:
             f"the action must be {allowed} of shape {(width,)}, got shape {action.shape}"
         )
 
-    def as_actions(self, moves: Array) -> NDArray[np.int64]:
+    def as_actions(self, moves: Array) -> Integers:
         """Moves (B, W) as actions of the space."""
         return from_bits(moves) if self.discrete else moves.astype(np.int64)
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.support.checks import as_numbers
 from qsb_pettingzoo.support.refusals import BadValueError
 
@@ -35,9 +36,7 @@ class RewardModel(ABC):
                 setattr(cls, name, getattr(RewardModel, name))
 
     @abstractmethod
-    def compute_reward(
-        self, cell: int, gun: tuple[int, int], shot: int, draws: NDArray[np.float64]
-    ) -> float:
+    def compute_reward(self, cell: int, gun: tuple[int, int], shot: int, draws: Floats) -> float:
         """Score a game from the cell under the gun, the gun's (row, col), the shot and draws."""
 
     def compute_reward_batch(
@@ -45,8 +44,8 @@ class RewardModel(ABC):
         cells: NDArray[Any],
         guns: NDArray[Any],
         shots: NDArray[Any],
-        draws: NDArray[np.float64],
-    ) -> NDArray[np.float64]:
+        draws: Floats,
+    ) -> Floats:
         """Score B games from arrays of shape (B,), (B, 2), (B,) and (B, num_draws).
 
         This version loops over `compute_reward`; override it for speed.
@@ -56,7 +55,7 @@ class RewardModel(ABC):
 
     def expected_reward(
         self, cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-    ) -> NDArray[np.float64] | None:
+    ) -> Floats | None:
         """Return the (B,) mean of `compute_reward_batch` over the draws, or None if unknown."""
         return None
 
@@ -65,7 +64,7 @@ class RewardModel(ABC):
 
 
 def reward_of(
-    model: RewardModel, cell: int, gun: tuple[int, int], shot: int, draws: NDArray[np.float64]
+    model: RewardModel, cell: int, gun: tuple[int, int], shot: int, draws: Floats
 ) -> float:
     """The checked reward of one game."""
     if getattr(model, "_batch_is_newer", False):  # a registered class inherits nothing
@@ -78,8 +77,8 @@ def rewards_of(
     cells: NDArray[Any],
     guns: NDArray[Any],
     shots: NDArray[Any],
-    draws: NDArray[np.float64],
-) -> NDArray[np.float64]:
+    draws: Floats,
+) -> Floats:
     """The checked (B,) rewards of a batch, in an array that the model does not hold."""
     rewards = model.compute_reward_batch(*_copies(cells, guns, shots), draws.copy())
     return _checked(rewards, cells.shape)
@@ -87,7 +86,7 @@ def rewards_of(
 
 def known_means(
     model: RewardModel, cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-) -> NDArray[np.float64] | None:
+) -> Floats | None:
     """The (B,) expected rewards, if the model states them or has no randomness."""
     if (means := model.expected_reward(*_copies(cells, guns, shots))) is not None:
         return _checked(means, cells.shape)
@@ -96,7 +95,7 @@ def known_means(
     return None
 
 
-def payoffs(model: RewardModel | None, shape: tuple[int, int]) -> NDArray[np.float64] | None:
+def payoffs(model: RewardModel | None, shape: tuple[int, int]) -> Floats | None:
     """The expected reward (N, 2, 2) by gun, the cell under it and the shot.
 
     None if the reward model is random and does not give its expectation.
@@ -107,19 +106,19 @@ def payoffs(model: RewardModel | None, shape: tuple[int, int]) -> NDArray[np.flo
     return None if rewards is None else rewards.reshape(-1, 2, 2)
 
 
-def positions(cells: NDArray[Any], shape: tuple[int, int]) -> NDArray[np.int64]:
+def positions(cells: NDArray[Any], shape: tuple[int, int]) -> Integers:
     """Turn cell numbers (B,) into the (B, 2) rows and columns that a model takes."""
     return np.stack(np.divmod(cells.astype(np.int64), shape[1]), axis=1)
 
 
 def _copies(
     cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+) -> tuple[Integers, Integers, Integers]:
     """Signed copies, so that a user's arithmetic can neither wrap nor touch the games."""
     return cells.astype(np.int64), guns.astype(np.int64), shots.astype(np.int64)
 
 
-def _checked(rewards: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
+def _checked(rewards: Any, shape: tuple[int, ...]) -> Floats:
     """A copy of what a user's model returned, if that is finite numbers of the given shape."""
     array = as_numbers(rewards)
     if array is None or array.shape != shape or not np.isfinite(array).all():

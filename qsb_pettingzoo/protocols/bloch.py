@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.born import Floats
 from qsb_pettingzoo.protocols.tables import digits
 from qsb_pettingzoo.support.figures import new_figure
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.game.born import Floats
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.support.extras import require_extra
 

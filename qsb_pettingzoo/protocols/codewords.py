@@ -4,8 +4,8 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Integers
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.turns import ALICE
 from qsb_pettingzoo.protocols.tables import Protocol, digits
@@ -30,7 +30,7 @@ class CodeProtocol(Protocol):
         return shots.reshape(-1, *self.config.layout.shape).copy()
 
     @property
-    def messages(self) -> NDArray[np.int64] | None:
+    def messages(self) -> Integers | None:
         if self._listed:
             return None
         sent = from_bits(self._table(self.config.schedule.turns_of(ALICE)[0]))
@@ -50,7 +50,7 @@ class DialogueProtocol(CodeProtocol):
     """Bob asks first, and his questions are shown beside the codewords."""
 
     @property
-    def questions(self) -> NDArray[np.int64]:
+    def questions(self) -> Integers:
         asked = self._table(self.config.schedule.turns[0])
         return from_bits(asked).reshape(self.config.layout.shape)
 
@@ -109,7 +109,7 @@ def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:
     _frame(axes, _title(len(names), bits, "yellow"))
 
 
-def _draw_questions(axes: "Axes", questions: NDArray[np.int64]) -> None:
+def _draw_questions(axes: "Axes", questions: Integers) -> None:
     """Guns with the same question share a colour."""
     _, sets = np.unique(questions, return_inverse=True)
     colours = sets.reshape(questions.shape) % 12

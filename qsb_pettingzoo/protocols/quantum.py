@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qsb_pettingzoo.game.born import Floats
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.protocols.bloch import bloch_figure

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Integers
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations
@@ -36,7 +37,7 @@ class Protocol(Scripted):
         self._listed = {field.tobytes(): row for row, field in enumerate(tables.get("fields", []))}
 
     @property
-    def questions(self) -> NDArray[np.int64] | None:
+    def questions(self) -> Integers | None:
         """Bob's question (rows, cols) by gun, as a number; None in a game without a question."""
         return None
 
@@ -46,7 +47,7 @@ class Protocol(Scripted):
         return None
 
     @property
-    def messages(self) -> NDArray[np.int64] | None:
+    def messages(self) -> Integers | None:
         """Alice's message (2**N,) for each field, in whose number bit i is cell i.
 
         With a question it is (2**k, 2**N), by question and field.
@@ -83,7 +84,7 @@ class Protocol(Scripted):
         """Show the tables in IPython and in notebooks."""
         printer.text(str(self))
 
-    def _rows(self, fields: Bits) -> NDArray[np.int64]:
+    def _rows(self, fields: Bits) -> Integers:
         """The place of each field (B, N) in Alice's tables."""
         if not self._listed:
             return from_bits(fields)

@@ -4,8 +4,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.support.figures import as_png, new_figure
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _MOST_LABELLED = 6
 
 
-def draw_heat_map(information: NDArray[np.float64], axes: "Axes | None") -> "Axes":
+def draw_heat_map(information: Floats, axes: "Axes | None") -> "Axes":
     """Draw bits per cell (rows, cols) on `axes`, or on a new figure."""
     if axes is None:
         figure = new_figure(5)

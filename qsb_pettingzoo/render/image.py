@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.render.canvas import Canvas, Colour
 from qsb_pettingzoo.render.scene import Scene
@@ -50,7 +51,7 @@ def draw_image(scene: Scene) -> NDArray[np.uint8]:
 
 
 def _grid(
-    canvas: Canvas, left: float, enemies: NDArray[np.int_], water: NDArray[np.float64]
+    canvas: Canvas, left: float, enemies: NDArray[np.int_], water: Floats
 ) -> tuple[float, float, float]:
     """Draw a grid centred in its square, and return its corner and the size of a cell."""
     rows, cols = enemies.shape

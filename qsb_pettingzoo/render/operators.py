@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from qsb_pettingzoo.game.born import Born, Floats, directions
+from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.born import Born, directions
 
 _SHOWN = 5e-4
 

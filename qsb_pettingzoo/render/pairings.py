@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ _MOST_NUMBERED = 10
 _MOST_NAMED = 40
 
 
-def draw_pairings(panels: Mapping[str, NDArray[np.float64]], names: Sequence[str]) -> "Figure":
+def draw_pairings(panels: Mapping[str, Floats], names: Sequence[str]) -> "Figure":
     """Draw each table of win rates (P, P) under its title, all on one colour scale."""
     side = float(np.clip(0.5 * len(names), 2.6, 6))
     margin = 0.065 * min(60, max(map(len, names)))

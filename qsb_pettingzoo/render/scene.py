@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.rewards import positions
@@ -21,7 +22,7 @@ class Scene:
 
     field: NDArray[np.int_]
     gun: tuple[int, int]
-    exposure: NDArray[np.float64]  # for each cell, the chance that a hazard acts on a shot there
+    exposure: Floats  # for each cell, the chance that a hazard acts on a shot there
     panels: list[str]  # the parts of the history that the game has, and "qubits" if it has any
     question_bits: int
     question: list[int]  # empty until it has been asked

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits, are_bits
 from qsb_pettingzoo.game.config import GameKeywords, with_suitable_actions
 from qsb_pettingzoo.support.checks import checked_seed, counted, fits_memory, real
@@ -35,7 +36,7 @@ class FieldSet:
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         merged = np.bincount(inverse, given)[first.argsort()]
         self._fields: Bits = fields[np.sort(first)]
-        self._weights: NDArray[np.float64] = merged / merged.sum()
+        self._weights: Floats = merged / merged.sum()
         self._ends = self._weights.cumsum()[:-1]
         digest = hashlib.sha256(self._fields.tobytes() + self._weights.tobytes()).digest()
         self._key = self._fields.shape, int.from_bytes(digest)
@@ -70,7 +71,7 @@ class FieldSet:
         return _read_only(self._fields)
 
     @property
-    def weights(self) -> NDArray[np.float64]:
+    def weights(self) -> Floats:
         """The chance (F,) of each field, read-only. They add up to 1."""
         return _read_only(self._weights)
 
@@ -131,7 +132,7 @@ def _checked_fields(array: ArrayLike) -> Bits:
     return fields.astype(np.uint8, order="C")
 
 
-def _checked_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
+def _checked_weights(weights: ArrayLike, count: int) -> Floats:
     """The weights over the largest of them, so that their sum cannot overflow."""
     wanted = f"weights must be {count} finite numbers of at least 0, one for each field"
     given = _numbers(weights, wanted)

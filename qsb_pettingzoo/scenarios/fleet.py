@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.support.checks import positives
 from qsb_pettingzoo.support.refusals import BadValueError
 
 Shape = tuple[int, int]
-Distribution = tuple[Bits, NDArray[np.float64]]
+Distribution = tuple[Bits, Floats]
 
 _MAX_LISTED_CELLS = 256
 _MAX_LISTING_STEPS = 400_000

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.support.jit import kernel
 
 
 @kernel
-def place_fleets(
-    fields: NDArray[np.uint8], ships: NDArray[Any], rng: np.random.Generator, budget: int
-) -> bool:
+def place_fleets(fields: Bits, ships: NDArray[Any], rng: np.random.Generator, budget: int) -> bool:
     """Fill zeroed fields (B, rows, cols); False if more than `budget` cells had to be tried.
 
     An overlap starts the whole fleet again. Retrying the last ship alone would favour some

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.scenarios.board import Hazard, places
 from qsb_pettingzoo.scenarios.gridworld import Gridworld
@@ -30,9 +31,7 @@ class HazardModel(RewardModel):
     def __init__(self, zones: Zones, penalty: float, **reach: float) -> None:
         vars(self).update(zones=_centres(zones), penalty=real("penalty", penalty), **reach)
 
-    def compute_reward(
-        self, cell: int, gun: tuple[int, int], shot: int, draws: NDArray[np.float64]
-    ) -> float:
+    def compute_reward(self, cell: int, gun: tuple[int, int], shot: int, draws: Floats) -> float:
         """Score one game; `draws` has shape (1,)."""
         row, col = gun
         return float(_kernels().reward(cell, row, col, shot, float(draws[0]), *self._terms))
@@ -42,8 +41,8 @@ class HazardModel(RewardModel):
         cells: NDArray[Any],
         guns: NDArray[Any],
         shots: NDArray[Any],
-        draws: NDArray[np.float64],
-    ) -> NDArray[np.float64]:
+        draws: Floats,
+    ) -> Floats:
         """Score B games from arrays of shape (B,), (B, 2), (B,) and (B, 1); else ValueError."""
         arrays = [np.asarray(array) for array in (cells, guns, shots, draws)]
         shapes = [array.shape for array in arrays]
@@ -59,14 +58,14 @@ class HazardModel(RewardModel):
 
     def expected_reward(
         self, cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-    ) -> NDArray[np.float64]:
+    ) -> Floats:
         """Return the (B,) mean reward over the draws."""
         price = 0.0 if self._zero_mean else self.penalty
         chances = HazardModel.exposure(self, guns)  # the kernels do not see an override either
-        expected: NDArray[np.float64] = np.equal(cells, shots) - price * chances * shots
+        expected: Floats = np.equal(cells, shots) - price * chances * shots
         return expected
 
-    def exposure(self, guns: NDArray[Any]) -> NDArray[np.float64]:
+    def exposure(self, guns: NDArray[Any]) -> Floats:
         """Return the (B,) chance that the hazard acts on a shot at each (row, col) of (B, 2)."""
         guns = np.asarray(guns)
         if guns.ndim != 2 or guns.shape[1] != 2:
@@ -84,7 +83,7 @@ class HazardModel(RewardModel):
                 )
 
     @cached_property
-    def _terms(self) -> tuple[NDArray[np.float64], float, bool, float, bool]:
+    def _terms(self) -> tuple[Floats, float, bool, float, bool]:
         centres = np.array(self.zones, dtype=float).reshape(-1, 2)
         reach = vars(self)["decay" if self._decays else "radius"]
         return centres, reach, self._decays, self.penalty, self._zero_mean

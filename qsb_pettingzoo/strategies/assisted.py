@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode
-from qsb_pettingzoo.strategies.relabelling import Merit, Table, best_relabellings
+from qsb_pettingzoo.strategies.relabelling import Merit, best_relabellings
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.theory.assisted import hybrid_blocks, pyramid_rounds
@@ -53,7 +54,7 @@ class Parity(_OnPrBoxes):
         cells = config.layout.cells
         enemy = _enemy_probability(config)
 
-        def advantage(strengths: Table) -> tuple[float]:
+        def advantage(strengths: Floats) -> tuple[float]:
             elsewhere, at_gun = np.array([1 - enemy, enemy]) @ strengths
             return (elsewhere ** (cells - 1) * at_gun,)
 
@@ -77,7 +78,7 @@ class Pyramid(_OnPrBoxes):
             )
         differ = 2 * _enemy_probability(config) * (1 - _enemy_probability(config))
 
-        def advantage(strengths: Table) -> tuple[float]:
+        def advantage(strengths: Floats) -> tuple[float]:
             # Only the first level is set by cells; outcomes make the later settings fair.
             first = np.array([1 - differ, differ]) @ strengths.mean(axis=1)
             return (first * strengths.mean() ** (len(rounds) - 1),)
@@ -116,7 +117,7 @@ class Hybrid(_OnPrBoxes):
         self._second_starts = plan[0].cells
 
     @staticmethod
-    def _merit(strengths: Table) -> tuple[float, ...]:
+    def _merit(strengths: Floats) -> tuple[float, ...]:
         """The mean strength; then that for the first, longer block, and for equal majorities."""
         return strengths.mean(), strengths[:, 0].mean(), strengths[0].mean(), strengths[0, 0]
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits, from_bits
-from qsb_pettingzoo.game.born import Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute

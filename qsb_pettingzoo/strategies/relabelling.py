@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
-Table = NDArray[np.float64]
-Merit = Callable[[Table], tuple[float, ...]]
+from qsb_pettingzoo.game.arrays import Floats
+
+Merit = Callable[[Floats], tuple[float, ...]]
 
 _PR_SIGNS = np.array([[1, 1], [1, -1]])
 
@@ -21,7 +21,7 @@ class Relabelling:
     flips: tuple[int, int]  # by the setting given: 1 to invert its outcome
 
 
-def best_relabellings(table: Table, merit: Merit) -> tuple[Relabelling, Relabelling, Table]:
+def best_relabellings(table: Floats, merit: Merit) -> tuple[Relabelling, Relabelling, Floats]:
     """Alice's and Bob's relabellings with the highest merit, and the strengths that they give.
 
     `merit` gets a strength for each pair of settings as meant, which is 1 where the relabelled box

@@ -7,9 +7,9 @@ Bob's codeword. Any prices on the distances give a bound, and a linear programme
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.theory.codes import Floats
 from qsb_pettingzoo.theory.majority import channel_strength, rarer_chance
 
 _MAX_CELLS = 32

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.biased_bound import biased_bound
 from qsb_pettingzoo.theory.majority import channel_strength, rarer_chance
@@ -65,7 +65,7 @@ def _capacity(strength: float) -> float:
     return (strength * math.atanh(strength) + math.log1p(-(strength**2)) / 2) / math.log(2)
 
 
-def _log_binomials(count: int) -> NDArray[np.float64]:
+def _log_binomials(count: int) -> Floats:
     """log C(count, j) for j = 0 to `count`."""
     from scipy.special import gammaln
 
@@ -73,7 +73,7 @@ def _log_binomials(count: int) -> NDArray[np.float64]:
     return np.asarray(factorials[-1] - factorials - factorials[::-1])
 
 
-def _log_cumulative(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+def _log_cumulative(logs: Floats) -> Floats:
     """The logarithms of the running sums, as shares of the whole."""
-    sums: NDArray[np.float64] = np.logaddexp.accumulate(logs - logs.max())
+    sums: Floats = np.logaddexp.accumulate(logs - logs.max())
     return np.asarray(sums - sums[-1])

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.fields import field_chances
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 MAX_TABLE_CELLS = 16
 MAX_COMPARED_BITS = 10  # beyond this, comparing each field with each message takes too long

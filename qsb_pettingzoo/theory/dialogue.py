@@ -11,10 +11,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory import blocks, bounds
 from qsb_pettingzoo.theory.blocks import Blocks
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, Integers
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS
 from qsb_pettingzoo.theory.majority import channel_strength, majority_gains, no_message
 from qsb_pettingzoo.theory.planner import best_plan, forecast_gains
 from qsb_pettingzoo.theory.proofs import is_optimal

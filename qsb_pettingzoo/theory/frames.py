@@ -14,10 +14,10 @@ from importlib.resources import files
 
 import numpy as np
 
-from qsb_pettingzoo.game.born import Floats
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.theory.blocks import equal_blocks
-from qsb_pettingzoo.theory.codes import Integers, signs
+from qsb_pettingzoo.theory.codes import signs
 
 MAX_STORED_CELLS = 16
 _STEP = 0.25  # of the trapezoid rule, whose error is then about exp(−π² / step)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
-from qsb_pettingzoo.theory.codes import Code, Floats, Integers, heard
+from qsb_pettingzoo.theory.codes import Code, heard
 
 _CHUNK = 2**17  # numbers that are worked on at once
 

@@ -8,8 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.fields import field_chances
-from qsb_pettingzoo.theory.codes import Code, Floats, Integers, TableCode
+from qsb_pettingzoo.theory.codes import Code, TableCode
 from qsb_pettingzoo.theory.grouped import GroupedCode
 from qsb_pettingzoo.theory.linear import LinearCode
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits, to_bits
-from qsb_pettingzoo.theory.codes import Code, Floats, Integers
+from qsb_pettingzoo.theory.codes import Code
 
 
 @dataclass(frozen=True, eq=False)

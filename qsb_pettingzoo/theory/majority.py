@@ -3,7 +3,8 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
+
+from qsb_pettingzoo.game.arrays import Floats
 
 
 def no_message(enemy_probability: float) -> float:
@@ -21,7 +22,7 @@ def channel_strength(channel_noise: float) -> float:
     return abs(1 - 2 * channel_noise)
 
 
-def majority_gains(cells: int, enemy_probability: float, strength: float) -> NDArray[np.float64]:
+def majority_gains(cells: int, enemy_probability: float, strength: float) -> Floats:
     """For n = 0 to `cells`: how many more of n cells Bob gets right by their majority bit.
 
     "More" is against guessing the likelier value, and the bit is right with chance
@@ -34,7 +35,7 @@ def majority_gains(cells: int, enemy_probability: float, strength: float) -> NDA
 
 
 @lru_cache(maxsize=4)
-def _extra_margins(cells: int, bias: float) -> NDArray[np.float64]:
+def _extra_margins(cells: int, bias: float) -> Floats:
     """E|S_n| − E S_n for n = 0 to `cells`, where S_n sums n independent ±1 steps of mean `bias`.
 
     A step adds P(S_n = 0) + bias · E sign(S_n) to E|S_n|, and bias · P(S_n = 0) to E sign(S_n).

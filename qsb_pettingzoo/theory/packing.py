@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from qsb_pettingzoo.theory.codes import Floats, Integers
+from qsb_pettingzoo.game.arrays import Floats, Integers
 
 _MAX_WORK = 2**26  # kinds of block × cells × bits
 

@@ -4,9 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.blocks import Blocks, Majorities, equal_blocks, win_rate
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, Integers
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS
 from qsb_pettingzoo.theory.library import stored
 from qsb_pettingzoo.theory.linear import hamming, hamming_margin
 from qsb_pettingzoo.theory.majority import channel_strength, majority_gains, rarer_chance

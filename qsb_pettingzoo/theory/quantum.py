@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Integers
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
 from qsb_pettingzoo.theory import blocks
 from qsb_pettingzoo.theory.blocks import Blocks, Majorities
-from qsb_pettingzoo.theory.codes import Integers
 from qsb_pettingzoo.theory.frames import MAX_STORED_CELLS
 from qsb_pettingzoo.theory.majority import channel_strength, no_message
 from qsb_pettingzoo.theory.planner import best_plan, forecast_gains

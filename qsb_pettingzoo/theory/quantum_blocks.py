@@ -8,13 +8,14 @@ from functools import cache
 
 import numpy as np
 
-from qsb_pettingzoo.game.born import Floats, born_rule
+from qsb_pettingzoo.game.arrays import Floats, Integers
+from qsb_pettingzoo.game.born import born_rule
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.theory import frames
-from qsb_pettingzoo.theory.codes import Integers, signs
+from qsb_pettingzoo.theory.codes import signs
 from qsb_pettingzoo.theory.majority import channel_strength, majority_gains
 
 

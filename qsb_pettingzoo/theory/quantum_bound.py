@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.bounds import information_causality
-from qsb_pettingzoo.theory.codes import Floats
 from qsb_pettingzoo.theory.majority import channel_strength
 
 _MAX_CELLS = 64  # for the linear programme

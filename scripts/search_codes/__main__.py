@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import tyro
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.files import replacing
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, TableCode
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, TableCode
 from qsb_pettingzoo.theory.grouped import GroupedCode
 from qsb_pettingzoo.theory.library import FILE, Library, Stored
 from scripts.search_codes import cosets, families, selection, tables, two_bits

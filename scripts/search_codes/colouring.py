@@ -7,8 +7,8 @@ the fewest such sets in one colour.
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Integers
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.codes import Integers
 
 
 def lengthen(words: Integers, cells: int, sweeps: int, rng: np.random.Generator) -> Integers:

@@ -7,8 +7,8 @@ Each step takes out one column or one coset, and draws its successor from all th
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.codes import Floats, Integers
 from qsb_pettingzoo.theory.linear import LinearCode
 
 Distances = NDArray[np.int8]

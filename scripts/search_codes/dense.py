@@ -6,9 +6,10 @@ Nearly every field lies within a flip or two of a codeword, so moving one change
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.codes import Floats, Integers, TableCode
+from qsb_pettingzoo.theory.codes import TableCode
 
 
 def improve(

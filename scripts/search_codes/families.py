@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.theory.codes import Floats, Integers, TableCode
+from qsb_pettingzoo.theory.codes import TableCode
 from qsb_pettingzoo.theory.grouped import GroupedCode, scoring_work
 from qsb_pettingzoo.theory.linear import LinearCode
 

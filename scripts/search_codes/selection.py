@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.theory.codes import Floats, TableCode, signs
+from qsb_pettingzoo.theory.codes import TableCode, signs
 from qsb_pettingzoo.theory.grouped import GroupedCode
 from qsb_pettingzoo.theory.library import Library
 from qsb_pettingzoo.theory.linear import LinearCode, walsh_transform

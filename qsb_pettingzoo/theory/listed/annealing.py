@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Integers
 from qsb_pettingzoo.game.channel import channel_matrix
-from qsb_pettingzoo.theory.codes import Integers
 from qsb_pettingzoo.theory.listed.kernels import anneal
 from qsb_pettingzoo.theory.listed.problem import Problem
 from qsb_pettingzoo.theory.majority import channel_strength

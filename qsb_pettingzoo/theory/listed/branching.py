@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.theory.codes import Floats, Integers
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.theory.listed.prices import Priced, Pricer
 from qsb_pettingzoo.theory.listed.problem import ROUNDING, Problem
 

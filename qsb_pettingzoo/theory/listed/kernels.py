@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.codes import Floats, Integers
 
 
 @kernel

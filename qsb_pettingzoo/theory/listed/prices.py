@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits
 from qsb_pettingzoo.game.fields import field_chances
-from qsb_pettingzoo.theory.codes import Floats, Integers
 from qsb_pettingzoo.theory.listed.kernels import savings
 from qsb_pettingzoo.theory.listed.problem import Problem
 

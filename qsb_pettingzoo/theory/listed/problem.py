@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits, from_bits
 from qsb_pettingzoo.game.channel import through_channel
-from qsb_pettingzoo.theory.codes import Floats, Integers
 
 ROUNDING = 1e-11  # in cells; far more than any sum here can be off by
 _MAX_DENOMINATOR = 10**6

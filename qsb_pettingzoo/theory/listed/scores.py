@@ -6,12 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.scenarios.listing import listed_fields
 from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Floats, Integers, TableCode
+from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, TableCode
 from qsb_pettingzoo.theory.dialogue import equal_sets
 from qsb_pettingzoo.theory.listed.problem import ROUNDING, Problem
 from qsb_pettingzoo.theory.majority import channel_strength
