@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluation
 from qsb_pettingzoo.game.config import GameKeywords
-from qsb_pettingzoo.game.policy import Policy, game_of, game_of_all, side_of
+from qsb_pettingzoo.game.policy import Policy, game_of, side_of
 from qsb_pettingzoo.game.turns import AGENTS, ALICE
 from qsb_pettingzoo.support.checks import checked_seed, whole
 from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
@@ -107,8 +107,7 @@ def cross_play(
     named = dict(policies.items() if isinstance(policies, Mapping) else enumerate(policies))
     if not named:
         raise BadValueError("policies must hold at least one policy, got none")
-    sides = [side_of(policy, agent) for policy in named.values() for agent in AGENTS]
-    config = game_of_all(sides, game)
+    config = game_of(named.values(), game)
     count = None if games is None else whole("games", games, 1)
     found = pairings(list(named.values()), config, count, checked_seed(seed))
     return CrossPlay(*found, names=tuple(map(str, named)), config=config)
@@ -120,4 +119,4 @@ def _examination(
     from qsb_pettingzoo.evaluation.examiner import Examiner
 
     count = None if games is None else whole("games", games, 1)
-    return Examiner(policy, game_of(policy, game), checked_seed(seed)), count
+    return Examiner(policy, game_of([policy], game), checked_seed(seed)), count

@@ -97,17 +97,12 @@ def _interface(config: GameConfig) -> tuple[Any, ...]:
     return config.schedule.slices, config.schedule.turns, config.qubits and config.qubits.operators
 
 
-def game_of(policy: Policy, game: GameKeywords) -> GameConfig:
-    """The game that the keywords describe, starting from the policy's own `config`."""
-    sides = [side_of(policy, agent) for agent in AGENTS]
-    return game_of_all(sides, game)
-
-
-def game_of_all(functions: Iterable[PolicyFunction], game: GameKeywords) -> GameConfig:
-    """The same for several functions, of which any may carry a `config`."""
+def game_of(policies: Iterable[Policy], game: GameKeywords) -> GameConfig:
+    """The game that the keywords describe, starting from any `config` that the policies carry."""
     if game.get("config") is not None:
         return GameConfig(**game)
-    carried = [getattr(function, "config", None) for function in functions]
+    sides = [side_of(policy, agent) for policy in policies for agent in AGENTS]
+    carried = [getattr(side, "config", None) for side in sides]
     configs = [config for config in carried if isinstance(config, GameConfig)]
     if not configs and all(value is None for value in game.values()):
         raise BadTypeError(

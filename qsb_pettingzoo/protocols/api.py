@@ -25,7 +25,7 @@ def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":
     """
     from qsb_pettingzoo.protocols.tabulate import tabulate
 
-    config = game_of(policy, {**game})
+    config = game_of([policy], game)
     if isinstance(found := tabulate(policy, config), str):
         raise BadValueError(f"protocol needs an exact score, but {found}")
     return found

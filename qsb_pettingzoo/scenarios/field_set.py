@@ -1,6 +1,7 @@
 """Fields from a list that the user gives."""
 
 import hashlib
+import reprlib
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.bits import Bits, are_bits
 from qsb_pettingzoo.game.config import GameKeywords, with_suitable_actions
-from qsb_pettingzoo.support.checks import checked_seed, counted, fits_memory, real
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import as_numbers, checked_seed, counted, fits_memory, real
+from qsb_pettingzoo.support.refusals import BadValueError
 
 
 class FieldSet:
@@ -146,12 +147,8 @@ def _checked_weights(weights: ArrayLike, count: int) -> Floats:
 
 
 def _numbers(values: ArrayLike, wanted: str) -> NDArray[Any]:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise BadValueError(f"{wanted}, got rows of unequal length") from None
-    if array.dtype.kind not in "biuf":
-        raise BadTypeError(f"{wanted}, got {type(values).__name__} with dtype {array.dtype}")
+    if (array := as_numbers(values)) is None:
+        raise BadValueError(f"{wanted}, got {reprlib.repr(values)}")
     return array
 
 

@@ -1,4 +1,4 @@
-"""The hazard rules, compiled. The batch kernel is the scalar one in a loop."""
+"""The hazard rules, compiled."""
 
 import math
 from typing import Any
@@ -33,24 +33,6 @@ def exposure(row: int, col: int, centres: Array, reach: float, decays: bool) -> 
 
 
 @kernel
-def reward(
-    cell: int,
-    row: int,
-    col: int,
-    shot: int,
-    draw: float,
-    centres: Array,
-    reach: float,
-    decays: bool,
-    penalty: float,
-    zero_mean: bool,
-) -> float:
-    """The whole reward of one game."""
-    chance = exposure(row, col, centres, reach, decays)
-    return float(_compiled_law(cell, shot, chance, draw, penalty, zero_mean))
-
-
-@kernel
 def rewards(
     out: Array,
     cells: Array,
@@ -65,12 +47,8 @@ def rewards(
 ) -> None:
     """Write each game's reward to `out`."""
     for i in range(len(out)):
-        cell = cells[i]
-        row = guns[i, 0]
-        col = guns[i, 1]
-        shot = shots[i]
-        draw = draws[i, 0]
-        out[i] = reward(cell, row, col, shot, draw, centres, reach, decays, penalty, zero_mean)
+        chance = exposure(guns[i, 0], guns[i, 1], centres, reach, decays)
+        out[i] = _compiled_law(cells[i], shots[i], chance, draws[i, 0], penalty, zero_mean)
 
 
 @kernel

@@ -33,8 +33,8 @@ class HazardModel(RewardModel):
 
     def compute_reward(self, cell: int, gun: tuple[int, int], shot: int, draws: Floats) -> float:
         """Score one game; `draws` has shape (1,)."""
-        row, col = gun
-        return float(_kernels().reward(cell, row, col, shot, float(draws[0]), *self._terms))
+        chance = _kernels().exposure(*gun, *self._terms[:3])
+        return float(_kernels().hazard_law(cell, shot, chance, float(draws[0]), *self._terms[3:]))
 
     def compute_reward_batch(
         self,
