@@ -16,6 +16,10 @@ from qsb_pettingzoo.game.bits import from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE
 
+# This is the entropy of the message given what Alice sees, listening, and Bob's chance (N,) to fire
+# on another game's message.
+Influence = tuple[float, float, Floats]
+
 
 def affords_exact(config: GameConfig) -> bool:
     """Whether exact metrics take only some seconds, in a game that has an exact score."""
@@ -33,17 +37,14 @@ def exact_influence(examiner: Examiner, game: Enumeration, heard: Floats) -> tup
     if examiner.config.qubits:
         chunks = tables.alice_chunks(examiner, *game.fields)
         shares = [_shares(hers, chances, game.his, heard) for _, chances, hers in chunks]
-        noise, listening = np.sum(shares, axis=0)
-        return float(noise), max(0.0, float(listening))
+        return tuple(np.sum(shares, axis=0))
     guns = np.arange(examiner.config.layout.cells)
     fires = tables.replies(examiner, guns, np.arange(len(heard)))[..., 0] @ heard
-    return 0.0, float(coin_entropy(fires).mean())
+    return 0.0, coin_entropy(fires).mean()
 
 
-def sampled_with_bits(
-    examiner: Examiner, heard: Floats, deterministic: bool
-) -> tuple[float, float, Floats]:
-    """The same from samples, and Bob's chance (N,) to fire on another game's message."""
+def sampled_with_bits(examiner: Examiner, heard: Floats, deterministic: bool) -> Influence:
+    """The influence from samples, for players who choose bits."""
     cells = examiner.config.layout.cells
     guns = np.tile(np.arange(cells), -(-budgets.SITUATIONS // cells))
     replays = budgets.REPLAYS // len(guns)
@@ -63,12 +64,10 @@ def sampled_with_bits(
     counts = np.stack([fired, repeats - fired], axis=-1)
     listening = information_of(counts.astype(float) if deterministic else counts).mean()
     fires = fired.reshape(-1, cells, different).mean(axis=(0, 2)) / repeats
-    return 0.0 if deterministic else _alices_noise(examiner), float(listening.clip(0, 1)), fires
+    return 0.0 if deterministic else _alices_noise(examiner), listening, fires
 
 
-def sampled_with_qubits(
-    examiner: Examiner, heard: Floats, deterministic: bool
-) -> tuple[float, float, Floats]:
+def sampled_with_qubits(examiner: Examiner, heard: Floats, deterministic: bool) -> Influence:
     """Likewise, from the effects of both players."""
     cells = examiner.config.layout.cells
     rows = budgets.REPLAYS // 2 // len(heard)  # Each player gets so many for each message.
@@ -87,7 +86,7 @@ def sampled_with_qubits(
             hers = np.concatenate([table for _, _, table in chunks])
             hers = hers.reshape(len(fields), repeats, -1).mean(axis=1)
             totals += _shares(hers, np.full(len(fields), 1 / count), his, heard)
-    return float(totals[0]), max(0.0, float(totals[1])), his[..., 0] @ heard
+    return *totals, his[..., 0] @ heard
 
 
 def _alices_noise(examiner: Examiner) -> float:

@@ -16,10 +16,10 @@ from qsb_pettingzoo.game.rewards import known_means, positions, rewards_of
 def score(examiner: Examiner, games: int | None) -> Evaluation:
     """Score as precisely as the game and the policy allow; see `evaluate`."""
     config = examiner.config
-    every_gun = config.layout.cells <= budgets.MOST_CELLS_FOR_EVERY_GUN and (
+    tries_every_gun = config.layout.cells <= budgets.MOST_CELLS_FOR_EVERY_GUN and (
         games is not None or budgets.affords_every_gun(config) or budgets.exact_rows(config)
     )
-    if not (every_gun and examiner.is_deterministic()):
+    if not (tries_every_gun and examiner.is_deterministic()):
         return score_single_games(examiner, games or budgets.default_games(config, False))
     if games is None and (enumeration := enumerate_game(examiner)):
         rate = tables.win_rate(enumeration.results)
@@ -46,8 +46,8 @@ def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
     if deterministic and budgets.is_quickly_exact(config):
         return score(examiner, None)
     rows = budgets.QUICK_FLOATS // config.schedule.size
-    every_gun = budgets.bob_replies_once(config) and cells <= budgets.MOST_CELLS_FOR_EVERY_GUN
-    if not (every_gun and deterministic):
+    tries_every_gun = budgets.bob_replies_once(config) and cells <= budgets.MOST_CELLS_FOR_EVERY_GUN
+    if not (tries_every_gun and deterministic):
         return score_single_games(examiner, max(10, rows // 2 // len(config.schedule.turns)))
     # Bob is asked about every gun once for each message, so with few messages fields are cheap.
     few_messages = cells << config.comms_size <= rows

@@ -60,8 +60,6 @@ class BitMoves:
             number = array.item()
         if not 0 <= number < 1 << self.widths[seat] or number % 1:
             raise BadValueError(self._complaint(action, turn, seat))
-        if turn.width == 1:
-            return [int(number) & 1]
         return [int(number) >> place & 1 for place in range(turn.width)]
 
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Bits:

@@ -107,10 +107,10 @@ class Protocol(Scripted):
     def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
         news = from_bits(observations[:, self.config.schedule.history][:, self._news(turn)])
         if turn.agent == ALICE:
-            return np.asarray(
-                self._table(turn)[news, self._rows(self._part(observations, "field"))]
-            )
-        return np.asarray(self._table(turn)[news, self._gun(observations)])
+            inputs = self._rows(self._part(observations, "field"))
+        else:
+            inputs = self._gun(observations)
+        return np.asarray(self._table(turn)[news, inputs])
 
     def _listing(self, agent: str, headings: list[str], words: Callable[[Turn, Any], str]) -> str:
         """A player's first moves, with columns for the field or gun, the news and the move."""

@@ -52,7 +52,8 @@ def scene_of(match: Match) -> Scene:
         return match.observe(agent)[place].astype(np.int64)
 
     settings = {
-        agent: seen(agent, "settings").reshape(-1, schedule.setting_bits) for agent in AGENTS
+        agent: from_bits(seen(agent, "settings").reshape(-1, schedule.setting_bits)).tolist()
+        for agent in AGENTS
     }
     qubits = match.config.qubits
     panels: list[str] = [
@@ -71,7 +72,7 @@ def scene_of(match: Match) -> Scene:
         sent=seen(ALICE, "comm").tolist(),
         received=seen(BOB, "comm").tolist(),
         boxes=schedule.boxes,
-        settings={agent: from_bits(bits).tolist() for agent, bits in settings.items()},
+        settings=settings,
         outcomes={agent: seen(agent, "outcomes").tolist() for agent in AGENTS},
         pairs=qubits.pairs if qubits else 0,
         measurements=_measurements(match) if qubits else {},
