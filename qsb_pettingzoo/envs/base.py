@@ -11,7 +11,6 @@ from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import AGENTS, known
-from qsb_pettingzoo.render.scene import Scene, scene_of
 from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
 from qsb_pettingzoo.scenarios.board import make_board
 from qsb_pettingzoo.scenarios.gridworld import Gridworld
@@ -43,7 +42,7 @@ class SingleGame(NpRandom):
 
         Without a `render_mode` it warns and returns None. `mode` is ignored: RLlib passes one.
         """
-        return self._viewer.render(self._scene)
+        return self._viewer.render(self._match)
 
     def close(self) -> None:
         """Close the window, if there is one."""
@@ -51,7 +50,6 @@ class SingleGame(NpRandom):
 
     def board(self) -> Gridworld:
         """Return the current position as a new `Gridworld` of ships, hazards and the gun."""
-        self._match.require_deal()
         model = self.config.reward_model
         zones = model.zones if isinstance(model, HazardModel) else ()
         return make_board(*self._match.position(), zones)
@@ -62,10 +60,6 @@ class SingleGame(NpRandom):
         if seed is not None:
             self._stream.seed = int(seed)
         self._show()
-
-    def _scene(self) -> Scene:
-        self._match.require_deal()
-        return scene_of(self._match)
 
     def _show(self) -> None:
         if self._viewer.mode == "human":

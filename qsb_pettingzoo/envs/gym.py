@@ -54,8 +54,7 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         match.play_checked(self.config.moves.checked(action, match.turn, self._seats.learner))
         self._show()
         self._seats.play_partner(self._match, self._show)
-        reward, info = (match.reward, match.info()) if match.over else (0.0, {})
-        return self._observe(), reward, match.over, False, info
+        return self._observe(), match.reward, match.over, False, match.info()
 
     def _observe(self) -> Any:
         match = self._match

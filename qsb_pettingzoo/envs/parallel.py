@@ -34,16 +34,15 @@ class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
         mover = match.turn.agent
         check_by_agent(actions, [mover])
         over = match.play(actions[mover])
-        reward, info = (match.reward, match.info()) if over else (0.0, {})
         if over:
             self.agents = []
         self._show()
         return (
             self._observations(),
-            {ALICE: reward, BOB: reward},
+            {ALICE: match.reward, BOB: match.reward},
             {ALICE: over, BOB: over},
             {ALICE: False, BOB: False},
-            {ALICE: info, BOB: info.copy()},
+            {ALICE: match.info(), BOB: match.info()},
         )
 
     def _observations(self) -> ByAgent:

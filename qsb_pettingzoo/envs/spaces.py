@@ -24,7 +24,6 @@ def observation_space(config: GameConfig, agent: str | None) -> spaces.Space[Any
     return spaces.Dict([(name, flat_space(part.stop - part.start)) for name, part in parts])
 
 
-def action_space(config: GameConfig, agent: str | None) -> spaces.Space[Any]:
+def action_space(config: GameConfig, agent: str | None) -> Any:
     """`Discrete(2**W)`, or with actions="bits" `MultiDiscrete([2] * W)`; with qubits a `Box`."""
-    space: spaces.Space[Any] = config.moves.space(spaces, agent)
-    return space
+    return config.moves.space(spaces, agent)

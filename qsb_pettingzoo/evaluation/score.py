@@ -42,7 +42,7 @@ def score(examiner: Examiner, games: int | None) -> Evaluation:
 def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
     """The most precise score that a fraction of a second gives, for a learning curve."""
     config = examiner.config
-    cells = examiner.config.layout.cells
+    cells = config.layout.cells
     if deterministic and budgets.is_quickly_exact(config):
         return score(examiner, None)
     rows = budgets.QUICK_FLOATS // config.schedule.size

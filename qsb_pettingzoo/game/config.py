@@ -206,8 +206,7 @@ class GameConfig:
             raise BadTypeError(
                 f"reward_model must be a RewardModel or None, got {self.reward_model!r}"
             )
-        if self.reward_model is not None:
-            whole("reward_model.num_draws", self.reward_model.num_draws, 0)
+        whole("reward_model.num_draws", self.reward_draws, 0)
         if self.fields is not None and (not callable(self.fields) or isinstance(self.fields, type)):
             raise BadTypeError(
                 f"fields must be a function fields(rng, count, shape) or None, got {self.fields!r}"

@@ -22,6 +22,7 @@ class Match(InPlay):
     Attributes:
         history: What the turns have shown each player.
         moves: The moves of this game so far.
+        reward: What both players get. It is 0 until Bob has shot.
     """
 
     def __init__(self, config: GameConfig) -> None:
@@ -71,6 +72,7 @@ class Match(InPlay):
                 self._record(agent, self.schedule.dealt, results)
         self.dealt = True
         self.played = 0
+        self.reward = 0.0
         self.moves = []
 
     def info(self) -> dict[str, int]:

@@ -1,13 +1,13 @@
 """The three render modes. Pillow and pygame load only when a mode needs them."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.render.scene import Scene
+from qsb_pettingzoo.game.match import Match
+from qsb_pettingzoo.render.scene import scene_of
 from qsb_pettingzoo.render.text import draw_text
 from qsb_pettingzoo.support.checks import one_of
 from qsb_pettingzoo.support.extras import require_extra
@@ -18,7 +18,7 @@ _NEEDS = {"rgb_array": ["PIL"], "human": ["PIL", "pygame"]}
 
 
 class Viewer:
-    """Draws scenes in one mode. It holds no pygame object, so it can be copied and pickled."""
+    """Draws a match in one mode. It holds no pygame object, so it can be copied and pickled."""
 
     def __init__(self, mode: str | None) -> None:
         one_of("render_mode", mode, (None, *RENDER_MODES))
@@ -26,12 +26,12 @@ class Viewer:
         self.mode = mode
         self._shown: Any = None  # the frame in the window
 
-    def render(self, scene_now: Callable[[], Scene]) -> str | NDArray[np.uint8] | None:
+    def render(self, match: Match) -> str | NDArray[np.uint8] | None:
         """Return text or an image, or show the image in a window for half a second."""
         if self.mode is None:  # stock environments warn, and trainers call this regardless
             warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}", stacklevel=3)
             return None
-        scene = scene_now()
+        scene = scene_of(match)
         if self.mode == "ansi":
             return draw_text(scene)
         from qsb_pettingzoo.render.image import draw_image

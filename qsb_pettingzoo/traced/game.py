@@ -68,9 +68,7 @@ class JaxGame:
         self._reward = reward_law(config)
         self._draws = max(map(self._draws_on, turns))
         # By the number of turns played, with an entry for a game that is over.
-        self._movers = np.array(
-            [AGENTS.index(agent) for agent in (*(t.agent for t in turns), BOB)], "i4"
-        )
+        self._movers = np.array([*(turn.agent == BOB for turn in turns), True], "i4")
         self._numbers = np.array([*(turn.number for turn in turns), -1], "i4")
 
     def __eq__(self, other: object) -> bool:
@@ -94,10 +92,9 @@ class JaxGame:
 
         Args:
             state: Of one game; use `jax.vmap` for a batch.
-            action: An integer, or (W,) bits as integers or bools; with qubits (A,) floats.
-                Values cannot be checked
-                while tracing: only an integer's lowest bits count, any bit but 0 counts as 1, and
-                floats that are not all finite make the move 0.
+            action: An integer, or (W,) bits as integers or bools; with qubits (A,) floats. Values
+                cannot be checked while tracing: only an integer's lowest bits count, any bit but 0
+                counts as 1, and floats that are not all finite make the move 0.
             key: A new one for each step.
 
         Raises:
@@ -152,17 +149,14 @@ class JaxGame:
         cells = self.config.layout.cells
         is_bob = player.astype(bool)
         turns = self._schedule.slices["turn"]
-        number = jnp.where(
-            is_bob == self.mover(position).astype(bool),
-            jnp.asarray(self._numbers)[position.played],
-            -1,
-        )
+        moves_now = is_bob == self.mover(position).astype(bool)
+        number = jnp.asarray(self._numbers)[position.played]
         parts = [
             (dealer.cells_of(position.field, cells) != 0) & ~is_bob,
             (jnp.arange(cells, dtype=jnp.int32) == position.gun) & is_bob,
             jnp.where(is_bob, position.histories[1], position.histories[0]),
             jnp.stack([~is_bob, is_bob]),
-            jnp.arange(turns.stop - turns.start, dtype=jnp.int32) == number,
+            (jnp.arange(turns.stop - turns.start, dtype=jnp.int32) == number) & moves_now,
         ]
         return jnp.concatenate([part.astype(jnp.float32) for part in parts])
 
