@@ -8,8 +8,9 @@ from typing import Any
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.scenarios import Fleet
-from qsb_pettingzoo.theory import blocks, codes, linear, planner, quantum_bound
-from qsb_pettingzoo.theory.library import FILE
+from qsb_pettingzoo.theory.classical import blocks, codes, planner
+from qsb_pettingzoo.theory.classical.library import FILE
+from qsb_pettingzoo.theory.quantum import ceilings
 from timing import check, finish
 
 CHANCES = [(0.5, 0.0), (0.45, 0.01), (0.3, 0.1)]
@@ -22,10 +23,10 @@ FIRST_CALL = """if True:
 
 
 def seconds(game: dict[str, Any]) -> float:
-    for cached in (planner.best_plan, blocks._code_gain, codes._replies, linear._first_flips):
+    for cached in (planner.best_plan, blocks._code_gain, codes._replies, codes._first_flips):
         cached.cache_clear()
     planner._stored_margins.cache_clear()
-    quantum_bound._most_weight.cache_clear()
+    ceilings._most_weight.cache_clear()
     start = time.perf_counter()
     qsb.limits(**game)
     return time.perf_counter() - start

@@ -56,7 +56,7 @@ for library; do
     elif [[ $library == benchmarl ]]; then
         .venv-benchmarl/bin/python benchmarks/bench_ippo.py
     elif [[ $library == jaxmarl ]]; then
-        .venv-jaxmarl/bin/python -m pytest -q tests/traced/test_jaxmarl.py
+        .venv-jaxmarl/bin/python -m pytest -q tests/jax_envs/test_jaxmarl.py
         .venv-jaxmarl/bin/python benchmarks/bench_jaxmarl.py
     elif [[ $library == rllib ]]; then
         bash examples/on_loopback.sh .venv-rllib/bin/python -m pytest -q tests/baselines/test_ray.py

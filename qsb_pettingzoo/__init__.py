@@ -2,7 +2,7 @@
 
 from qsb_pettingzoo import qsb_v0
 from qsb_pettingzoo.batch.env import batch_env
-from qsb_pettingzoo.envs.registration import register_ids as _register_ids
+from qsb_pettingzoo.envs.gym import register_ids as _register_ids
 from qsb_pettingzoo.evaluation.api import communication, cross_play, evaluate
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
@@ -10,12 +10,12 @@ from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.jax_envs.api import jax_env, jaxmarl_env
 from qsb_pettingzoo.protocols.api import protocol
 from qsb_pettingzoo.qsb_v0 import env, parallel_env, raw_env
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.theory.limits import limits
 from qsb_pettingzoo.theory.tasks import tasks
-from qsb_pettingzoo.traced.api import jax_env, jaxmarl_env
 
 __version__ = "0.3.0"
 __all__ = [

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.game.boxes import TSIRELSON_P_HIGH
-from qsb_pettingzoo.theory import assisted, bounds, planner, quantum
-from qsb_pettingzoo.theory.quantum_bound import quantum_bound
+from qsb_pettingzoo.theory.classical import bounds, planner
+from qsb_pettingzoo.theory.quantum import assisted
+from qsb_pettingzoo.theory.quantum.ceilings import quantum_bound
+from qsb_pettingzoo.theory.quantum.planner import best_use
 
 NOISES = 0.0, 0.01, 0.1
 ROUNDING = 1e-13
@@ -26,7 +28,7 @@ def margins(layout: qsb.GameLayout) -> Iterator[float]:
     classical = planner.best_plan(layout)[1]
     yield bounds.classical_bound(layout) - classical
     qubits = richest(layout), qsb.SharedQubits(1), qsb.SharedQubits(2, "all", 0.9)
-    uses = [quantum.best_use(layout, each) for each in qubits]
+    uses = [best_use(layout, each) for each in qubits]
     rates = [classical, *(use.win_rate for use in uses if use)]
     boxed = assisted.hybrid_win_rate, assisted.pyramid_win_rate
     rates += [rate for formula in boxed if (rate := formula(layout, TSIRELSON_P_HIGH))]

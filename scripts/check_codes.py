@@ -10,10 +10,9 @@ import numpy as np
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.strategies.classical import Classical
-from qsb_pettingzoo.theory.blocks import Blocks, win_rate
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, Code, TableCode
-from qsb_pettingzoo.theory.library import stored
-from qsb_pettingzoo.theory.majority import channel_strength
+from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, win_rate
+from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, Code, TableCode
+from qsb_pettingzoo.theory.classical.library import stored
 from scripts.search_codes.two_bits import optimal_codes
 
 

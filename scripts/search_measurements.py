@@ -1,4 +1,4 @@
-"""Search for the measurements that `best_quantum` plays, and add them to theory/measurements.npz.
+"""Search for the measurements that `best_quantum` plays, and add them to measurements.npz.
 
 Usage: python scripts/search_measurements.py    (seeded; about five minutes on one core)
 """
@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import to_bits
+from qsb_pettingzoo.game.arrays import Floats, to_bits
 from qsb_pettingzoo.game.born import directions
-from qsb_pettingzoo.protocols.quantum import QubitProtocol
-from qsb_pettingzoo.theory import frames
+from qsb_pettingzoo.protocols.measurements import QubitProtocol
+from qsb_pettingzoo.theory.quantum import frames
 
 DATA = Path(frames.__file__).with_name("measurements.npz")
 # Cells, bits and pairs, with all observables, where the see-saw may beat frames and majorities;

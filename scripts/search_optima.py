@@ -1,4 +1,4 @@
-"""Find measurements that meet the quantum ceiling, and add them to theory/measurements.npz.
+"""Find measurements that meet the quantum ceiling, and add them to measurements.npz.
 
 Usage: python -m scripts.search_optima    (seeded; about a minute on one core)
 
@@ -15,9 +15,9 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.born import Born
 from qsb_pettingzoo.game.channel import through_channel
-from qsb_pettingzoo.theory import frames
-from qsb_pettingzoo.theory.codes import signs
-from qsb_pettingzoo.theory.quantum_bound import quantum_bound
+from qsb_pettingzoo.theory.classical.codes import signs
+from qsb_pettingzoo.theory.quantum import frames
+from qsb_pettingzoo.theory.quantum.ceilings import quantum_bound
 from scripts.search_measurements import DATA
 
 Matrices = NDArray[Any]

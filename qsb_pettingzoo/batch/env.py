@@ -2,8 +2,7 @@
 
 from typing import Any, Unpack
 
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.arrays import Bits, Floats
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.stream import stream_from
 

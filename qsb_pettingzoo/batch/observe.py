@@ -1,19 +1,28 @@
-"""Write observations about as fast as memory takes them."""
+"""Write observations about as fast as memory takes them.
 
+Fresh pages from the system can cost ten times as much as writing into them, so memory is used again
+once the caller has let go of it.
+"""
+
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import pairwise
+from sys import getrefcount
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from qsb_pettingzoo.support.jit import kernel
 
+_MOST_KEPT = 4
+_CACHE_LINE = 64
+_UNUSED = 2  # references: the list's, and the argument of getrefcount
 Array = NDArray[Any]
 U64 = np.uint64
 
@@ -21,6 +30,35 @@ FLOATS_PER_THREAD = 2**21  # less work than this is over before a thread has pai
 _FLOATS_PER_BLOCK = 2**12  # a block is zeroed and then written while still in the L1 cache
 _LONG_FIELD = 4 * _FLOATS_PER_BLOCK
 _WORDS_PER_BLOCK = 512
+
+
+class Buffers:
+    """Hands out arrays of one shape and type. Each is the caller's for as long as it is wanted."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
+        self._shape = shape
+        self._dtype = np.dtype(dtype)
+        self._kept: list[NDArray[Any]] = []
+
+    def take(self) -> NDArray[Any]:
+        """Return an uninitialised array that shares memory with no living array."""
+        # Every view refers to the kept array as its base, however it was derived.
+        kept = self._kept
+        for place in range(len(kept)):  # always in this order, so that few stay in the cache
+            if getrefcount(kept[place]) == _UNUSED:
+                return kept[place].view()
+        self._kept = [*kept[1 - _MOST_KEPT :], self._allocate()]
+        return self._kept[-1].view()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Buffers, (self._shape, self._dtype)
+
+    def _allocate(self) -> NDArray[Any]:
+        size = self._dtype.itemsize * math.prod(self._shape)
+        raw = np.empty(size + _CACHE_LINE, np.uint8)
+        aligned = raw[-raw.ctypes.data % _CACHE_LINE :][:size].data
+        # On a memoryview, because views of a view of `raw` would have `raw` as their base.
+        return np.frombuffer(aligned, np.dtype((self._dtype, self._shape[1:])))
 
 
 @lru_cache

@@ -7,15 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from qsb_pettingzoo.cli.game_command import GameCommand
 from qsb_pettingzoo.game.boxes import TSIRELSON_P_HIGH
 from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game, limit_rows
-from qsb_pettingzoo.support.checks import real
+from qsb_pettingzoo.settings.command import GameCommand
+from qsb_pettingzoo.support.checks import BadValueError, real
 from qsb_pettingzoo.support.figures import new_figure, save_figure
-from qsb_pettingzoo.support.refusals import BadValueError
 from qsb_pettingzoo.support.terminal import print_json, print_table
-from qsb_pettingzoo.theory.assisted import assisted_win_rates
 from qsb_pettingzoo.theory.limits import Limits, limits
+from qsb_pettingzoo.theory.quantum.assisted import assisted_win_rates
 
 _STYLES = LIMIT_STYLES | {"hybrid": {"color": "#3aa6c9"}, "pyramid": {"color": "#1f4fb0"}}
 _AXES = {

@@ -6,16 +6,22 @@ from typing import Literal
 
 import numpy as np
 
-from qsb_pettingzoo.cli.game_command import GameCommand
-from qsb_pettingzoo.envs.views import Seats
+from qsb_pettingzoo.envs.gym import Seats
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.render import text
 from qsb_pettingzoo.render.labels import describe_game
-from qsb_pettingzoo.render.scene import scene_of
+from qsb_pettingzoo.render.scene import (
+    box_lines,
+    draw_text,
+    field_lines,
+    gun_lines,
+    labelled,
+    question_lines,
+    scene_of,
+)
+from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES
-from qsb_pettingzoo.support.checks import checked_seed, counted, whole
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, checked_seed, counted, whole
 
 _PROMPTS = {
     "ask": "Your question",
@@ -59,7 +65,7 @@ class PlayCommand(GameCommand):
             match.deal(rng)
             if not _play_game(match, seats):
                 break
-            print(f"\n{text.draw_text(scene_of(match))}")
+            print(f"\n{draw_text(scene_of(match))}")
             wins = wins + match.win
             played = played + 1
         print(f"\nYou won {wins} of {played}.")
@@ -82,9 +88,9 @@ def _play_game(match: Match, seats: Seats) -> bool:
 def _own_view(match: Match) -> list[str]:
     scene = scene_of(match)
     agent = match.turn.agent
-    lines = text.field_lines(scene) if agent == ALICE else text.gun_lines(scene)
-    heard = [text.labelled("received", scene.received)] if agent == BOB and scene.received else []
-    return [*lines, *text.question_lines(scene), *heard, *text.box_lines(scene, agent)]
+    lines = field_lines(scene) if agent == ALICE else gun_lines(scene)
+    heard = [labelled("received", scene.received)] if agent == BOB and scene.received else []
+    return [*lines, *question_lines(scene), *heard, *box_lines(scene, agent)]
 
 
 def _read_bits(prompt: str, width: int) -> list[int] | None:

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from qsb_pettingzoo.cli.game_command import GameCommand
 from qsb_pettingzoo.envs.aec import env
 from qsb_pettingzoo.game.policy import Player
 from qsb_pettingzoo.game.turns import AGENTS
+from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import strategy
-from qsb_pettingzoo.support.checks import checked_seed, whole
+from qsb_pettingzoo.support.checks import BadValueError, checked_seed, whole
 from qsb_pettingzoo.support.files import replacing
-from qsb_pettingzoo.support.refusals import BadValueError
 
 _TURN_MS = 900
 _VERDICT_MS = 2200

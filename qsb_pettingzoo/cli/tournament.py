@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from qsb_pettingzoo.cli.game_command import GameCommand
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.arrays import Bits, Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.turns import ALICE, BOB, Span
 from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES, strategy
 from qsb_pettingzoo.support.checks import checked_seed, whole
 from qsb_pettingzoo.support.files import replacing
@@ -42,7 +41,7 @@ class TournamentCommand(GameCommand):
     """Print only JSON."""
 
     def run(self) -> int:
-        from qsb_pettingzoo.evaluation.budgets import default_games  # Numba is slow to import
+        from qsb_pettingzoo.evaluation.thresholds import default_games  # Numba is slow to import
 
         config = self.game()
         seed = checked_seed(self.seed)
@@ -89,7 +88,7 @@ def play(
 ) -> dict[str, Any]:
     """Play one strategy's games, writing them to `log`, and return its row of the ranking."""
     from qsb_pettingzoo.evaluation.examiner import Examiner
-    from qsb_pettingzoo.evaluation.sampled import Tally, single_games
+    from qsb_pettingzoo.evaluation.score import Tally, single_games
 
     tally = Tally(policy.config.layout.cells)
     reward = 0.0

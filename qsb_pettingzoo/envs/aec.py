@@ -8,7 +8,7 @@ from pettingzoo import AECEnv
 from qsb_pettingzoo.envs.base import TwoAgents
 from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.game.turns import ALICE, BOB, known
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 
 class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):

@@ -1,20 +1,27 @@
-"""What the forms that play one game at a time have in common."""
+"""What the forms have in common: a match with its pictures, the spaces, and `reset`'s options.
 
+Throughout, an agent of None stands for one policy that moves for both.
+"""
+
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.envs import spaces
-from qsb_pettingzoo.envs.options import chosen_position
+from qsb_pettingzoo.game.arrays import Bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
+from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import AGENTS, known
 from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES, Viewer
-from qsb_pettingzoo.scenarios.board import make_board
-from qsb_pettingzoo.scenarios.gridworld import Gridworld
+from qsb_pettingzoo.scenarios.board import Gridworld, Hazard, make_board, places, read_board
 from qsb_pettingzoo.scenarios.hazards import HazardModel
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, nearest
+
+_OPTIONS = ("field", "gun", "board")
 
 
 class SingleGame(NpRandom):
@@ -81,12 +88,12 @@ class TwoAgents(SingleGame):
         self.possible_agents: list[str] = list(AGENTS)
         self.agents: list[str] = []
         self.observation_spaces: dict[str, Any] = {
-            agent: spaces.observation_space(self.config, agent) for agent in AGENTS
+            agent: observation_space(self.config, agent) for agent in AGENTS
         }
         self.action_spaces: dict[str, Any] = {
-            agent: spaces.action_space(self.config, agent) for agent in AGENTS
+            agent: action_space(self.config, agent) for agent in AGENTS
         }
-        self.state_space = spaces.flat_space(len(AGENTS) * self.config.schedule.size)
+        self.state_space = flat_space(len(AGENTS) * self.config.schedule.size)
 
     def observation_space(self, agent: str) -> Any:
         """The agent's observation space; ValueError for an unknown agent."""
@@ -102,3 +109,52 @@ class TwoAgents(SingleGame):
 
     def _observe(self, agent: str) -> Any:
         return as_observed(self._match.observe(agent), self.config, agent)
+
+
+def flat_space(size: int) -> spaces.Box:
+    """A vector of `size` floats from 0 to 1."""
+    return spaces.Box(0, 1, (size,), np.float32)
+
+
+def observation_space(config: GameConfig, agent: str | None) -> spaces.Space[Any]:
+    """The flat `Box`, or with spaces="role" a `Dict` of the agent's own parts."""
+    if config.spaces == "uniform":
+        return flat_space(config.schedule.size)
+    parts = config.schedule.parts(agent).items()
+    return spaces.Dict([(name, flat_space(part.stop - part.start)) for name, part in parts])
+
+
+def action_space(config: GameConfig, agent: str | None) -> Any:
+    """`Discrete(2**W)`, or with actions="bits" `MultiDiscrete([2] * W)`; with qubits a `Box`."""
+    return config.moves.space(spaces, agent)
+
+
+def chosen_position(options: Any, config: GameConfig) -> tuple[Bits | None, tuple[int, int] | None]:
+    """Return the checked field and gun that the options choose, each None if left to chance.
+
+    Other keys are ignored, as PettingZoo requires, but a near miss is refused.
+    """
+    if options is None:
+        return None, None
+    if not isinstance(options, Mapping):
+        raise BadTypeError(f"options must be a dict with keys among {_OPTIONS}, got {options!r}")
+    for key in options:
+        if key not in _OPTIONS and (guess := nearest(key, _OPTIONS, cutoff=0.65)):
+            raise BadValueError(f"reset has no option {key!r}; did you mean {guess!r}?")
+    shape = config.layout.shape
+    field, gun, board = (options.get(name) for name in _OPTIONS)
+    if board is not None:
+        if field is not None or gun is not None:
+            raise BadValueError("options must give either 'board' or 'field' and 'gun', not both")
+        position = read_board(board, shape)
+        zones = getattr(config.reward_model, "zones", ())
+        if unpriced := [place for place in places(board, Hazard) if place not in zones]:
+            raise BadValueError(
+                f"the board has hazards at {unpriced} that the game's reward_model lacks; make "
+                "the game with one such as ConstantHazard(zones=board)"
+            )
+        return position
+    return (
+        None if field is None else chosen_field(field, shape),
+        None if gun is None else chosen_gun(gun, shape),
+    )

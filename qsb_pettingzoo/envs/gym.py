@@ -1,16 +1,20 @@
-"""The single-agent Gymnasium views."""
+"""The single-agent Gymnasium views, who learns in each, and the registered ids."""
 
+from collections.abc import Callable
 from typing import Any, Unpack
 
 import gymnasium
+import numpy as np
+import pettingzoo
 
-from qsb_pettingzoo.envs import spaces
-from qsb_pettingzoo.envs.base import SingleGame
-from qsb_pettingzoo.envs.views import Seats
-from qsb_pettingzoo.game.config import GameKeywords, as_observed
-from qsb_pettingzoo.game.policy import Policy
-from qsb_pettingzoo.game.turns import BOB
+from qsb_pettingzoo.envs.base import SingleGame, action_space, observation_space
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
+from qsb_pettingzoo.game.match import Match
+from qsb_pettingzoo.game.policy import Player, Policy
+from qsb_pettingzoo.game.turns import ALICE, BOB, other
 from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES
+from qsb_pettingzoo.strategies.catalog import strategy
+from qsb_pettingzoo.support.checks import BadTypeError
 
 
 class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
@@ -37,8 +41,8 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
     ) -> None:
         super().__init__(render_mode, **game)
         self._seats = Seats(seat, partner, self.config)
-        self.observation_space = spaces.observation_space(self.config, seat)
-        self.action_space = spaces.action_space(self.config, seat)
+        self.observation_space = observation_space(self.config, seat)
+        self.action_space = action_space(self.config, seat)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -61,3 +65,42 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         seat = self._seats.learner
         agent = seat or (BOB if match.over else match.turn.agent)
         return as_observed(match.observe(agent), self.config, seat)
+
+
+class Seats:
+    """The learner's seat (None for both) and the partner who fills the other."""
+
+    def __init__(self, seat: str | None, partner: str | Policy | None, config: GameConfig) -> None:
+        if seat is None and partner is not None:
+            raise BadTypeError("partner does not apply to qsb/Team-v0, where one policy plays both")
+        self.learner = seat
+        self.other = None if seat is None else other(seat)
+        self._config = config
+        partner = "majority" if partner is None else partner
+        self.policy = strategy(partner, config=config) if isinstance(partner, str) else partner
+        self.partner(np.random.default_rng())  # refuses a bad partner now, not at the first step
+
+    def play_partner(self, match: Match, after_each: Callable[[], None] = lambda: None) -> None:
+        """Play the partner's turns, until the learner is to move or the game is over."""
+        while not match.over and (turn := match.turn).agent == self.other:
+            match.play_checked(self.partner(match.rng)(match.observe(turn.agent)[None], turn)[0])
+            after_each()
+
+    def partner(self, rng: np.random.Generator) -> Player:
+        """The partner, drawing from `rng` if it is the random strategy."""
+        return Player(self.policy, self.other or BOB, self._config, rng)
+
+
+def register_ids() -> None:
+    """Register the Gymnasium views, and the PettingZoo forms where it has a registry (1.27 on)."""
+    for name, seat in (("Team", None), ("Alice", ALICE), ("Bob", BOB)):
+        gymnasium.register(
+            f"qsb/{name}-v0",
+            entry_point="qsb_pettingzoo.envs.gym:QSeaBattleGymEnv",
+            vector_entry_point="qsb_pettingzoo.envs.vector:QSeaBattleVectorEnv",
+            kwargs={"seat": seat},
+            order_enforce=False,  # the views check call order themselves
+        )
+    if hasattr(pettingzoo, "register"):
+        pettingzoo.register("aec", "qsb/qsb-v0", "qsb_pettingzoo.qsb_v0:env")
+        pettingzoo.register("parallel", "qsb/qsb-v0", "qsb_pettingzoo.qsb_v0:parallel_env")

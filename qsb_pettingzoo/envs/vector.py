@@ -9,16 +9,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch.games import Games
-from qsb_pettingzoo.envs import spaces
-from qsb_pettingzoo.envs.options import chosen_position
-from qsb_pettingzoo.envs.views import Seats
+from qsb_pettingzoo.envs.base import action_space, chosen_position, observation_space
+from qsb_pettingzoo.envs.gym import Seats
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import BOB
-from qsb_pettingzoo.support.checks import one_of
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, one_of
 
 Flags = NDArray[np.bool_]
 
@@ -57,8 +55,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         self._stream = self._games.stream
         self._seats = Seats(seat, partner, self.config)
         self.num_envs = self._games.count
-        self.single_observation_space = spaces.observation_space(self.config, seat)
-        self.single_action_space = spaces.action_space(self.config, seat)
+        self.single_observation_space = observation_space(self.config, seat)
+        self.single_action_space = action_space(self.config, seat)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 

@@ -7,8 +7,7 @@ from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluati
 from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of, side_of
 from qsb_pettingzoo.game.turns import AGENTS, ALICE
-from qsb_pettingzoo.support.checks import checked_seed, whole
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, checked_seed, whole
 
 if TYPE_CHECKING:
     from qsb_pettingzoo.evaluation.examiner import Examiner
@@ -64,7 +63,7 @@ def communication(
         ValueError: The game has a question, or the metrics would have to be sampled with over
             1,024 cells, over 8 bits, or under 5,000 games.
     """
-    from qsb_pettingzoo.evaluation.information import measure
+    from qsb_pettingzoo.evaluation.communication import measure
 
     examiner, count = _examination(policy, games, seed, game)
     bits = examiner.config.comms_size
@@ -97,7 +96,7 @@ def cross_play(
         TypeError, ValueError: There is no policy, or they were made for different games, or
             nothing names their game.
     """
-    from qsb_pettingzoo.evaluation.pairings import pairings
+    from qsb_pettingzoo.evaluation.cross_play import pairings
 
     is_one = isinstance(policies, Mapping) and set(policies) == set(AGENTS)
     if is_one or not isinstance(policies, Sequence | Mapping):

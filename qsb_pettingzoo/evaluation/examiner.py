@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.batch.games import Games
-from qsb_pettingzoo.batch.view import View
-from qsb_pettingzoo.evaluation import budgets
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.batch.games import Games, View
+from qsb_pettingzoo.evaluation import thresholds
+from qsb_pettingzoo.game.arrays import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
@@ -56,7 +55,7 @@ class Examiner:
 
     def deals(self, count: int) -> Iterator[tuple[Games, slice]]:
         """Yield fresh games a chunk at a time, each with the rows that count towards `count`."""
-        chunks = -(-count // budgets.games_in_a_chunk(self.config))
+        chunks = -(-count // thresholds.games_in_a_chunk(self.config))
         # Even a single game is played among others, or Bob's row could not be moved.
         games = Games(self.config, max(3, -(-count // chunks)), self._deals)
         for done in range(0, count, games.count):
@@ -66,7 +65,7 @@ class Examiner:
     def is_deterministic(self) -> bool:
         """Whether many rows of each kind of turn, in real games, get the same answer again."""
         sending = sum(turn.kind == "send" for turn in self.config.schedule.turns)
-        for games, _ in self.deals(max(100, budgets.REPEATS // sending)):
+        for games, _ in self.deals(max(100, thresholds.REPEATS // sending)):
             while not games.over:
                 turn = games.turn
                 moves = self.next_moves(games)
@@ -85,8 +84,8 @@ class Examiner:
         A policy may be random just in situations that sampled games seldom reach.
         """
         for agent, inputs in ((ALICE, fields), (BOB, self.config.layout.cells)):
-            rows = inputs * budgets.runs_of_news(self.config, agent)
-            self._repeats[agent] = budgets.REPEATS / rows
+            rows = inputs * thresholds.runs_of_news(self.config, agent)
+            self._repeats[agent] = thresholds.REPEATS / rows
 
     def answers(self, played: int, inputs: NDArray[Any], history: Bits) -> NDArray[Any]:
         """The moves (B, width) once `played` turns are over, in situations that need not occur.
@@ -98,7 +97,7 @@ class Examiner:
         config = self.config
         turn = config.schedule.turns[played]
         count = history.shape[1]
-        view = View(config, turn.agent, min(count, budgets.situations_in_a_chunk(config)))
+        view = View(config, turn.agent, min(count, thresholds.situations_in_a_chunk(config)))
         found = []
         for start in range(0, count, view.count):
             if count - start < view.count:
@@ -111,7 +110,7 @@ class Examiner:
             view.history[:] = history[:, start : start + view.count]
             moves = self.ask(view.observe(played), turn)
             if repeats := math.ceil(view.count * self._repeats[turn.agent]):
-                size = min(repeats, budgets.games_in_a_chunk(config))
+                size = min(repeats, thresholds.games_in_a_chunk(config))
                 rows = self.rng.integers(view.count, size=size)
                 again = self.ask(view.observe(played).take(rows, axis=0), turn)
                 self.wavered |= not config.moves.same(again, moves[rows])

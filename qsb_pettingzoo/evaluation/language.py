@@ -1,10 +1,11 @@
-"""How compositional Alice's messages are, as EGG's `language_analysis` defines it.
+"""Entropy and information in bits, and how compositional Alice's messages are.
 
-A field is a meaning, with its cells as attributes, and a message is a string of symbols. EGG counts
-the rows of a data set; here each field has its chance as its weight. Neither measure changes if the
-values of a symbol are renamed.
+The latter follows EGG's `language_analysis`. A field is a meaning, with its cells as attributes,
+and a message is a string of symbols. EGG counts the rows of a data set; here each field has its
+chance as its weight. Neither measure changes if the values of a symbol are renamed.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +13,34 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import hadamard
 from scipy.sparse import csr_array
-from scipy.special import comb
+from scipy.special import comb, entr
 
-from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
-from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits
 
 _MOST_FIELDS = 2**11  # that are compared pair by pair
 _MOST_SPECTRA = 2**24  # numbers, for all messages
+
+
+def entropy_of(weights: NDArray[Any]) -> Any:
+    """Bits along the last axis. Integers are counts, and get the Miller-Madow correction."""
+    total = weights.sum(axis=-1)
+    nats = entr(weights / total[..., None]).sum(axis=-1)
+    if weights.dtype.kind == "i":
+        nats = nats + (np.count_nonzero(weights, axis=-1) - 1) / (2 * total)
+    return nats / math.log(2)
+
+
+def information_of(weights: NDArray[Any]) -> Any:
+    """The mutual information of the last two axes. From counts, noise can take it below 0."""
+    both = entropy_of(weights.reshape(*weights.shape[:-2], -1))
+    bits = entropy_of(weights.sum(axis=-1)) + entropy_of(weights.sum(axis=-2)) - both
+    return bits if weights.dtype.kind == "i" else np.maximum(bits, 0)
+
+
+def coin_entropy(chances: NDArray[Any]) -> Any:
+    """The entropy of a coin with each of these chances."""
+    chances = chances.clip(0, 1)
+    return entropy_of(np.stack([chances, 1 - chances], axis=-1))
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.render.heat_map import draw_heat_map
+from qsb_pettingzoo.render.charts import draw_heat_map, draw_pairings
 from qsb_pettingzoo.render.labels import describe_game
-from qsb_pettingzoo.render.pairings import draw_pairings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

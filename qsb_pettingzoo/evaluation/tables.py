@@ -16,16 +16,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from qsb_pettingzoo.evaluation import budgets
+from qsb_pettingzoo.evaluation import thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.bits import Bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, to_bits
 from qsb_pettingzoo.game.boxes import SharedBoxes, box_kernel
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.counting import count_games
+from qsb_pettingzoo.game.core import count_games
 from qsb_pettingzoo.game.resources import Boxes
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.fleet import Distribution
 
 Chunk = tuple[Bits, Floats, Any]  # These are fields (F, N), their chances (F,) and her table.
 
@@ -97,7 +98,7 @@ def alice_table(examiner: Examiner, fields: Bits, rng: np.random.Generator | Non
         chance = 1.0
     entries = (_place_values(config) @ branches.history).reshape(-1, len(fields)).T
     starts = np.arange(len(fields) + 1) * entries.shape[1]
-    shape = len(fields), budgets.entries(config)
+    shape = len(fields), thresholds.entries(config)
     return csr_array((np.full(entries.size, chance), entries.ravel(), starts), shape)
 
 
@@ -108,9 +109,9 @@ def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
     """
     config = examiner.config
     guns = np.arange(config.layout.cells)
-    table = np.zeros((len(guns), budgets.entries(config)))
+    table = np.zeros((len(guns), thresholds.entries(config)))
     for _ in range(asks):
-        for rows in budgets.table_chunks(len(guns), config):
+        for rows in thresholds.table_chunks(len(guns), config):
             branches = walk(examiner, BOB, guns[rows])
             shots = branches.moves[-1]
             if config.qubits:
@@ -185,7 +186,7 @@ def alice_chunks(
 ) -> Iterator[Chunk]:
     """Her table, for some of the fields at a time. With `rng`, her outcomes are sampled."""
     config = examiner.config
-    for rows in budgets.table_chunks(len(fields), config):
+    for rows in thresholds.table_chunks(len(fields), config):
         yield fields[rows], chances[rows], alice_table(examiner, fields[rows], rng)
 
 
@@ -197,7 +198,7 @@ def win_rate(results: Floats) -> float:
 def _place_values(config: GameConfig) -> Integers:
     """What each bit of a history adds to the number of its entry."""
     schedule = config.schedule
-    hidden = budgets.hidden_entries(config)
+    hidden = thresholds.hidden_entries(config)
     question = hidden << np.arange(config.question_size)
     comm = hidden << config.question_size << np.arange(config.comms_size)
     digit = 2 * max(config.boxes.settings) if config.boxes else 1  # Each box is one digit.
@@ -224,3 +225,36 @@ def _given_her_outcomes(table: Floats, boxes: SharedBoxes) -> Floats:
     for _ in range(boxes.count):  # Each new axis goes last, so the order returns.
         table = np.tensordot(table, kernel.reshape(2 * choices, -1), axes=(1, 1))
     return table
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    """Exact chances under a deterministic policy."""
+
+    fields: Distribution
+    hers: AliceSums
+    his: Floats  # (N, 2**m, H), by gun and received message
+    results: Floats  # (N, 2, 2), by gun, the cell under it and the shot
+    worst_case: float  # the lowest chance to win, over fields that can occur and guns
+
+
+def enumerate_game(examiner: Examiner) -> Enumeration | None:
+    """Enumerate the game; None if it is too large or the policy's answers do not repeat."""
+    config = examiner.config
+    if thresholds.exact_rows(config) is None or (listed := listed_fields(config)) is None:
+        return None
+    examiner.ask_again(len(listed[0]))
+    his = bob_table(examiner)
+    at_her_end = by_sent(his, config)
+    worst_cases = []
+
+    def chunks() -> Iterator[Chunk]:
+        for fields, chances, table in alice_chunks(examiner, *listed):
+            fires = (table @ at_her_end.reshape(-1, len(his))).clip(0, 1)
+            worst_cases.append(float(np.where(fields, fires, 1 - fires).min()))
+            yield fields, chances, table
+
+    hers = AliceSums.of(chunks(), config)
+    if examiner.wavered:
+        return None
+    return Enumeration(listed, hers, his, hers.results(at_her_end), min(worst_cases))

@@ -9,8 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.support.checks import as_numbers, positives, real, whole
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import (
+    BadTypeError,
+    BadValueError,
+    as_numbers,
+    positives,
+    real,
+    whole,
+)
 
 MAX_BOXES = 2**20
 TSIRELSON_P_HIGH = (1 + math.sqrt(0.5)) / 2

@@ -18,8 +18,14 @@ from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
 from qsb_pettingzoo.game.resources import Boxes, Qubits, Resource
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Schedule, Speech
-from qsb_pettingzoo.support.checks import counted, one_of, unknown, whole
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import (
+    BadTypeError,
+    BadValueError,
+    counted,
+    one_of,
+    unknown,
+    whole,
+)
 
 _DEFAULTS: dict[str, Any] = {
     "shared": None,

@@ -1,5 +1,12 @@
-"""QSeaBattle's `GameEnv`: the deal, the channel and the score of one game."""
+"""QSeaBattle's `GameEnv`: the deal, the channel and the score of one game.
 
+Every engine also counts here the games that it scores, so that a budget needs no trust.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,9 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.channel import transmit
-from qsb_pettingzoo.game.counting import count_games
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
-from qsb_pettingzoo.support.refusals import BadTypeError
+from qsb_pettingzoo.support.checks import BadTypeError
 
 
 class GameEnv:
@@ -83,3 +89,28 @@ class GameEnv:
         if self.field is None or self.gun is None:
             raise RuntimeError("there is no field or gun yet: call reset() first")
         return np.asarray(self.field), np.asarray(self.gun)
+
+
+@dataclass
+class GameCounter:
+    """The games in which a shot was scored. A score over F fields and N guns counts as F · N."""
+
+    games: int = 0
+
+    @contextlib.contextmanager
+    def counting(self) -> Iterator[None]:
+        """Count the games that this thread plays within the block."""
+        token = _counters.set((*_counters.get(), self))
+        try:
+            yield
+        finally:
+            _counters.reset(token)
+
+
+_counters: ContextVar[tuple[GameCounter, ...]] = ContextVar("counters", default=())
+
+
+def count_games(games: int) -> None:
+    """Tell whoever is counting that so many games have been scored."""
+    for counter in _counters.get():
+        counter.games += games

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import Bits, are_bits
-from qsb_pettingzoo.support.checks import as_numbers, is_list, whole
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.game.arrays import Bits, Floats, are_bits
+from qsb_pettingzoo.support.checks import BadValueError, as_numbers, is_list, whole
 
 FieldGenerator = Callable[[np.random.Generator, int, tuple[int, int]], ArrayLike]
 

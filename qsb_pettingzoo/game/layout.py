@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
-from qsb_pettingzoo.support.checks import real, unknown, whole
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, real, unknown, whole
 
 MAX_CELLS = 2**20
 _TOURNAMENT_KEYS = ("number_of_games_in_tournament", "log_columns")  # QSeaBattle stores them here

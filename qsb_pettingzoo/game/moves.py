@@ -8,12 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, Floats, Integers, library_of
-from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits
+from qsb_pettingzoo.game.arrays import (
+    MAX_INTEGER_BITS,
+    Array,
+    Bits,
+    Floats,
+    Integers,
+    are_bits,
+    from_bits,
+    library_of,
+)
 from qsb_pettingzoo.game.born import scaled
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.support.checks import as_numbers
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, as_numbers
 
 MAX_DISCRETE_BITS = 16
 _ROUNDING = 1e-4  # of an operator's largest number

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
 
 Observations = NDArray[np.float32]
 PolicyFunction = Callable[[Observations], Any]

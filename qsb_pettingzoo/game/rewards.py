@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.support.checks import as_numbers
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, as_numbers
 
 
 class RewardModel(ABC):

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.support.checks import checked_seed
-from qsb_pettingzoo.support.refusals import BadTypeError
+from qsb_pettingzoo.support.checks import BadTypeError, checked_seed
 
 _unseeded: "weakref.WeakSet[Stream]" = weakref.WeakSet()
 

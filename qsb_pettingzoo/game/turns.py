@@ -8,8 +8,7 @@ from typing import Any, Final, Literal, NamedTuple
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.qubits import SharedQubits, action_size
-from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, unknown
 
 ALICE: Final = "alice_0"
 BOB: Final = "bob_0"

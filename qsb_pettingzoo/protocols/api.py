@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 if TYPE_CHECKING:
-    from qsb_pettingzoo.protocols.tables import Protocol
+    from qsb_pettingzoo.protocols.protocol import Protocol
 
 
 def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Integers
-from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, from_bits, to_bits
 from qsb_pettingzoo.game.turns import ALICE
-from qsb_pettingzoo.protocols.tables import Protocol, digits
+from qsb_pettingzoo.protocols.protocol import Protocol, digits
 from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from qsb_pettingzoo.evaluation.budgets import exact_rows, table_chunks
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import walk
-from qsb_pettingzoo.game.bits import Bits, to_bits
+from qsb_pettingzoo.evaluation.thresholds import exact_rows, table_chunks
+from qsb_pettingzoo.game.arrays import Bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.protocols.boxes import BoxProtocol
 from qsb_pettingzoo.protocols.codewords import CodeProtocol, DialogueProtocol
-from qsb_pettingzoo.protocols.quantum import QubitProtocol
-from qsb_pettingzoo.protocols.tables import Protocol, Tables
-from qsb_pettingzoo.scenarios.listing import listed_fields
+from qsb_pettingzoo.protocols.formulas import BoxProtocol
+from qsb_pettingzoo.protocols.measurements import QubitProtocol
+from qsb_pettingzoo.protocols.protocol import Protocol, Tables
+from qsb_pettingzoo.scenarios.field_set import listed_fields
 
 _RANDOM = "the policy is not deterministic"
 

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.match import Match
-from qsb_pettingzoo.render.scene import scene_of
-from qsb_pettingzoo.render.text import draw_text
-from qsb_pettingzoo.support.checks import one_of
-from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.render.scene import draw_text, scene_of
+from qsb_pettingzoo.support.checks import one_of, require_extra
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 FRAMES_PER_SECOND = 2

@@ -4,14 +4,16 @@ Each has the real game's parallel API, catches one fault, and puts a `score` fro
 both agents' last info. The idea and the parameters come from PufferLib's Ocean suite.
 """
 
-from qsb_pettingzoo.sanity.bandit import make_bandit
-from qsb_pettingzoo.sanity.catalogue import env_creator
-from qsb_pettingzoo.sanity.memory import make_memory
-from qsb_pettingzoo.sanity.multiagent import make_multiagent
-from qsb_pettingzoo.sanity.nested import make_spaces
-from qsb_pettingzoo.sanity.password import make_password
-from qsb_pettingzoo.sanity.squared import make_squared
-from qsb_pettingzoo.sanity.stochastic import make_stochastic
+from qsb_pettingzoo.sanity.catalogue import (
+    env_creator,
+    make_bandit,
+    make_memory,
+    make_multiagent,
+    make_password,
+    make_spaces,
+    make_squared,
+    make_stochastic,
+)
 
 __all__ = [
     "env_creator",

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
 from qsb_pettingzoo.game.turns import AGENTS, check_by_agent, known
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
 
 Infos = dict[str, dict[str, Any]]
 Ones = dict[str, int | list[int]]

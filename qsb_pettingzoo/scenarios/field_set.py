@@ -1,4 +1,4 @@
-"""Fields from a list that the user gives."""
+"""Fields from a list that the user gives, and the list of all that a game can deal."""
 
 import hashlib
 import reprlib
@@ -7,11 +7,18 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import Bits, are_bits
-from qsb_pettingzoo.game.config import GameKeywords, with_suitable_actions
-from qsb_pettingzoo.support.checks import as_numbers, checked_seed, counted, fits_memory, real
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.game.arrays import Bits, Floats, are_bits, to_bits
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
+from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
+from qsb_pettingzoo.support.checks import (
+    BadValueError,
+    as_numbers,
+    checked_seed,
+    counted,
+    fits_memory,
+    real,
+)
 
 
 class FieldSet:
@@ -52,7 +59,6 @@ class FieldSet:
         Raises:
             ValueError: The game's fields are too many to list, or come from your own function.
         """
-        from qsb_pettingzoo.scenarios.listing import listed_fields  # which imports this module
 
         config = with_suitable_actions(game, 0)
         cells = config.layout.cells
@@ -161,3 +167,24 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def listed_fields(config: GameConfig) -> Distribution | None:
+    """Each field (F, N) that a small game can deal, with its chance (F,), which may round to 0.
+
+    None if its generator cannot list them.
+    """
+    generator = config.fields
+    # A subclass with a __call__ of its own may deal other fields than those that are listed.
+    if isinstance(generator, Fleet) and type(generator).__call__ is Fleet.__call__:
+        return distribution(generator, config.layout.shape)
+    if isinstance(generator, FieldSet) and type(generator).__call__ is FieldSet.__call__:
+        return generator.fields.reshape(-1, config.layout.cells), generator.weights
+    if generator is not None:
+        return None
+    cells = config.layout.cells
+    if config.enemy_probability in (0, 1):
+        return np.full((1, cells), config.enemy_probability, np.uint8), np.ones(1)
+    numbers = np.arange(2**cells)
+    chances = field_chances(np.bitwise_count(numbers), cells, config.enemy_probability)
+    return to_bits(numbers, cells), chances

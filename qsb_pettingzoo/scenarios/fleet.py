@@ -7,10 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import Bits
-from qsb_pettingzoo.support.checks import positives
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.game.arrays import Bits, Floats
+from qsb_pettingzoo.support.checks import BadValueError, positives
 
 Shape = tuple[int, int]
 Distribution = tuple[Bits, Floats]
@@ -104,7 +102,7 @@ def _berths(length: int, shape: Shape) -> list[int]:
 
 
 def _place(fleet: Fleet, rng: np.random.Generator, count: int, shape: Shape, patience: int) -> Bits:
-    from qsb_pettingzoo.scenarios.fleet_kernels import place_fleets  # Numba is slow to import
+    from qsb_pettingzoo.scenarios.kernels import place_fleets  # Numba is slow to import
 
     fields = np.zeros((count, *shape), np.uint8)
     budget = patience * count * (_CELLS_PER_FIELD + sum(fleet.ships))

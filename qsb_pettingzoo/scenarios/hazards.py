@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.rewards import RewardModel
-from qsb_pettingzoo.scenarios.board import Hazard, places
-from qsb_pettingzoo.scenarios.gridworld import Gridworld
-from qsb_pettingzoo.support.checks import real, whole
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.scenarios.board import Gridworld, Hazard, places
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, real, whole
 
 Zones = Sequence[tuple[int, int]] | Gridworld
 
@@ -151,6 +149,6 @@ def _centres(zones: Any) -> tuple[tuple[int, int], ...]:
 
 
 def _kernels() -> ModuleType:
-    from qsb_pettingzoo.scenarios import hazard_kernels  # Numba is slow to import
+    from qsb_pettingzoo.scenarios import kernels  # Numba is slow to import
 
-    return hazard_kernels
+    return kernels

@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,7 @@ from qsb_pettingzoo import __version__
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
 from qsb_pettingzoo.settings.flags import GameFlags, task_flags, without_task
 from qsb_pettingzoo.settings.values import typed_values
-from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import BadValueError, refusal
+from qsb_pettingzoo.support.checks import BadValueError, refusal, unknown
 from qsb_pettingzoo.support.terminal import note
 
 
@@ -93,3 +93,13 @@ def _early_flags(flags: list[str]) -> tuple[Path | None, str | None]:
     parser.add_argument("--task", nargs="?")
     found = parser.parse_known_args(flags)[0]
     return found.config, found.task
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameCommand(GameFlags):
+    """The game flags, and a file that can stand in for any flag."""
+
+    config: Path | None = None
+    """A TOML file with defaults for these flags, and for a [hazard] table."""
+    task: str | None = None
+    """A task of the benchmark, such as 4x4-2bit, in place of the game's flags."""

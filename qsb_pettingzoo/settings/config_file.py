@@ -11,7 +11,7 @@ from typing import Any
 import charset_normalizer
 
 from qsb_pettingzoo.settings.values import read_float
-from qsb_pettingzoo.support.refusals import BadValueError, refusal
+from qsb_pettingzoo.support.checks import BadValueError, refusal
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # A comment or a string, which is kept as it is, or else a no-break space, which TOML refuses.

@@ -14,8 +14,7 @@ from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.scenarios import hazards
 from qsb_pettingzoo.scenarios.fleet import Fleet
 from qsb_pettingzoo.settings.values import plain_keys
-from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, unknown
 from qsb_pettingzoo.theory.tasks import tasks
 
 _QUBIT_KEYS = "pairs", "observables", "visibility"

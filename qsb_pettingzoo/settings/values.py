@@ -14,8 +14,7 @@ from typing import Any, Union
 import numpy as np
 import pydantic
 
-from qsb_pettingzoo.support.checks import is_list, one_of, unknown
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, is_list, one_of, unknown
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
 _hints: Any = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))

@@ -6,9 +6,8 @@ from typing import Unpack
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.strategies import assisted, classical, quantum, scripted
-from qsb_pettingzoo.strategies.unmeasured import also_with_qubits
-from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.strategies.scripted import also_with_qubits
+from qsb_pettingzoo.support.checks import BadValueError, unknown
 
 STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
     "random": also_with_qubits(scripted.Random),

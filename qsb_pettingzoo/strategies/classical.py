@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.scenarios.listing import listed_fields
+from qsb_pettingzoo.scenarios.field_set import listed_fields
 from qsb_pettingzoo.strategies.scripted import Scripted
-from qsb_pettingzoo.support.refusals import BadValueError
-from qsb_pettingzoo.theory import dialogue
-from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS
+from qsb_pettingzoo.support.checks import BadValueError
+from qsb_pettingzoo.theory.classical import dialogue
+from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, equal_blocks
+from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS
+from qsb_pettingzoo.theory.classical.planner import best_plan
 from qsb_pettingzoo.theory.listed import scores
-from qsb_pettingzoo.theory.majority import channel_strength
-from qsb_pettingzoo.theory.planner import best_plan
 
 
 class BlockCode:

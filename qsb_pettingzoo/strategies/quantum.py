@@ -5,19 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
 from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode, best_classical
-from qsb_pettingzoo.strategies.scripted import Scripted
-from qsb_pettingzoo.strategies.unmeasured import also_with_qubits
-from qsb_pettingzoo.support.refusals import BadValueError
-from qsb_pettingzoo.theory.frames import frame
-from qsb_pettingzoo.theory.quantum import Use, best_use
-from qsb_pettingzoo.theory.quantum_blocks import Framed, Tabled
+from qsb_pettingzoo.strategies.scripted import Scripted, also_with_qubits
+from qsb_pettingzoo.support.checks import BadValueError
+from qsb_pettingzoo.theory.quantum.frames import frame
+from qsb_pettingzoo.theory.quantum.planner import Framed, Tabled, Use, best_use
 
 
 def best_quantum(config: GameConfig) -> GamePolicy:

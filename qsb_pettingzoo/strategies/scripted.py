@@ -1,15 +1,17 @@
-"""What scripted policies share, and the one that ignores what it sees."""
+"""What scripted policies share, the random one, and how classical ones play with qubits."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.arrays import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.stream import Stream
-from qsb_pettingzoo.game.turns import Turn
+from qsb_pettingzoo.game.turns import ALICE, Turn
 
 
 class Scripted(GamePolicy):
@@ -39,3 +41,34 @@ class Random(GamePolicy):
 
     def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
         return Random(self.config, rng)
+
+
+class Unmeasured(GamePolicy):
+    """Plays a classical policy's bits as ± the identity, which leaves the qubits alone."""
+
+    def __init__(self, config: GameConfig, classical: GamePolicy) -> None:
+        super().__init__(config)
+        self._classical = classical
+
+    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+        # The field, the gun and the message lie at the same places in both games.
+        send, shoot = self._classical.config.schedule.turns
+        bits = self._classical._move(send if turn.agent == ALICE else shoot, observations)
+        return np.outer(2.0 * bits[:, turn.number] - 1, self.config.born.identity)
+
+    def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
+        return Unmeasured(self.config, self._classical._drawing_from(rng))
+
+
+def also_with_qubits(
+    make: Callable[[GameConfig], GamePolicy],
+) -> Callable[[GameConfig], GamePolicy]:
+    """Let the maker of a classical strategy take a game with qubits too."""
+
+    @functools.wraps(make, updated=())
+    def either(config: GameConfig) -> GamePolicy:
+        if config.qubits is None:
+            return make(config)
+        return Unmeasured(config, make(GameConfig(config=config, shared=None, actions="bits")))
+
+    return either

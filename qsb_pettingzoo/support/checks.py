@@ -1,17 +1,55 @@
-"""Argument checks whose errors name the keyword, the value and what is allowed."""
+"""Refusals of bad input, and checks that name the keyword, the value and what is allowed.
+
+A command prints a refusal as one line, and any other error with its traceback.
+"""
 
 import difflib
+import importlib.util
 import math
 import re
+import sys
+import traceback
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
-
+_OURS_OR_CALLED_BY_US = {"qsb_pettingzoo", "qsb_baselines", "filelock", "tyro"}
 MAX_BYTES = 2 * 10**9
+
+
+class RefusalError(Exception):
+    """Raised on purpose, with a message that says what is allowed."""
+
+
+class BadValueError(RefusalError, ValueError):
+    """A value is out of range, or does not suit the rest of the game."""
+
+
+class BadTypeError(RefusalError, TypeError):
+    """A value has the wrong type."""
+
+
+class MissingExtraError(RefusalError, ModuleNotFoundError):
+    """One of the package's extras is not installed."""
+
+
+def refusal(error: BaseException) -> str | None:
+    """The error as one line, if it is a refusal or names a file.
+
+    None for anything else, and whenever a user's code is in the traceback, since its author needs
+    to see which of their lines was refused.
+    """
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames}
+    if packages - _OURS_OR_CALLED_BY_US - sys.stdlib_module_names:
+        return None
+    if isinstance(error, RefusalError):
+        return " ".join(str(error).split())
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return None
 
 
 def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -123,3 +161,14 @@ def _python_scalar(name: str, value: Any) -> Any:
 
 def _span(low: float, high: float) -> str:
     return f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Raise ModuleNotFoundError, naming the extra to install, unless all the modules are there."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtraError(
+                f"this needs the {extra!r} extra ({module} is missing): "
+                f'run pip install ".[{extra}]" in the qsb-pettingzoo folder',
+                name=module,
+            )

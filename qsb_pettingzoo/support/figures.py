@@ -5,9 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qsb_pettingzoo.support.extras import require_extra
+from qsb_pettingzoo.support.checks import BadValueError, require_extra
 from qsb_pettingzoo.support.files import replacing
-from qsb_pettingzoo.support.refusals import BadValueError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,14 +5,14 @@ from typing import Unpack
 
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.scenarios.listing import listed_fields
-from qsb_pettingzoo.theory import blocks, bounds, dialogue
+from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.theory.classical import blocks, bounds, dialogue
+from qsb_pettingzoo.theory.classical.blocks import channel_strength, no_message
+from qsb_pettingzoo.theory.classical.bounds import is_optimal
+from qsb_pettingzoo.theory.classical.planner import best_plan
 from qsb_pettingzoo.theory.listed import scores
-from qsb_pettingzoo.theory.majority import channel_strength, no_message
-from qsb_pettingzoo.theory.planner import best_plan
-from qsb_pettingzoo.theory.proofs import is_optimal
-from qsb_pettingzoo.theory.quantum import best_use
-from qsb_pettingzoo.theory.quantum_bound import quantum_bound
+from qsb_pettingzoo.theory.quantum.ceilings import quantum_bound
+from qsb_pettingzoo.theory.quantum.planner import best_use
 
 _ROUNDING = 1e-13
 _MEETS = 1e-9  # stored measurements come from a numerical search

@@ -1,1 +1,1 @@
-"""The search that writes qsb_pettingzoo/theory/codes.npz."""
+"""The search that writes qsb_pettingzoo/theory/classical/codes.npz."""

@@ -14,9 +14,8 @@ import tyro
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.files import replacing
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, TableCode
-from qsb_pettingzoo.theory.grouped import GroupedCode
-from qsb_pettingzoo.theory.library import FILE, Library, Stored
+from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, GroupedCode, TableCode
+from qsb_pettingzoo.theory.classical.library import FILE, Library, Stored
 from scripts.search_codes import cosets, families, selection, tables, two_bits
 
 Entry = tuple[Stored, Floats]  # a code and its forecast

@@ -9,12 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.bits import from_bits
+from qsb_pettingzoo.game.arrays import Floats, Integers, from_bits
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.codes import signs
+from qsb_pettingzoo.theory.classical.codes import signs
 
 Scored = tuple[float, Integers]  # a margin, and the codewords that earn it
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.linear import LinearCode
+from qsb_pettingzoo.theory.classical.codes import LinearCode
 
 Distances = NDArray[np.int8]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.codes import TableCode
+from qsb_pettingzoo.theory.classical.codes import TableCode
 
 
 def improve(

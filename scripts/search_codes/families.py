@@ -5,11 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.theory.codes import TableCode
-from qsb_pettingzoo.theory.grouped import GroupedCode, scoring_work
-from qsb_pettingzoo.theory.linear import LinearCode
+from qsb_pettingzoo.game.arrays import Floats, Integers, from_bits, to_bits
+from qsb_pettingzoo.theory.classical.codes import GroupedCode, LinearCode, TableCode, scoring_work
 
 _GOLAY_POLYNOMIAL = 0b110001110101
 _LONG = [*range(17, 256), *range(256, 1024, 8), *range(1024, 4097, 64)]

@@ -4,14 +4,17 @@ import itertools
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.theory.codes import TableCode, signs
-from qsb_pettingzoo.theory.grouped import GroupedCode
-from qsb_pettingzoo.theory.library import Library
-from qsb_pettingzoo.theory.linear import LinearCode, walsh_transform
-from qsb_pettingzoo.theory.majority import majority_gains
-from qsb_pettingzoo.theory.packing import Offers, best_gains
+from qsb_pettingzoo.game.arrays import Floats, from_bits, to_bits
+from qsb_pettingzoo.theory.classical.blocks import majority_gains
+from qsb_pettingzoo.theory.classical.codes import (
+    GroupedCode,
+    LinearCode,
+    TableCode,
+    signs,
+    walsh_transform,
+)
+from qsb_pettingzoo.theory.classical.library import Library
+from qsb_pettingzoo.theory.classical.planner import Offers, best_gains
 
 _PROBABILITIES = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1, 0.05)
 _NOISES = (0, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Integers
-from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Integers, from_bits, to_bits
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.theory.bounds import matching_bound
-from qsb_pettingzoo.theory.codes import MAX_COMPARED_BITS, TableCode, heard, signs
-from qsb_pettingzoo.theory.linear import walsh_transform
+from qsb_pettingzoo.theory.classical.bounds import matching_bound
+from qsb_pettingzoo.theory.classical.codes import (
+    MAX_COMPARED_BITS,
+    TableCode,
+    heard,
+    signs,
+    walsh_transform,
+)
 from scripts.search_codes import colouring, cosets, dense
 from scripts.search_codes.annealing import Annealer, Scored
 from scripts.search_codes.families import nordstrom_robinson

@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Integers
-from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Integers, from_bits, to_bits
 from qsb_pettingzoo.support.jit import kernel
-from qsb_pettingzoo.theory.codes import TableCode
+from qsb_pettingzoo.theory.classical.codes import TableCode
 
 # Bob's ways to read two bits, up to sign and but for a constant: his shot by message. Ways 1, 2, 4
 # and 7 single out a message, 3 and 5 read one bit, and 6 is the XOR.

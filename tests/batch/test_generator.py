@@ -95,7 +95,7 @@ def test_games_depend_on_the_seed_and_not_on_threads(monkeypatch, side):
     game = {"count": 101, "rounds": 2, "field_size": side, "channel_noise": 0.3}
     expected = deals(4, **game)
     monkeypatch.setattr(observe, "FLOATS_PER_THREAD", 50)
-    monkeypatch.setattr("qsb_pettingzoo.batch.view.writer", observe.writer.__wrapped__)
+    monkeypatch.setattr("qsb_pettingzoo.batch.games.writer", observe.writer.__wrapped__)
     for threads in (1, 2, 7):
         monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", threads)
         np.testing.assert_equal(deals(4, **game), expected)

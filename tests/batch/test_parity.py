@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import qsb_pettingzoo as qsb
-from qsb_pettingzoo.game.bits import from_bits
+from qsb_pettingzoo.game.arrays import from_bits
 from qsb_pettingzoo.game.config import as_observed
 from qsb_pettingzoo.game.match import Match
 from support import GAMES, random_move, same_draws

@@ -8,8 +8,7 @@ from scipy import stats
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB, SharedBoxes
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.sampled import Tally
-from qsb_pettingzoo.evaluation.score import score_single_games
+from qsb_pettingzoo.evaluation.score import Tally, score_single_games
 from qsb_pettingzoo.scenarios import Fleet
 from support import GAMES, arbitrary_policy
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import qsb_pettingzoo as qsb
-from qsb_pettingzoo.game.counting import GameCounter
+from qsb_pettingzoo.game.core import GameCounter
 from support import play
 
 

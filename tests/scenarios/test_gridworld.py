@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from qsb_pettingzoo.scenarios.gridworld import Entity, Gridworld
+from qsb_pettingzoo.scenarios.board import Entity, Gridworld
 
 
 class Floor(Entity):

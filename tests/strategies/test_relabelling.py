@@ -8,7 +8,7 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import SharedBoxes
-from qsb_pettingzoo.theory.assisted import hybrid_win_rate, pyramid_win_rate
+from qsb_pettingzoo.theory.quantum.assisted import hybrid_win_rate, pyramid_win_rate
 from support import THREE_CELLS, THREE_TO_ONE
 
 TSIRELSON = (1 + math.sqrt(0.5)) / 2

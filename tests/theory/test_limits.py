@@ -10,9 +10,9 @@ from scipy import stats
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.scenarios import Fleet
-from qsb_pettingzoo.theory.assisted import hybrid_win_rate, pyramid_rounds, pyramid_win_rate
-from qsb_pettingzoo.theory.bounds import matching_bound
-from qsb_pettingzoo.theory.planner import best_plan
+from qsb_pettingzoo.theory.classical.bounds import matching_bound
+from qsb_pettingzoo.theory.classical.planner import best_plan
+from qsb_pettingzoo.theory.quantum.assisted import hybrid_win_rate, pyramid_rounds, pyramid_win_rate
 from support import entropy, optimum_by_brute_force
 
 
@@ -156,7 +156,9 @@ def test_the_order_of_the_limits_on_large_fields(cells, bits):
 
 
 def test_a_broken_bound_is_not_hidden(monkeypatch):
-    monkeypatch.setattr("qsb_pettingzoo.theory.bounds.matching_bound", lambda layout: 0.733)
+    monkeypatch.setattr(
+        "qsb_pettingzoo.theory.classical.bounds.matching_bound", lambda layout: 0.733
+    )
     with pytest.raises(ArithmeticError, match="0.733 is under 0.733"):
         qsb.limits(comms_size=4)
 

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
 from qsb_pettingzoo.support.jit import kernel
 
 

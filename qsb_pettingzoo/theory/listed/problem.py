@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits
 from qsb_pettingzoo.game.channel import through_channel
 
 ROUNDING = 1e-11  # in cells; far more than any sum here can be off by

@@ -6,17 +6,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.scenarios.listing import listed_fields
-from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS, TableCode
-from qsb_pettingzoo.theory.dialogue import equal_sets
+from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, equal_blocks
+from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, TableCode
+from qsb_pettingzoo.theory.classical.dialogue import equal_sets
+from qsb_pettingzoo.theory.classical.planner import best_plan
 from qsb_pettingzoo.theory.listed.problem import ROUNDING, Problem
-from qsb_pettingzoo.theory.majority import channel_strength
-from qsb_pettingzoo.theory.planner import best_plan
 
 MAX_BITS = 4
 MAX_FIELDS = 2048
@@ -75,8 +73,7 @@ def best_code(config: GameConfig) -> Found | None:
 @lru_cache(maxsize=256)
 def _searched(field_bytes: bytes, weight_bytes: bytes, bits: int, noise: float) -> Found:
     # Numba is slow to import.
-    from qsb_pettingzoo.theory.listed.annealing import annealed
-    from qsb_pettingzoo.theory.listed.branching import Search
+    from qsb_pettingzoo.theory.listed.search import Search, annealed
 
     weights = np.frombuffer(weight_bytes)
     fields = np.frombuffer(field_bytes, np.uint8).reshape(len(weights), -1)

@@ -1,0 +1,1 @@
+"""Classical codes, the plans that are made of them, and their ceilings."""

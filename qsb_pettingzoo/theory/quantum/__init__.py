@@ -1,0 +1,1 @@
+"""What entangled players can win, with qubits or with boxes."""
