@@ -58,7 +58,7 @@ def tables_of(examiner: Examiner, fields: Bits) -> Tables:
             for rows in table_chunks(len(inputs), config)
         ]
         for number, parts in enumerate(zip(*chunks, strict=True)):
-            tables[f"{agent} {number}"] = np.concatenate(parts, axis=1)
+            tables[f"{agent} {number}"] = np.ascontiguousarray(np.concatenate(parts, axis=1))
     return tables
 
 
