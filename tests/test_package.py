@@ -1,3 +1,5 @@
+import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +44,24 @@ def test_importing_and_playing_load_nothing_heavy():
         print(*heavy & set(sys.modules))"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert done.stdout.split() == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports inside functions, and those for types alone, count too."""
+    files = {
+        ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in (ROOT / "qsb_pettingzoo").rglob("*.py")
+    }
+    imports = {
+        module: {
+            submodule if (submodule := f"{node.module}.{alias.name}") in files else node.module
+            for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        }
+        for module, file in files.items()
+    }
+    assert set(graphlib.TopologicalSorter(imports).static_order()) >= set(files)
 
 
 def test_the_citation_names_this_version():
