@@ -1,4 +1,4 @@
-"""Search for the measurements that `best_quantum` plays, and add them to theory/measurements.npz.
+"""Search for the measurements that `best_quantum` plays, and add them to measurements.npz.
 
 Usage: python scripts/search_measurements.py    (seeded; about five minutes on one core)
 """
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.born import Floats, directions
-from qsb_pettingzoo.theory import frames
+from qsb_pettingzoo.game.arrays import Floats, to_bits
+from qsb_pettingzoo.game.born import directions
+from qsb_pettingzoo.protocols.measurements import QubitProtocol
+from qsb_pettingzoo.theory.quantum import frames
 
 DATA = Path(frames.__file__).with_name("measurements.npz")
 # Cells, bits and pairs, with all observables, where the see-saw may beat frames and majorities;
@@ -60,9 +61,9 @@ def main() -> None:
         )
         run = qb.train("seesaw", options=options, config=game)
         print(f"{cells} cells, {bits} bits, {pairs} pairs: {run.score.win_rate:.6f}")
-        if run.policy is not None:
-            for player, actions in qsb.protocol(run.policy).tables.items():
-                arrays[f"{player} {cells} {bits} {pairs}"] = actions
+        if run.policy is not None and isinstance(found := qsb.protocol(run.policy), QubitProtocol):
+            for player, agent in (("alice", qsb.ALICE), ("bob", qsb.BOB)):
+                arrays[f"{player} {cells} {bits} {pairs}"] = found.actions(agent)
     np.savez_compressed(DATA, allow_pickle=False, **arrays)
 
 

@@ -1,19 +1,28 @@
-"""Write observations about as fast as memory takes them."""
+"""Write observations about as fast as memory takes them.
 
+Fresh pages from the system can cost ten times as much as writing into them, so memory is used again
+once the caller has let go of it.
+"""
+
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import pairwise
+from sys import getrefcount
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from qsb_pettingzoo.support.jit import kernel
 
+_MOST_KEPT = 4
+_CACHE_LINE = 64
+_UNUSED = 2  # references: the list's, and the argument of getrefcount
 Array = NDArray[Any]
 U64 = np.uint64
 
@@ -23,10 +32,39 @@ _LONG_FIELD = 4 * _FLOATS_PER_BLOCK
 _WORDS_PER_BLOCK = 512
 
 
+class Buffers:
+    """Hands out arrays of one shape and type. Each is the caller's for as long as it is wanted."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
+        self._shape = shape
+        self._dtype = np.dtype(dtype)
+        self._kept: list[NDArray[Any]] = []
+
+    def take(self) -> NDArray[Any]:
+        """Return an uninitialised array that shares memory with no living array."""
+        # Every view refers to the kept array as its base, however it was derived.
+        kept = self._kept
+        for place in range(len(kept)):  # always in this order, so that few stay in the cache
+            if getrefcount(kept[place]) == _UNUSED:
+                return kept[place].view()
+        self._kept = [*kept[1 - _MOST_KEPT :], self._allocate()]
+        return self._kept[-1].view()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Buffers, (self._shape, self._dtype)
+
+    def _allocate(self) -> NDArray[Any]:
+        size = self._dtype.itemsize * math.prod(self._shape)
+        raw = np.empty(size + _CACHE_LINE, np.uint8)
+        aligned = raw[-raw.ctypes.data % _CACHE_LINE :][:size].data
+        # On a memoryview, because views of a view of `raw` would have `raw` as their base.
+        return np.frombuffer(aligned, np.dtype((self._dtype, self._shape[1:])))
+
+
 @lru_cache
 def writer(count: int, size: int) -> Callable[..., None]:
     """Choose the function that fills (count, size) observations; it is called as `_write` is."""
-    write = write_narrow if 8 <= size <= 64 else _write
+    write = _write_narrow if 8 <= size <= 64 else _write
     return write if count * size < 2 * FLOATS_PER_THREAD else partial(_in_threads, write)
 
 
@@ -74,12 +112,15 @@ def _write(
     Indices are unsigned, which spares Numba's test for negative ones.
     """
     is_alice, cells, gun_at, history_at, role_at, turn_at = plan[:6]
-    floats, size = out.reshape(-1), U64(out.shape[1])
-    whole_bytes, block = cells // U64(8), max(1, _FLOATS_PER_BLOCK // out.shape[1])
+    floats = out.reshape(-1)
+    size = U64(out.shape[1])
+    whole_bytes = cells // U64(8)
+    block = max(1, _FLOATS_PER_BLOCK // out.shape[1])
     # A long row, alone in its block, would leave the cache between its zeros and its cells.
     unzeroed = U64(8) * whole_bytes * is_alice * U64(cells >= _LONG_FIELD)
     for top in range(start, stop, block):
-        first, last = U64(top), U64(min(top + block, stop))
+        first = U64(top)
+        last = U64(min(top + block, stop))
         for place in range(first * size + unzeroed, last * size):
             floats[place] = 0
         if not is_alice:
@@ -106,14 +147,18 @@ def _write(
 
 
 @kernel
-def write_narrow(
+def _write_narrow(
     out: Array, start: int, stop: int, fields: Array, guns: Array, history: Array, plan: Array
 ) -> None:
     """`_write` for rows of 8 to 64 floats: build each as the bits of a word, and store it once."""
     is_alice, cells, gun_at, history_at, role_at, turn_at = plan[:6]
-    floats, size, one = out.reshape(-1), U64(out.shape[1]), U64(1)
-    field_bytes, cell_mask = U64(fields.shape[1]), (one << cells) - one
-    markers, scratch = one << role_at | one << turn_at, np.empty(_WORDS_PER_BLOCK, np.uint64)
+    floats = out.reshape(-1)
+    size = U64(out.shape[1])
+    one = U64(1)
+    field_bytes = U64(fields.shape[1])
+    cell_mask = (one << cells) - one
+    markers = one << role_at | one << turn_at
+    scratch = np.empty(_WORDS_PER_BLOCK, np.uint64)
     for top in range(start, stop, _WORDS_PER_BLOCK):
         words = scratch[: stop - top]
         if not is_alice:
@@ -145,7 +190,8 @@ def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -
     """Store the lowest `size` bits of each word as a row."""
     last_eight = size - U64(8)
     for i in range(len(words)):
-        word, at = words[i], (first_row + U64(i)) * size
+        word = words[i]
+        at = (first_row + U64(i)) * size
         for bit in range(0, 56, 8):  # a constant bound, so that the loop is unrolled
             if U64(bit) >= last_eight:
                 break
@@ -157,7 +203,9 @@ def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -
 def _store_default(floats: Array, first_row: np.uint64, words: Array) -> None:
     """`_store` for the default game's 36 floats: two rows are nine whole, aligned stores."""
     for i in range(len(words) // 2):
-        first, second, at = words[2 * i], words[2 * i + 1], (first_row + U64(2 * i)) * U64(36)
+        first = words[2 * i]
+        second = words[2 * i + 1]
+        at = (first_row + U64(2 * i)) * U64(36)
         for bit in range(0, 64, 8):
             _spread_byte(floats, at + U64(bit), np.uint8((first | second << U64(36)) >> U64(bit)))
         _spread_byte(floats, at + U64(64), np.uint8(second >> U64(28)))

@@ -6,16 +6,22 @@ from typing import Literal
 
 import numpy as np
 
-from qsb_pettingzoo.cli.game_command import GameCommand
-from qsb_pettingzoo.envs.views import Seats
+from qsb_pettingzoo.envs.gym import Seats
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.render import text
 from qsb_pettingzoo.render.labels import describe_game
-from qsb_pettingzoo.render.scene import scene_of
+from qsb_pettingzoo.render.scene import (
+    box_lines,
+    draw_text,
+    field_lines,
+    gun_lines,
+    labelled,
+    question_lines,
+    scene_of,
+)
+from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES
-from qsb_pettingzoo.support.checks import checked_seed, whole
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, checked_seed, counted, whole
 
 _PROMPTS = {
     "ask": "Your question",
@@ -39,28 +45,29 @@ class PlayCommand(GameCommand):
     """Decides the games."""
 
     def run(self) -> int:
-        config, count = self.game(), whole("games", self.games, 1)
+        config = self.game()
+        count = whole("games", self.games, 1)
         if config.qubits:
             raise BadValueError(
                 "play takes bits, but with --pairs a move is a vector; try --boxes 1, or qsb render"
             )
         seats = Seats(ALICE if self.role == "alice" else BOB, self.partner, config)
-        match, rng = Match(config), np.random.default_rng(checked_seed(self.seed))
+        match = Match(config)
+        rng = np.random.default_rng(checked_seed(self.seed))
         idea = (STRATEGIES[self.partner].__doc__ or "").splitlines()[0]
         print(f"{describe_game(config)}\nYou are {self.role.title()}. # is an enemy, + the gun.")
         print(f"Your partner plays {self.partner}. {idea}")
-        if config.question_size and self.partner != "random":
-            print(
-                "A question is the number of a run of cells, lowest bit first; that run is played."
-            )
+        if convention := getattr(seats.policy, "convention", None):
+            print(convention)
         wins = played = 0
         while played < count:
             print(f"\nGame {played + 1} of {count}")
             match.deal(rng)
             if not _play_game(match, seats):
                 break
-            print(f"\n{text.draw_text(scene_of(match))}")
-            wins, played = wins + match.win, played + 1
+            print(f"\n{draw_text(scene_of(match))}")
+            wins = wins + match.win
+            played = played + 1
         print(f"\nYou won {wins} of {played}.")
         return 0
 
@@ -79,16 +86,17 @@ def _play_game(match: Match, seats: Seats) -> bool:
 
 
 def _own_view(match: Match) -> list[str]:
-    scene, agent = scene_of(match), match.turn.agent
-    lines = text.field_lines(scene) if agent == ALICE else text.gun_lines(scene)
-    heard = [text.labelled("received", scene.received)] if agent == BOB and scene.received else []
-    return [*lines, *text.question_lines(scene), *heard, *text.box_lines(scene, agent)]
+    scene = scene_of(match)
+    agent = match.turn.agent
+    lines = field_lines(scene) if agent == ALICE else gun_lines(scene)
+    heard = [labelled("received", scene.received)] if agent == BOB and scene.received else []
+    return [*lines, *question_lines(scene), *heard, *box_lines(scene, agent)]
 
 
 def _read_bits(prompt: str, width: int) -> list[int] | None:
     while True:
         try:
-            answer = input(f"{prompt}, {width} bit{'s' * (width > 1)}: ")
+            answer = input(f"{prompt}, {counted(width, 'bit')}: ")
         except EOFError:
             return None
         digits = re.sub(r"[\s,]", "", answer).lower()

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.cli.game_command import GameCommand
-from qsb_pettingzoo.game.bits import Bits
+from qsb_pettingzoo.game.arrays import Bits, Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
-from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.game.turns import ALICE, BOB, Span
 from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES, strategy
 from qsb_pettingzoo.support.checks import checked_seed, whole
 from qsb_pettingzoo.support.files import replacing
@@ -42,9 +41,10 @@ class TournamentCommand(GameCommand):
     """Print only JSON."""
 
     def run(self) -> int:
-        from qsb_pettingzoo.evaluation.budgets import default_games  # Numba is slow to import
+        from qsb_pettingzoo.evaluation.thresholds import default_games  # Numba is slow to import
 
-        config, seed = self.game(), checked_seed(self.seed)
+        config = self.game()
+        seed = checked_seed(self.seed)
         count = whole(
             "games", default_games(config, False) if self.games is None else self.games, 1
         )
@@ -53,7 +53,7 @@ class TournamentCommand(GameCommand):
         with contextlib.ExitStack() as stack:
             log = stack.enter_context(replacing(self.csv)) if self.csv else None
             if log:
-                log.write(_HEADER + b",question" * (config.question_size > 0) + b"\n")
+                log.write(_HEADER + b"".join(b",question" for _ in _questions(config)) + b"\n")
             bar = stack.enter_context(progress_bar("playing", count * len(entrants)))
             for name, policy in entrants.items():
                 ranking.append(play(name, policy, count, seed, log, bar.update))
@@ -88,9 +88,10 @@ def play(
 ) -> dict[str, Any]:
     """Play one strategy's games, writing them to `log`, and return its row of the ranking."""
     from qsb_pettingzoo.evaluation.examiner import Examiner
-    from qsb_pettingzoo.evaluation.sampled import Tally, single_games
+    from qsb_pettingzoo.evaluation.score import Tally, single_games
 
-    tally, reward = Tally(policy.config.layout.cells), 0.0
+    tally = Tally(policy.config.layout.cells)
+    reward = 0.0
     for games, rows, rewards in single_games(Examiner(policy, policy.config, seed), count):
         if log:
             log.write(_csv_lines(name, tally.fields, games, rewards[rows]))
@@ -107,16 +108,22 @@ def play(
     }
 
 
-def _csv_lines(name: str, first: int, games: "Games", rewards: NDArray[np.float64]) -> bytes:
+def _csv_lines(name: str, first: int, games: "Games", rewards: Floats) -> bytes:
     """One line for each reward. The b keeps spreadsheets from reading bits as a number."""
-    line, columns = name.encode() + b",%d,b%b,%d,b%b,b%b,%d,%a", list[Iterable[Any]]()
+    line = name.encode() + b",%d,b%b,%d,b%b,b%b,%d,%a"
+    columns = list[Iterable[Any]]()
     columns += range(first, first + len(rewards)), _digits(games.fields), games.guns.tolist()
     columns += _digits(games.message(ALICE)), _digits(games.message(BOB))
     columns += games.shots.tolist(), rewards.tolist()
-    if games.config.question_size:
+    for span in _questions(games.config):
         line += b",b%b"
-        columns.append(_digits(games.views[BOB].rows(games.schedule.slices["question"]).T))
+        columns.append(_digits(games.views[BOB].history[span.rows].T))
     return b"".join(line % row + b"\n" for row in zip(*columns, strict=False))
+
+
+def _questions(config: GameConfig) -> list[Span]:
+    """Each of Bob's speeches has a column."""
+    return [turn.channel for turn in config.schedule.turns_of(BOB) if turn.channel]
 
 
 def _digits(bits: Bits) -> list[bytes]:

@@ -5,10 +5,10 @@ from typing import Any, Unpack
 
 from pettingzoo import AECEnv
 
-from qsb_pettingzoo.envs.base import TwoAgents, known
-from qsb_pettingzoo.game.keywords import GameKeywords
-from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.envs.base import TwoAgents
+from qsb_pettingzoo.game.config import GameKeywords
+from qsb_pettingzoo.game.turns import ALICE, BOB, known
+from qsb_pettingzoo.support.checks import BadValueError
 
 
 class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
@@ -88,7 +88,8 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
         del self.rewards[agent], self._cumulative_rewards[agent], self.infos[agent]
         del self.terminations[agent], self.truncations[agent]
         if self.agents:
-            self.agent_selection, self.rewards[BOB] = BOB, 0.0
+            self.agent_selection = BOB
+            self.rewards[BOB] = 0.0
 
     def _selections(self, most: int) -> Iterator[str]:
         while self.agents and most > 0:

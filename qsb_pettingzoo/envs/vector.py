@@ -9,16 +9,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch.games import Games
-from qsb_pettingzoo.envs import spaces
-from qsb_pettingzoo.envs.options import chosen_position
-from qsb_pettingzoo.envs.views import Seats
-from qsb_pettingzoo.game.config import GameConfig, as_observed
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.envs.base import action_space, chosen_position, observation_space
+from qsb_pettingzoo.envs.gym import Seats
+from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import BOB
-from qsb_pettingzoo.support.checks import one_of
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, one_of
 
 Flags = NDArray[np.bool_]
 
@@ -57,8 +55,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         self._stream = self._games.stream
         self._seats = Seats(seat, partner, self.config)
         self.num_envs = self._games.count
-        self.single_observation_space = spaces.observation_space(self.config, seat)
-        self.single_action_space = spaces.action_space(self.config, seat)
+        self.single_observation_space = observation_space(self.config, seat)
+        self.single_action_space = action_space(self.config, seat)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 
@@ -68,7 +66,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         """Deal new games; a position chosen by `options` goes to all of them."""
         if options and "reset_mask" in options:
             raise BadValueError("options: the games move in lock-step, so there is no 'reset_mask'")
-        games, shape = self._games, self.config.layout.shape
+        games = self._games
+        shape = self.config.layout.shape
         field, gun = chosen_position(options, self.config)
         games.deal(stream_from(seed))
         if seed is not None:
@@ -80,18 +79,20 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         self._play_partner(np.zeros(0))
         return self._observe(), {}
 
-    def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
         """Play the learner's turn in every game, and then any of the partner's."""
-        games, never = self._games, np.zeros(self.num_envs, bool)
+        games = self._games
+        never = np.zeros(self.num_envs, bool)
         if games.over:
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
-        rewards = games.play(actions, self._seats.learner)
+        rewards = games.play(actions, for_both=self._seats.learner is None)
         rewards = self._play_partner(rewards)
         observations = self._observe()
         if not games.over:
             return observations, rewards, never, never.copy(), {}
-        ends, info = {"win": games.wins, "shot": games.shots}, dict[str, Any]()
-        for name in self.config.sharing.reported:
+        ends = {"win": games.wins, "shot": games.shots}
+        info = dict[str, Any]()
+        for name in games.schedule.reported:
             info |= {name: ends[name].astype(int), f"_{name}": ~never}
         if self.autoreset_mode == AutoresetMode.SAME_STEP:
             last = {"final_obs": self._by_game(observations), "final_info": info}
@@ -103,7 +104,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         """Warn and return None, as an environment without a render mode does."""
         warnings.warn('the batch engine cannot render; use vectorization_mode="sync"', stacklevel=2)
 
-    def _play_partner(self, rewards: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _play_partner(self, rewards: Floats) -> Floats:
         games = self._games
         while not games.over and (turn := games.turn).agent == self._seats.other:
             rewards = games.play_checked(
@@ -112,7 +113,8 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         return rewards
 
     def _observe(self) -> Any:
-        games, seat = self._games, self._seats.learner
+        games = self._games
+        seat = self._seats.learner
         agent = seat or (BOB if games.over else games.turn.agent)
         return as_observed(games.observe(agent), self.config, seat)
 

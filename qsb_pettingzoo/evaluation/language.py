@@ -1,10 +1,11 @@
-"""How compositional Alice's messages are, as EGG's `language_analysis` defines it.
+"""Entropy and information in bits, and how compositional Alice's messages are.
 
-A field is a meaning, with its cells as attributes, and a message is a string of symbols. EGG counts
-the rows of a data set; here each field has its chance as its weight. Neither measure changes if the
-values of a symbol are renamed.
+The latter follows EGG's `language_analysis`. A field is a meaning, with its cells as attributes,
+and a message is a string of symbols. EGG counts the rows of a data set; here each field has its
+chance as its weight. Neither measure changes if the values of a symbol are renamed.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +13,34 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import hadamard
 from scipy.sparse import csr_array
-from scipy.special import comb
+from scipy.special import comb, entr
 
-from qsb_pettingzoo.evaluation.entropy import entropy_of, information_of
-from qsb_pettingzoo.game.arrays import Chances
-from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits
 
 _MOST_FIELDS = 2**11  # that are compared pair by pair
 _MOST_SPECTRA = 2**24  # numbers, for all messages
+
+
+def entropy_of(weights: NDArray[Any]) -> Any:
+    """Bits along the last axis. Integers are counts, and get the Miller-Madow correction."""
+    total = weights.sum(axis=-1)
+    nats = entr(weights / total[..., None]).sum(axis=-1)
+    if weights.dtype.kind == "i":
+        nats = nats + (np.count_nonzero(weights, axis=-1) - 1) / (2 * total)
+    return nats / math.log(2)
+
+
+def information_of(weights: NDArray[Any]) -> Any:
+    """The mutual information of the last two axes. From counts, noise can take it below 0."""
+    both = entropy_of(weights.reshape(*weights.shape[:-2], -1))
+    bits = entropy_of(weights.sum(axis=-1)) + entropy_of(weights.sum(axis=-2)) - both
+    return bits if weights.dtype.kind == "i" else np.maximum(bits, 0)
+
+
+def coin_entropy(chances: NDArray[Any]) -> Any:
+    """The entropy of a coin with each of these chances."""
+    chances = chances.clip(0, 1)
+    return entropy_of(np.stack([chances, 1 - chances], axis=-1))
 
 
 @dataclass(frozen=True)
@@ -27,15 +48,16 @@ class Language:
     """Fields (F, N), the symbols (F, S) that Alice sent on each, and their chances (F,)."""
 
     fields: Bits
-    symbols: NDArray[np.int64]
-    chances: Chances
+    symbols: Integers
+    chances: Floats
 
     def positional_disentanglement(self) -> float | None:
         """The mean over the symbols that vary of (I with the top cell − I with the next) / H."""
         gaps = []
         for sent in self.symbols.T:
             by_value = csr_array((self.chances, (sent, np.arange(len(sent)))))
-            usage, enemies = by_value.sum(axis=1), by_value @ self.fields
+            usage = by_value.sum(axis=1)
+            enemies = by_value @ self.fields
             if np.count_nonzero(usage) > 1:
                 joint = np.stack([(usage - enemies.T).clip(min=0), enemies.T], axis=1)
                 *_, second, first = sorted([0.0, *information_of(joint)])
@@ -55,7 +77,7 @@ class Language:
         sample = Language(self.fields[rows], self.symbols[rows], np.ones(len(rows)))
         return _rank_correlation(sample._pair_by_pair()[1:]), False
 
-    def _pair_by_pair(self) -> Chances:
+    def _pair_by_pair(self) -> Floats:
         """The weight (N + 1, S + 1) of pairs, by the distances of their fields and messages."""
         cells = self.fields.shape[1]
         word, distances = self._words()
@@ -67,7 +89,7 @@ class Language:
         pairs = np.bincount(places.ravel(), weights.ravel(), (cells + 1) * width)
         return np.asarray(pairs, float).reshape(cells + 1, width)
 
-    def _by_transform(self) -> Chances:
+    def _by_transform(self) -> Floats:
         """The same for all 2**N fields in order, from the Walsh spectrum of each message's."""
         count, cells = self.fields.shape
         word, distances = self._words()
@@ -75,23 +97,24 @@ class Language:
         spectra = np.empty((len(distances), count))
         for row, spectrum in enumerate(spectra):
             spectrum[:] = (high @ (self.chances * (word == row)).reshape(len(high), -1) @ low).flat
-        weights, sizes = np.bitwise_count(np.arange(count)), np.arange(cells + 1)
+        weights = np.bitwise_count(np.arange(count))
+        sizes = np.arange(cells + 1)
         by_weight = [
             np.bincount(distances.ravel(), (part @ part.T).ravel(), self.symbols.shape[1] + 1)
             for part in (spectra[:, weights == weight] for weight in sizes)
         ]
         d, w, j = np.ix_(sizes, sizes, sizes)
         krawtchouk = ((-1) ** j * comb(w, j) * comb(cells - w, d - j)).sum(axis=2)
-        pairs: Chances = krawtchouk @ by_weight / count
+        pairs: Floats = krawtchouk @ by_weight / count
         return np.where(pairs > 1e-13 * pairs.sum(), pairs, 0)
 
-    def _words(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    def _words(self) -> tuple[NDArray[np.intp], Integers]:
         """Each row's place among the messages that occur, and the Hamming distances of those."""
         words, word = np.unique(self.symbols, axis=0, return_inverse=True)
         return word.ravel(), (words[:, None] != words).sum(axis=2)
 
 
-def _rank_correlation(weights: Chances) -> float | None:
+def _rank_correlation(weights: Floats) -> float | None:
     """Spearman's, between a table's row and column, with ties at their mean rank."""
     margins: list[Any] = [weights.sum(axis=axis) for axis in (1, 0)]
     if min(map(np.count_nonzero, margins)) < 2:

@@ -11,10 +11,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, library_of
+from qsb_pettingzoo.game.arrays import Array, Floats, library_of
 from qsb_pettingzoo.game.qubits import SharedQubits, action_size, anticommute
-
-Floats = NDArray[np.float64]
 
 POSITIVE = 1e-6  # an eigenvalue must exceed this share of the action's length
 _POSITIVE_IN_FLOAT32 = 3e-5  # There, rounding alone can lift an eigenvalue of 0 over the other.
@@ -73,7 +71,8 @@ class Born:
     closed_form: ClassVar[bool] = False
 
     def __init__(self, qubits: SharedQubits) -> None:
-        self.qubits, self.size = qubits, action_size(qubits)
+        self.qubits = qubits
+        self.size = action_size(qubits)
         self.identity = np.eye(1, self.size)[0]
         self.weights = np.where(self.identity, 1, qubits.visibility)
 
@@ -151,7 +150,8 @@ class Born:
         if not isinstance(axes, np.ndarray):
             return tuple(library_of(axes).linalg.eigh(self.matrices(axes)))
         # A batch often holds few different actions, and NumPy can skip the repeats.
-        first, inverse = distinct(rows := axes.reshape(-1, self.size))
+        rows = axes.reshape(-1, self.size)
+        first, inverse = distinct(rows)
         found = np.linalg.eigh(self.matrices(rows[first]))
         return tuple(part[inverse.reshape(axes.shape[:-1])] for part in found)
 
@@ -162,7 +162,8 @@ class Anticommuting(Born):
     def effects(self, actions: Array) -> Array:
         # z₀ + z · P has the eigenvalues z₀ ± |z|, each on half of the space.
         unit = directions(actions)
-        offset, axis = unit[..., :1], unit[..., 1:]
+        offset = unit[..., :1]
+        axis = unit[..., 1:]
         radius = _lengths(axis)
         upper = (offset + radius > _least_positive(unit)).astype(float) / 2
         lower = (offset - radius > _least_positive(unit)).astype(float) / 2

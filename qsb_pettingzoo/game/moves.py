@@ -1,20 +1,26 @@
 """A move is bits or an operator. Each kind has its check, its space, its dtype and its equality."""
 
 import reprlib
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, library_of
-from qsb_pettingzoo.game.bits import MAX_INTEGER_BITS, Bits, are_bits, from_bits, to_bits
-from qsb_pettingzoo.game.born import Floats, scaled
+from qsb_pettingzoo.game.arrays import (
+    MAX_INTEGER_BITS,
+    Array,
+    Bits,
+    Floats,
+    Integers,
+    are_bits,
+    from_bits,
+    library_of,
+)
+from qsb_pettingzoo.game.born import scaled
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.support.checks import as_numbers
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, as_numbers
 
 MAX_DISCRETE_BITS = 16
 _ROUNDING = 1e-4  # of an operator's largest number
@@ -22,51 +28,19 @@ _ROUNDING = 1e-4  # of an operator's largest number
 Seat = str | None  # an agent, or None for one policy that moves for both
 
 
-class Moves(ABC):
-    """Turns the actions of a space into moves as long as the turn, and back.
+class BitMoves:
+    """Bits, given one by one or as an integer whose lowest bit comes first.
 
     Args:
         actions: The game keyword, "discrete" or "bits".
         widths: The width of each seat's action space.
     """
 
-    dtype: ClassVar[type[np.generic]]
-
-    def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
-        self.discrete, self.widths = actions == "discrete", widths
-
-    @abstractmethod
-    def space(self, spaces: ModuleType, seat: Seat) -> Any:
-        """A seat's action space, made of the classes in a module such as `gymnasium.spaces`."""
-
-    @abstractmethod
-    def checked(self, action: Any, turn: Turn, seat: Seat) -> Any:
-        """The move (turn.width,) of one action; TypeError or ValueError if it is not allowed."""
-
-    @abstractmethod
-    def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> NDArray[Any]:
-        """The moves (count, turn.width) of a batch of actions, likewise."""
-
-    @abstractmethod
-    def traced(self, action: Array) -> Array:
-        """The move (W,) of one action in JAX, where only its shape and type can be checked."""
-
-    @abstractmethod
-    def as_actions(self, moves: NDArray[Any]) -> NDArray[Any]:
-        """Moves (B, W) as actions of the space."""
-
-    @abstractmethod
-    def same(self, first: NDArray[Any], second: NDArray[Any]) -> bool:
-        """Whether two batches of moves are equal."""
-
-
-class BitMoves(Moves):
-    """Bits, given one by one or as an integer whose lowest bit comes first."""
-
     dtype = np.uint8
 
     def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
-        super().__init__(actions, widths)
+        self.discrete = actions == "discrete"
+        self.widths = widths
         if self.discrete and widths[None] > MAX_DISCRETE_BITS:
             raise BadValueError(
                 f"the widest turn has {widths[None]} bits, but actions='discrete' allows "
@@ -74,10 +48,12 @@ class BitMoves(Moves):
             )
 
     def space(self, spaces: ModuleType, seat: Seat) -> Any:
+        """A seat's action space, made of the classes in a module such as `gymnasium.spaces`."""
         width = self.widths[seat]
         return spaces.Discrete(2**width) if self.discrete else spaces.MultiDiscrete([2] * width)
 
     def checked(self, action: Any, turn: Turn, seat: Seat) -> list[int]:
+        """The move (turn.width,) of one action; TypeError or ValueError if it is not allowed."""
         if self.discrete and type(action) in (int, np.int64):  # the usual case needs no array
             number = int(action)
         else:
@@ -91,12 +67,12 @@ class BitMoves(Moves):
             number = array.item()
         if not 0 <= number < 1 << self.widths[seat] or number % 1:
             raise BadValueError(self._complaint(action, turn, seat))
-        if turn.width == 1:
-            return [int(number) & 1]
         return [int(number) >> place & 1 for place in range(turn.width)]
 
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Bits:
-        lengths, array = self.lengths(turn), as_numbers(actions)
+        """The moves (count, turn.width) of a batch of actions, likewise."""
+        lengths = self.lengths(turn)
+        array = as_numbers(actions)
         if array is None:
             raise BadTypeError(
                 f"{turn.agent}: actions must be numbers, got {reprlib.repr(actions)}"
@@ -105,10 +81,14 @@ class BitMoves(Moves):
             array = array[:, 0]
         if array.shape == (count,) and turn.width <= MAX_INTEGER_BITS:
             limit = 1 << min(self.widths[seat], MAX_INTEGER_BITS)
-            values = array if array.dtype.kind in "iu" else array.astype(float)
-            valid = (values >= 0) & (values < limit) & (np.floor(values) == values)
+            if array.dtype.kind in "iu":
+                valid = (array >= 0) & (array < limit)
+            else:
+                values = array.astype(float)
+                valid = (values >= 0) & (values < limit) & (np.floor(values) == values)
             _refuse_invalid(array, valid, turn, f"an integer from 0 to {limit - 1}")
-            return to_bits(array, turn.width)
+            # Games lie along the last axis in memory, as the batch engine wants them.
+            return (array.astype(np.int64) >> np.arange(turn.width)[:, None] & 1).astype(np.uint8).T
         if array.ndim == 2 and len(array) == count and array.shape[1] in lengths:
             if not are_bits(array):
                 _refuse_invalid(array, np.isin(array, (0, 1)).all(axis=1), turn, "bits of 0 or 1")
@@ -120,6 +100,7 @@ class BitMoves(Moves):
         )
 
     def traced(self, action: Array) -> Array:
+        """The move (W,) of one action in JAX, where only its shape and type can be checked."""
         width = self.widths[None]
         if not library_of(action).isdtype(action.dtype, ("bool", "integral")):
             raise BadTypeError(
@@ -135,10 +116,12 @@ class BitMoves(Moves):
             f"the action must be {allowed} of shape {(width,)}, got shape {action.shape}"
         )
 
-    def as_actions(self, moves: Bits) -> NDArray[np.int64]:
+    def as_actions(self, moves: Array) -> Integers:
+        """Moves (B, W) as actions of the space."""
         return from_bits(moves) if self.discrete else moves.astype(np.int64)
 
-    def same(self, first: Bits, second: Bits) -> bool:
+    def same(self, first: Array, second: Array) -> bool:
+        """Whether two batches of moves are equal."""
         return np.array_equal(first, second)
 
     def lengths(self, turn: Turn) -> list[int]:
@@ -152,13 +135,16 @@ class BitMoves(Moves):
         return f"{turn.agent}: the action must be {allowed}, got {reprlib.repr(action)}"
 
 
-class OperatorMoves(Moves):
-    """The real coefficients of an operator to measure. Only their direction matters."""
+class OperatorMoves:
+    """The real coefficients of an operator to measure. Only their direction matters.
+
+    The methods mean what those of `BitMoves` do.
+    """
 
     dtype = np.float64
 
     def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
-        super().__init__(actions, widths)
+        self.widths = widths
         if actions == "bits":
             raise BadValueError(
                 "actions='bits' does not apply to qubits, whose actions are real vectors"
@@ -174,7 +160,8 @@ class OperatorMoves(Moves):
         return self._checked(actions, (count, turn.width), turn)
 
     def traced(self, action: Array) -> Array:
-        if action.shape != (shape := (self.widths[None],)):
+        shape = (self.widths[None],)
+        if action.shape != shape:
             raise BadValueError(
                 f"with qubits, the action must have shape {shape}, got {action.shape}"
             )
@@ -182,10 +169,10 @@ class OperatorMoves(Moves):
         action = action.astype(float)
         return scaled(xp.where(xp.isfinite(action).all(), action, 0))
 
-    def as_actions(self, moves: Floats) -> NDArray[np.float32]:
+    def as_actions(self, moves: Array) -> NDArray[np.float32]:
         return np.asarray(scaled(moves), np.float32)
 
-    def same(self, first: Floats, second: Floats) -> bool:
+    def same(self, first: Array, second: Array) -> bool:
         # A network's rounding depends on the size of its batch.
         return bool(np.allclose(first, second, rtol=0, atol=_ROUNDING))
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
 
 Observations = NDArray[np.float32]
 PolicyFunction = Callable[[Observations], Any]
@@ -31,7 +30,8 @@ class GamePolicy:
         Raises:
             ValueError: The observations are not those of `config`.
         """
-        rows, size = np.asarray(observations), self.config.schedule.size
+        rows = np.asarray(observations)
+        size = self.config.schedule.size
         if rows.ndim not in (1, 2) or rows.shape[-1] != size:
             raise BadValueError(
                 f"this policy takes flat observations of shape (B, {size}), got {rows.shape}"
@@ -94,20 +94,15 @@ def side_of(policy: Policy, agent: str) -> PolicyFunction:
 
 def _interface(config: GameConfig) -> tuple[Any, ...]:
     """All that must stay the same for a policy's observations and actions to keep their meaning."""
-    return config.schedule.slices, config.schedule.turns, config.sharing.meaning()
+    return config.schedule.slices, config.schedule.turns, config.qubits and config.qubits.operators
 
 
-def game_of(policy: Policy, game: GameKeywords) -> GameConfig:
-    """The game that the keywords describe, starting from the policy's own `config`."""
-    sides = [side_of(policy, agent) for agent in AGENTS]
-    return game_of_all(sides, game)
-
-
-def game_of_all(functions: Iterable[PolicyFunction], game: GameKeywords) -> GameConfig:
-    """The same for several functions, of which any may carry a `config`."""
+def game_of(policies: Iterable[Policy], game: GameKeywords) -> GameConfig:
+    """The game that the keywords describe, starting from any `config` that the policies carry."""
     if game.get("config") is not None:
         return GameConfig(**game)
-    carried = [getattr(function, "config", None) for function in functions]
+    sides = [side_of(policy, agent) for policy in policies for agent in AGENTS]
+    carried = [getattr(side, "config", None) for side in sides]
     configs = [config for config in carried if isinstance(config, GameConfig)]
     if not configs and all(value is None for value in game.values()):
         raise BadTypeError(

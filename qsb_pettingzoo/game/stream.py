@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.support.checks import checked_seed
-from qsb_pettingzoo.support.refusals import BadTypeError
+from qsb_pettingzoo.support.checks import BadTypeError, checked_seed
 
 _unseeded: "weakref.WeakSet[Stream]" = weakref.WeakSet()
 
@@ -43,7 +42,8 @@ class Stream:
         """Draw from `rng` from now on; with None, from a new unseeded generator."""
         if rng is not self._rng:
             _unseeded.discard(self)
-            self._rng, self.seed = rng, None
+            self._rng = rng
+            self.seed = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stream, ()

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.game.policy import Policy, game_of
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 if TYPE_CHECKING:
-    from qsb_pettingzoo.protocols.tables import Protocol
+    from qsb_pettingzoo.protocols.protocol import Protocol
 
 
 def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":
@@ -25,7 +25,7 @@ def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":
     """
     from qsb_pettingzoo.protocols.tabulate import tabulate
 
-    config = game_of(policy, {**game})
+    config = game_of([policy], game)
     if isinstance(found := tabulate(policy, config), str):
         raise BadValueError(f"protocol needs an exact score, but {found}")
     return found

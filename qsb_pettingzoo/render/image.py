@@ -1,26 +1,98 @@
 """A scene as a picture, whose size stays the same through a game."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
 
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.render.canvas import Canvas, Colour
 from qsb_pettingzoo.render.scene import Scene
+from qsb_pettingzoo.support.checks import counted
 
-NIGHT, PANEL, SEA = (13, 23, 40), (30, 45, 70), (33, 78, 125)
-INK, FAINT, ENEMY = (238, 243, 250), (146, 163, 189), (244, 190, 84)
-SIGNAL, DANGER, WIN, QUANTUM = (102, 208, 240), (240, 92, 92), (88, 208, 140), (190, 156, 250)
+Colour = tuple[int, int, int]
+_SCALE = 2  # Pillow does not antialias shapes, so draw large and shrink
+NIGHT = (13, 23, 40)
+PANEL = (30, 45, 70)
+SEA = (33, 78, 125)
+INK = (238, 243, 250)
+FAINT = (146, 163, 189)
+ENEMY = (244, 190, 84)
+SIGNAL = (102, 208, 240)
+DANGER = (240, 92, 92)
+WIN = (88, 208, 140)
+QUANTUM = (190, 156, 250)
 QUESTION = (250, 160, 200)
 
-WIDTH, MARGIN, GRID, GRID_TOP = 880, 32, 256, 76
+WIDTH = 880
+MARGIN = 32
+GRID = 256
+GRID_TOP = 76
 _LEFT = {ALICE: MARGIN, BOB: WIDTH - MARGIN - GRID}
 _MOST_CHIPS = 16
 _SMALLEST_TILE = 12
 
 
+class Canvas:
+    """A picture whose coordinates are pixels of the finished image."""
+
+    def __init__(self, width: int, height: int, background: Colour) -> None:
+        self._image = Image.new("RGB", (width * _SCALE, height * _SCALE), background)
+        self._draw = ImageDraw.Draw(self._image)
+
+    def box(
+        self, x: float, y: float, width: float, height: float, colour: Colour, radius: float
+    ) -> None:
+        """Fill a rounded rectangle from its top left corner."""
+        corners = _scaled(x, y, x + width, y + height)
+        self._draw.rounded_rectangle(corners, radius * _SCALE, fill=colour)
+
+    def ring(self, x: float, y: float, radius: float, colour: Colour, width: float) -> None:
+        """Outline a circle around a centre."""
+        corners = _scaled(x - radius, y - radius, x + radius, y + radius)
+        self._draw.ellipse(corners, outline=colour, width=round(width * _SCALE))
+
+    def line(self, colour: Colour, width: float, *points: float) -> None:
+        """Join the points x, y, x, y, ..."""
+        self._draw.line(_scaled(*points), fill=colour, width=round(width * _SCALE), joint="curve")
+
+    def polygon(self, colour: Colour, *points: float) -> None:
+        """Fill the shape through the points x, y, x, y, ..."""
+        self._draw.polygon(_scaled(*points), fill=colour)
+
+    def text(
+        self, x: float, y: float, words: str, size: float, colour: Colour, anchor: str = "mm"
+    ) -> None:
+        """Write words, centred unless `anchor` (Pillow's) says otherwise."""
+        font = _font(round(size * _SCALE))
+        self._draw.text((x * _SCALE, y * _SCALE), words, colour, font, anchor)
+
+    def pixels(
+        self, x: float, y: float, width: float, height: float, colours: NDArray[np.uint8]
+    ) -> None:
+        """Stretch a (rows, cols, 3) array over a rectangle."""
+        left, top, across, down = _scaled(x, y, max(width, 1), max(height, 1))
+        stretched = Image.fromarray(colours).resize((across, down), Image.Resampling.BOX)
+        self._image.paste(stretched, (left, top))
+
+    def finish(self) -> NDArray[np.uint8]:
+        """Return the (height, width, 3) image."""
+        return np.array(self._image.reduce(_SCALE))
+
+
+def _scaled(*values: float) -> list[int]:
+    return [round(value * _SCALE) for value in values]
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
 def draw_image(scene: Scene) -> NDArray[np.uint8]:
     """Return Alice's field, the channel, Bob's gun and the verdict as (height, width, 3)."""
-    height = 496 if scene.boxes or scene.pairs or scene.question_bits else 416
+    height = 496 if len(scene.panels) > 1 else 416
     canvas = Canvas(WIDTH, height, NIGHT)
     zones = "; hazards are red" if scene.exposure.any() else ""
     titles = {ALICE: ("Alice", "sees the field"), BOB: ("Bob", f"sees the gun{zones}")}
@@ -29,13 +101,9 @@ def draw_image(scene: Scene) -> NDArray[np.uint8]:
         canvas.text(_LEFT[agent] + GRID / 2, 57, sees, 14, FAINT)
     _grid(canvas, _LEFT[ALICE], scene.field, np.broadcast_to(SEA, (*scene.field.shape, 3)))
     _bobs_grid(canvas, scene)
-    _channel(canvas, scene)
-    if scene.question_bits:
-        _question(canvas, scene)
-    if scene.boxes:
-        _boxes(canvas, scene)
-    if scene.pairs:
-        _qubits(canvas, scene)
+    painters = {"comm": _channel, "question": _question, "outcomes": _boxes, "qubits": _qubits}
+    for panel in scene.panels:
+        painters[panel](canvas, scene)
     colour = FAINT if scene.win is None else WIN if scene.win else DANGER
     canvas.box(MARGIN, height - 64, WIDTH - 2 * MARGIN, 44, PANEL, 10)
     canvas.text(WIDTH / 2, height - 42, scene.caption, 20, colour)
@@ -43,18 +111,21 @@ def draw_image(scene: Scene) -> NDArray[np.uint8]:
 
 
 def _grid(
-    canvas: Canvas, left: float, enemies: NDArray[np.int_], water: NDArray[np.float64]
+    canvas: Canvas, left: float, enemies: NDArray[np.int_], water: Floats
 ) -> tuple[float, float, float]:
     """Draw a grid centred in its square, and return its corner and the size of a cell."""
     rows, cols = enemies.shape
     size = min(GRID / max(rows, cols), 96)
-    left, top = left + (GRID - cols * size) / 2, GRID_TOP + (GRID - rows * size) / 2
+    left = left + (GRID - cols * size) / 2
+    top = GRID_TOP + (GRID - rows * size) / 2
     if size < _SMALLEST_TILE:
         colours = np.where(enemies[..., None], ENEMY, water).astype(np.uint8)
         canvas.pixels(left, top, cols * size, rows * size, colours)
         return left, top, size
     for row, col in np.ndindex(rows, cols):
-        x, y, gap = left + col * size, top + row * size, size / 24
+        x = left + col * size
+        y = top + row * size
+        gap = size / 24
         red, green, blue = map(int, water[row, col])
         canvas.box(x + gap, y + gap, size - 2 * gap, size - 2 * gap, (red, green, blue), size / 8)
         if enemies[row, col]:
@@ -74,12 +145,15 @@ def _bobs_grid(canvas: Canvas, scene: Scene) -> None:
     water = np.full((*scene.field.shape, 3), PANEL, float)
     revealed = np.zeros_like(scene.field)
     if scene.win is not None:
-        water[scene.gun], revealed[scene.gun] = SEA, scene.field[scene.gun]
+        water[scene.gun] = SEA
+        revealed[scene.gun] = scene.field[scene.gun]
     water += 0.45 * scene.exposure[..., None] * (DANGER - water)
     left, top, size = _grid(canvas, _LEFT[BOB], revealed, water)
-    x, y = left + (scene.gun[1] + 0.5) * size, top + (scene.gun[0] + 0.5) * size
+    x = left + (scene.gun[1] + 0.5) * size
+    y = top + (scene.gun[0] + 0.5) * size
     colour = INK if scene.win is None else WIN if scene.win else DANGER
-    radius, stroke = max(0.43 * size, 9), max(size / 22, 1.5)
+    radius = max(0.43 * size, 9)
+    stroke = max(size / 22, 1.5)
     canvas.ring(x, y, radius, colour, stroke)
     for across, down in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         ends = np.outer((0.72 * radius, 1.25 * radius), (across, down)) + np.array((x, y))
@@ -87,12 +161,12 @@ def _bobs_grid(canvas: Canvas, scene: Scene) -> None:
 
 
 def _channel(canvas: Canvas, scene: Scene) -> None:
-    middle, sent_y, received_y = WIDTH / 2, GRID_TOP + 64, GRID_TOP + 192
+    middle = WIDTH / 2
+    sent_y = GRID_TOP + 64
+    received_y = GRID_TOP + 192
     flips = [a != b for a, b in zip(scene.sent, scene.received, strict=False)]
     canvas.text(middle, 32, "Channel", 24, INK)
-    canvas.text(
-        middle, 57, f"{scene.bits} bit{'s' * (scene.bits > 1)}{_cut(scene.bits)}", 14, FAINT
-    )
+    canvas.text(middle, 57, counted(scene.bits, "bit") + _cut(scene.bits), 14, FAINT)
     canvas.text(middle, sent_y - 40, "sent", 15, FAINT)
     canvas.text(middle, received_y + 40, "received", 15, FAINT)
     if any(flips):
@@ -100,10 +174,12 @@ def _channel(canvas: Canvas, scene: Scene) -> None:
     colours = [DANGER if flip else SIGNAL for flip in flips]
     _chips(canvas, middle, sent_y, scene.bits, scene.sent, [SIGNAL] * len(scene.sent), 44)
     places, size = _chips(canvas, middle, received_y, scene.bits, scene.received, colours, 44)
-    top, bottom = sent_y + size / 2 + 6, received_y - size / 2 - 6
+    top = sent_y + size / 2 + 6
+    bottom = received_y - size / 2 - 6
     for place, x in enumerate(places):
         colour = colours[place] if flips else PANEL
-        kink, half = size / 4 * (colour == DANGER), (top + bottom) / 2
+        kink = size / 4 * (colour == DANGER)
+        half = (top + bottom) / 2
         bolt = (x, half - 14, x + kink, half - 6, x - kink, half + 6, x, half + 14)
         canvas.line(colour, 2, x, top, *bolt, x, bottom - 6)
         canvas.polygon(colour, x - 4.5, bottom - 9, x + 4.5, bottom - 9, x, bottom)
@@ -118,7 +194,9 @@ def _arrow(canvas: Canvas, start: float, end: float, y: float) -> None:
 
 def _question(canvas: Canvas, scene: Scene) -> None:
     """The question, on a line that runs from beneath Bob's grid to beneath Alice's."""
-    top, y, bits = GRID_TOP + GRID + 10, GRID_TOP + GRID + 52, scene.question_bits
+    top = GRID_TOP + GRID + 10
+    y = GRID_TOP + GRID + 52
+    bits = scene.question_bits
     canvas.text(WIDTH / 2, y - 32, f"Bob's question{_cut(bits)}", 15, QUESTION)
     places, size = _chips(canvas, WIDTH / 2, y, bits, scene.question, [QUESTION] * bits, 34)
     hers, his = (left + GRID / 2 for left in _LEFT.values())
@@ -142,10 +220,9 @@ def _boxes(canvas: Canvas, scene: Scene) -> None:
 
 def _qubits(canvas: Canvas, scene: Scene) -> None:
     """The link between the players' qubits, and each one's last two moves."""
-    y, middle = GRID_TOP + GRID + 48, WIDTH / 2
-    canvas.text(
-        middle, y - 22, f"{scene.pairs} entangled pair{'s' * (scene.pairs > 1)}", 15, QUANTUM
-    )
+    y = GRID_TOP + GRID + 48
+    middle = WIDTH / 2
+    canvas.text(middle, y - 22, counted(scene.pairs, "entangled pair"), 15, QUANTUM)
     along = np.linspace(-48, 48, 97)
     wave = np.stack([middle + along, y + 6 + 5 * np.sin(along * np.pi / 12)], axis=1)
     canvas.line(QUANTUM, 2, *wave.ravel())

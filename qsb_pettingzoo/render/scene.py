@@ -1,15 +1,16 @@
-"""What a picture shows, apart from how it is drawn."""
+"""What a picture shows, apart from how it is drawn, and the same as plain text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import from_bits
+from qsb_pettingzoo.game.arrays import Floats, from_bits
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.rewards import positions
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
-from qsb_pettingzoo.render.operators import describe_action
+from qsb_pettingzoo.render.labels import describe_action
 from qsb_pettingzoo.scenarios.hazards import HazardModel
 
 NAMES = {ALICE: "Alice", BOB: "Bob"}
@@ -21,7 +22,8 @@ class Scene:
 
     field: NDArray[np.int_]
     gun: tuple[int, int]
-    exposure: NDArray[np.float64]  # for each cell, the chance that a hazard acts on a shot there
+    exposure: Floats  # for each cell, the chance that a hazard acts on a shot there
+    panels: list[str]  # the parts of the history that the game has, and "qubits" if it has any
     question_bits: int
     question: list[int]  # empty until it has been asked
     bits: int
@@ -39,34 +41,41 @@ class Scene:
 def scene_of(match: Match) -> Scene:
     """Take a snapshot of a match that has been dealt."""
     field, gun = match.position()
-    schedule, model = match.schedule, match.config.reward_model
+    schedule = match.schedule
+    model = match.config.reward_model
     exposure = np.zeros(field.size)
     if isinstance(model, HazardModel):
         exposure = model.exposure(positions(np.arange(field.size), match.config.layout.shape))
 
     def seen(agent: str, name: str) -> NDArray[np.int64]:
         place = schedule.seen(agent, match.played).get(name, slice(0))
-        return match.history[agent][place].astype(np.int64)
+        return match.observe(agent)[place].astype(np.int64)
 
     settings = {
-        agent: seen(agent, "settings").reshape(-1, schedule.setting_bits) for agent in AGENTS
+        agent: from_bits(seen(agent, "settings").reshape(-1, schedule.setting_bits)).tolist()
+        for agent in AGENTS
     }
     qubits = match.config.qubits
-    pairs, measurements = (qubits.pairs, _measurements(match)) if qubits else (0, {})
+    panels: list[str] = [
+        part for part in ("comm", "question", "outcomes") if part in schedule.parts(None)
+    ]
+    if qubits:
+        panels.append("qubits")
     return Scene(
         field=field,
         gun=gun,
         exposure=exposure.reshape(field.shape),
+        panels=panels,
         question_bits=match.config.question_size,
         question=seen(BOB, "question").tolist(),
         bits=match.config.comms_size,
         sent=seen(ALICE, "comm").tolist(),
         received=seen(BOB, "comm").tolist(),
         boxes=schedule.boxes,
-        settings={agent: from_bits(bits).tolist() for agent, bits in settings.items()},
+        settings=settings,
         outcomes={agent: seen(agent, "outcomes").tolist() for agent in AGENTS},
-        pairs=pairs,
-        measurements=measurements,
+        pairs=qubits.pairs if qubits else 0,
+        measurements=_measurements(match) if qubits else {},
         win=bool(match.win) if match.over else None,
         caption=_caption(match, bool(field[gun])),
     )
@@ -76,8 +85,9 @@ def _measurements(match: Match) -> dict[str, list[str]]:
     measurements: dict[str, list[str]] = {agent: [] for agent in AGENTS}
     for turn, action in zip(match.schedule.turns, match.moves, strict=False):
         words = describe_action(action, match.config.born, most=3)
-        transposed = turn.agent == BOB and "Y" in words
-        measurements[turn.agent].append(words + ", transposed" * transposed)
+        if turn.agent == BOB and "Y" in words:
+            words += ", transposed"
+        measurements[turn.agent].append(words)
     return measurements
 
 
@@ -89,3 +99,52 @@ def _caption(match: Match, enemy: bool) -> str:
     shot = "fires at" if match.shot else "holds fire over"
     target = "an enemy" if enemy else "open water"
     return f"{verdict}: Bob {shot} {target}. Reward {match.reward:g}"
+
+
+def draw_text(scene: Scene) -> str:
+    """Both players' grids side by side, then the boxes, the message and the verdict."""
+    left = field_lines(scene)
+    right = gun_lines(scene)
+    width = max(map(len, left)) + 4
+    lines = [hers.ljust(width) + his for hers, his in zip(left, right, strict=True)]
+    for agent in AGENTS:
+        lines += box_lines(scene, agent)
+        moves = scene.measurements.get(agent, [])
+        lines += [labelled(f"{NAMES[agent]}'s move", [move]) for move in moves]
+    lines += question_lines(scene)
+    if scene.sent:
+        lines.append(labelled("sent", scene.sent))
+    if scene.received:
+        lines.append(labelled("received", scene.received))
+        flips = [" ^"[a != b] for a, b in zip(scene.sent, scene.received, strict=True)]
+        if "^" in flips:
+            lines.append(labelled("flipped", flips))
+    return "\n".join([*lines, scene.caption])
+
+
+def field_lines(scene: Scene) -> list[str]:
+    """Alice's view: # for an enemy."""
+    return ["Alice's field", *map(" ".join, np.where(scene.field, "#", "."))]
+
+
+def gun_lines(scene: Scene) -> list[str]:
+    """Bob's view: + for the gun, ! where a hazard is likely and : where it is possible."""
+    marks = np.select([scene.exposure >= 0.5, scene.exposure >= 0.1], ["!", ":"], ".")
+    marks[scene.gun] = "*" if marks[scene.gun] == "!" else "+"  # * is a gun in a zone
+    return ["Bob's gun", *map(" ".join, marks)]
+
+
+def question_lines(scene: Scene) -> list[str]:
+    """Bob's question, once he has asked it."""
+    return [labelled("Bob's question", scene.question)] if scene.question else []
+
+
+def box_lines(scene: Scene, agent: str) -> list[str]:
+    """One player's settings and outcomes so far."""
+    rows = {"settings": scene.settings[agent], "outcomes": scene.outcomes[agent]}
+    return [labelled(f"{NAMES[agent]}'s {name}", row) for name, row in rows.items() if row]
+
+
+def labelled(label: str, values: Sequence[int | str]) -> str:
+    """A row of values that lines up with the others."""
+    return f"{label:<18}{' '.join(map(str, values))}".rstrip()

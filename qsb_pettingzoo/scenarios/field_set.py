@@ -1,16 +1,24 @@
-"""Fields from a list that the user gives."""
+"""Fields from a list that the user gives, and the list of all that a game can deal."""
 
 import hashlib
+import reprlib
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qsb_pettingzoo.game.bits import Bits, are_bits
-from qsb_pettingzoo.game.config import with_suitable_actions
-from qsb_pettingzoo.game.keywords import GameKeywords
-from qsb_pettingzoo.support.checks import checked_seed, fits_memory, real
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.game.arrays import Bits, Floats, are_bits, to_bits
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
+from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
+from qsb_pettingzoo.support.checks import (
+    BadValueError,
+    as_numbers,
+    checked_seed,
+    counted,
+    fits_memory,
+    real,
+)
 
 
 class FieldSet:
@@ -29,13 +37,14 @@ class FieldSet:
     def __init__(self, array: ArrayLike, weights: ArrayLike | None = None) -> None:
         fields = _checked_fields(array)
         given = np.ones(len(fields)) if weights is None else _checked_weights(weights, len(fields))
-        fields, given = fields[given > 0], given[given > 0]
+        fields = fields[given > 0]
+        given = given[given > 0]
         packed = np.packbits(fields.reshape(len(fields), -1), axis=1)
         keys = packed.view(np.dtype((np.void, packed.shape[1]))).ravel()
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         merged = np.bincount(inverse, given)[first.argsort()]
         self._fields: Bits = fields[np.sort(first)]
-        self._weights: NDArray[np.float64] = merged / merged.sum()
+        self._weights: Floats = merged / merged.sum()
         self._ends = self._weights.cumsum()[:-1]
         digest = hashlib.sha256(self._fields.tobytes() + self._weights.tobytes()).digest()
         self._key = self._fields.shape, int.from_bytes(digest)
@@ -50,7 +59,6 @@ class FieldSet:
         Raises:
             ValueError: The game's fields are too many to list, or come from your own function.
         """
-        from qsb_pettingzoo.scenarios.listing import listed_fields  # which imports this module
 
         config = with_suitable_actions(game, 0)
         cells = config.layout.cells
@@ -70,7 +78,7 @@ class FieldSet:
         return _read_only(self._fields)
 
     @property
-    def weights(self) -> NDArray[np.float64]:
+    def weights(self) -> Floats:
         """The chance (F,) of each field, read-only. They add up to 1."""
         return _read_only(self._weights)
 
@@ -116,7 +124,7 @@ class FieldSet:
 
     def __repr__(self) -> str:
         count, rows, cols = self._fields.shape
-        return f"FieldSet({count} field{'s' * (count > 1)} of {rows} × {cols})"
+        return f"FieldSet({counted(count, 'field')} of {rows} × {cols})"
 
 
 def _checked_fields(array: ArrayLike) -> Bits:
@@ -131,7 +139,7 @@ def _checked_fields(array: ArrayLike) -> Bits:
     return fields.astype(np.uint8, order="C")
 
 
-def _checked_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
+def _checked_weights(weights: ArrayLike, count: int) -> Floats:
     """The weights over the largest of them, so that their sum cannot overflow."""
     wanted = f"weights must be {count} finite numbers of at least 0, one for each field"
     given = _numbers(weights, wanted)
@@ -145,12 +153,8 @@ def _checked_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
 
 
 def _numbers(values: ArrayLike, wanted: str) -> NDArray[Any]:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise BadValueError(f"{wanted}, got rows of unequal length") from None
-    if array.dtype.kind not in "biuf":
-        raise BadTypeError(f"{wanted}, got {type(values).__name__} with dtype {array.dtype}")
+    if (array := as_numbers(values)) is None:
+        raise BadValueError(f"{wanted}, got {reprlib.repr(values)}")
     return array
 
 
@@ -163,3 +167,24 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def listed_fields(config: GameConfig) -> Distribution | None:
+    """Each field (F, N) that a small game can deal, with its chance (F,), which may round to 0.
+
+    None if its generator cannot list them.
+    """
+    generator = config.fields
+    # A subclass with a __call__ of its own may deal other fields than those that are listed.
+    if isinstance(generator, Fleet) and type(generator).__call__ is Fleet.__call__:
+        return distribution(generator, config.layout.shape)
+    if isinstance(generator, FieldSet) and type(generator).__call__ is FieldSet.__call__:
+        return generator.fields.reshape(-1, config.layout.cells), generator.weights
+    if generator is not None:
+        return None
+    cells = config.layout.cells
+    if config.enemy_probability in (0, 1):
+        return np.full((1, cells), config.enemy_probability, np.uint8), np.ones(1)
+    numbers = np.arange(2**cells)
+    chances = field_chances(np.bitwise_count(numbers), cells, config.enemy_probability)
+    return to_bits(numbers, cells), chances

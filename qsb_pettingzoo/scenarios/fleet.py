@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits
-from qsb_pettingzoo.support.checks import positives
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.game.arrays import Bits, Floats
+from qsb_pettingzoo.support.checks import BadValueError, positives
 
 Shape = tuple[int, int]
-Distribution = tuple[Bits, NDArray[np.float64]]
+Distribution = tuple[Bits, Floats]
 
 _MAX_LISTED_CELLS = 256
 _MAX_LISTING_STEPS = 400_000
@@ -76,7 +74,8 @@ def _count_ways(fleet: Fleet, shape: Shape) -> Counter[int] | None:
     """How many placements give each field, a bit mask; None if counting would take too long."""
     if shape[0] * shape[1] > _MAX_LISTED_CELLS:
         return None
-    ways, steps = Counter({0: 1}), 0
+    ways = Counter({0: 1})
+    steps = 0
     for length in sorted(fleet.ships, reverse=True):
         berths = _berths(length, shape)
         steps += len(ways) * len(berths)
@@ -93,7 +92,8 @@ def _count_ways(fleet: Fleet, shape: Shape) -> Counter[int] | None:
 
 def _berths(length: int, shape: Shape) -> list[int]:
     rows, cols = shape
-    across, down = (1 << length) - 1, sum(1 << step * cols for step in range(length))
+    across = (1 << length) - 1
+    down = sum(1 << step * cols for step in range(length))
     starts = range(rows * cols)
     return sorted(
         {across << start for start in starts if start % cols + length <= cols}
@@ -102,7 +102,7 @@ def _berths(length: int, shape: Shape) -> list[int]:
 
 
 def _place(fleet: Fleet, rng: np.random.Generator, count: int, shape: Shape, patience: int) -> Bits:
-    from qsb_pettingzoo.scenarios.fleet_kernels import place_fleets  # Numba is slow to import
+    from qsb_pettingzoo.scenarios.kernels import place_fleets  # Numba is slow to import
 
     fields = np.zeros((count, *shape), np.uint8)
     budget = patience * count * (_CELLS_PER_FIELD + sum(fleet.ships))

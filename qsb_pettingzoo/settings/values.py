@@ -14,8 +14,7 @@ from typing import Any, Union
 import numpy as np
 import pydantic
 
-from qsb_pettingzoo.support.checks import is_list, one_of, unknown
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, is_list, one_of, unknown
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False}
 _hints: Any = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))
@@ -136,7 +135,8 @@ def _items(name: str, value: Any, kind: Any) -> list[Any]:
 
 def _bare(kind: Any) -> Any:
     """The type without its annotations and without `| None`."""
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    origin = typing.get_origin(kind)
+    arguments = typing.get_args(kind)
     others = [argument for argument in arguments if argument is not type(None)]
     if origin is typing.Annotated or (origin in (Union, types.UnionType) and len(others) == 1):
         return _bare(others[0])

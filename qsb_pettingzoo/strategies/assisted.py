@@ -1,19 +1,49 @@
-"""Strategies that use boxes."""
+"""Strategies that use boxes. They take any two-setting boxes for the nearest PR boxes."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode
-from qsb_pettingzoo.strategies.relabelling import Merit, Table, best_relabellings
 from qsb_pettingzoo.strategies.scripted import Scripted
-from qsb_pettingzoo.support.refusals import BadValueError
-from qsb_pettingzoo.theory.assisted import hybrid_blocks, pyramid_rounds
+from qsb_pettingzoo.support.checks import BadValueError
+from qsb_pettingzoo.theory.quantum.assisted import hybrid_blocks, pyramid_rounds
+
+Merit = Callable[[Floats], tuple[float, ...]]
+
+_PR_SIGNS = np.array([[1, 1], [1, -1]])
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """What one player changes on their own side of every box."""
+
+    swap: int  # 1 to give the box the other setting than the one meant
+    flips: tuple[int, int]  # by the setting given: 1 to invert its outcome
+
+
+def best_relabellings(table: Floats, merit: Merit) -> tuple[Relabelling, Relabelling, Floats]:
+    """Alice's and Bob's relabellings with the highest merit, and the strengths that they give.
+
+    `merit` gets a strength for each pair of settings as meant, which is 1 where the relabelled box
+    always does what a perfect PR box would, and -1 where it never does. Ties keep the labels.
+    """
+    own = [Relabelling(swap, (first, last)) for swap, first, last in product((0, 1), repeat=3)]
+    choices = []
+    for alice, bob in product(own, own):
+        flipped = table * (-1.0) ** np.add.outer(alice.flips, bob.flips)
+        strengths = np.roll(flipped, (alice.swap, bob.swap), axis=(0, 1)) * _PR_SIGNS
+        choices.append((alice, bob, strengths))
+    # Rounded to significant digits, because a product over many boxes can be tiny.
+    return max(choices, key=lambda choice: [float(f"{value:.12g}") for value in merit(choice[2])])
 
 
 class _OnPrBoxes(Scripted):
@@ -34,7 +64,8 @@ class _OnPrBoxes(Scripted):
         self._relabellings = {ALICE: alice, BOB: bob}
 
     def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
-        own, outcomes = self._relabellings[turn.agent], self._part(observations, "outcomes")
+        own = self._relabellings[turn.agent]
+        outcomes = self._part(observations, "outcomes")
         if any(own.flips):
             outcomes ^= np.array(own.flips, np.uint8)[self._part(observations, "settings")]
         bits = self._pr_move(turn, observations, outcomes)
@@ -49,9 +80,10 @@ class Parity(_OnPrBoxes):
     """One box a cell, set by the field and the gun; all the outcomes XOR to the target cell."""
 
     def __init__(self, config: GameConfig) -> None:
-        cells, enemy = config.layout.cells, _enemy_probability(config)
+        cells = config.layout.cells
+        enemy = _enemy_probability(config)
 
-        def advantage(strengths: Table) -> tuple[float]:
+        def advantage(strengths: Floats) -> tuple[float]:
             elsewhere, at_gun = np.array([1 - enemy, enemy]) @ strengths
             return (elsewhere ** (cells - 1) * at_gun,)
 
@@ -75,7 +107,7 @@ class Pyramid(_OnPrBoxes):
             )
         differ = 2 * _enemy_probability(config) * (1 - _enemy_probability(config))
 
-        def advantage(strengths: Table) -> tuple[float]:
+        def advantage(strengths: Floats) -> tuple[float]:
             # Only the first level is set by cells; outcomes make the later settings fair.
             first = np.array([1 - differ, differ]) @ strengths.mean(axis=1)
             return (first * strengths.mean() ** (len(rounds) - 1),)
@@ -90,7 +122,8 @@ class Pyramid(_OnPrBoxes):
             for boxes in self._levels[: turn.number]:
                 cells = cells[:, ::2] ^ outcomes[:, boxes.start : boxes.stop]
             return cells if turn.kind == "send" else cells[:, ::2] ^ cells[:, 1::2]
-        rows, gun = np.arange(len(observations)), self._gun(observations)
+        rows = np.arange(len(observations))
+        gun = self._gun(observations)
         if turn.kind == "measure":
             settings = np.zeros((len(rows), turn.width), np.uint8)
             settings[rows, gun >> turn.number + 1] = gun >> turn.number & 1
@@ -109,10 +142,11 @@ class Hybrid(_OnPrBoxes):
             raise BadValueError("hybrid needs a field of at least 2 cells, got 1")
         super().__init__("hybrid", config, (1,), self._merit)
         plan = hybrid_blocks(config.layout, (1 + float(self._strengths.mean())) / 2)
-        self._code, self._second_starts = BlockCode(plan, config), plan[0].cells
+        self._code = BlockCode(plan, config)
+        self._second_starts = plan[0].cells
 
     @staticmethod
-    def _merit(strengths: Table) -> tuple[float, ...]:
+    def _merit(strengths: Floats) -> tuple[float, ...]:
         """The mean strength; then that for the first, longer block, and for equal majorities."""
         return strengths.mean(), strengths[:, 0].mean(), strengths[0].mean(), strengths[0, 0]
 

@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.bits import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.scenarios.listing import listed_fields
+from qsb_pettingzoo.scenarios.field_set import listed_fields
 from qsb_pettingzoo.strategies.scripted import Scripted
-from qsb_pettingzoo.support.refusals import BadValueError
-from qsb_pettingzoo.theory import dialogue
-from qsb_pettingzoo.theory.blocks import Blocks, equal_blocks
-from qsb_pettingzoo.theory.codes import MAX_TABLE_CELLS
+from qsb_pettingzoo.support.checks import BadValueError
+from qsb_pettingzoo.theory.classical import dialogue
+from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, equal_blocks
+from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS
+from qsb_pettingzoo.theory.classical.planner import best_plan
 from qsb_pettingzoo.theory.listed import scores
-from qsb_pettingzoo.theory.majority import channel_strength
-from qsb_pettingzoo.theory.planner import best_plan
 
 
 class BlockCode:
@@ -37,7 +36,8 @@ class BlockCode:
         for part in plan:
             if part.cells:
                 self._parts.append((part, cell, bit))
-            cell, bit = cell + part.count * part.cells, bit + part.count * part.bits
+            cell = cell + part.count * part.cells
+            bit = bit + part.count * part.bits
         covered = cell == (cells or config.layout.cells)
         self._guesses = (
             np.zeros(config.layout.cells, np.uint8) if covered else _likelier_values(config)
@@ -59,7 +59,8 @@ class BlockCode:
 
     def decode(self, messages: Bits, guns: NDArray[np.intp], first: Any = 0) -> Bits:
         """Turn messages (B, width) and guns (B,) into shots (B,). Each run begins at `first`."""
-        shots, guns = self._guesses[guns], guns - first
+        shots = self._guesses[guns]
+        guns = guns - first
         for part, cell, bit in self._parts:
             (rows,) = np.nonzero((guns >= cell) & (guns < cell + part.count * part.cells))
             block, place = np.divmod(guns[rows] - cell, part.cells)
@@ -87,6 +88,8 @@ class Classical(Scripted):
 class Asking(Scripted):
     """Bob's question names a run of cells, and the players play that run's plan on it."""
 
+    convention = "A question is the number of a run of cells, lowest bit first; that run is played."
+
     def __init__(self, config: GameConfig, split: Sequence[dialogue.Sets]) -> None:
         super().__init__(config)
         self._split = [(sets.cells, BlockCode(sets.plan, config, sets.cells)) for sets in split]
@@ -103,8 +106,10 @@ class Asking(Scripted):
             return to_bits(self._question_of[self._gun(observations)], turn.width)
         if turn.kind == "send":
             return self._answer(observations)
-        guns, messages = self._gun(observations), self._message(observations)
-        questions, shots = self._question_of[guns], np.zeros((len(guns), 1), np.uint8)
+        guns = self._gun(observations)
+        messages = self._message(observations)
+        questions = self._question_of[guns]
+        shots = np.zeros((len(guns), 1), np.uint8)
         for kind, (_, code) in enumerate(self._split):
             rows = self._kind[questions] == kind
             shots[rows, 0] = code.decode(
@@ -113,7 +118,8 @@ class Asking(Scripted):
         return shots
 
     def _answer(self, observations: Observations) -> Bits:
-        fields, bits = self._part(observations, "field"), self.config.comms_size
+        fields = self._part(observations, "field")
+        bits = self.config.comms_size
         questions = from_bits(self._part(observations, "question"))
         messages = np.zeros((len(fields), bits), np.uint8)
         for kind, (cells, code) in enumerate(self._split):

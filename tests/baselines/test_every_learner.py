@@ -13,7 +13,7 @@ from qsb_baselines.learners import BUILT_IN, find_learner
 from qsb_baselines.runs.job import Settings
 from qsb_baselines.runs.recording import Recording
 from qsb_baselines.runs.training import Training
-from qsb_pettingzoo.support.refusals import refusal
+from qsb_pettingzoo.support.checks import refusal
 
 SB3 = {"vec": "native", "rows": 8}
 OPTIONS = {algo: {"batch_size": 32} for algo in BUILT_IN} | dict.fromkeys(

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -142,6 +143,9 @@ def test_an_error_is_one_line_and_leaves_nothing_behind(command, line, words):
 )
 def test_a_missing_extra_is_named(command, monkeypatch, line, module, extra):
     Path("a.toml").write_text("[grid]\nseed = [0]")
+    if module == "torch":  # It is loaded here, so what needs it must fail in its place.
+        for name in ("learners", "sanity"):
+            monkeypatch.setitem(sys.modules, f"qsb_baselines.{name}", None)
     monkeypatch.setattr(
         "importlib.util.find_spec", lambda name: None if name == module else find_spec(name)
     )

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.game.keywords import GameKeywords
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.game.config import GameKeywords
+from qsb_pettingzoo.support.checks import BadValueError
 
 LOUDNESS = 4.0  # the message is scaled up, or Bob's one-hot gun would outweigh it
 _MOST_PRODUCTS = 2**10

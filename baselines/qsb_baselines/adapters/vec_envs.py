@@ -19,9 +19,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from qsb_pettingzoo import parallel_env
 from qsb_pettingzoo.envs.vector import QSeaBattleVectorEnv
-from qsb_pettingzoo.game.keywords import GameKeywords
-from qsb_pettingzoo.support.checks import fits_memory, whole
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.game.config import GameKeywords
+from qsb_pettingzoo.support.checks import BadValueError, fits_memory, whole
 
 _CHANGE_THE_GAME = ("reset", "step", "close")
 

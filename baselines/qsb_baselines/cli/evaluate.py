@@ -9,7 +9,7 @@ import tyro
 from qsb_pettingzoo import GameConfig, communication, evaluate, limits
 from qsb_pettingzoo.evaluation.reports import Communication, Evaluation, describe_precision
 from qsb_pettingzoo.render.labels import describe_game
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.terminal import note, print_json, print_table
 
 _METRICS = {

@@ -9,7 +9,7 @@ from qsb_baselines.cli.sweep import BenchmarkCommand, LeaderboardCommand, SweepC
 from qsb_baselines.cli.train import LearnersCommand, TrainCommand
 from qsb_baselines.extra import require_baselines
 from qsb_pettingzoo.settings.command import run_command
-from qsb_pettingzoo.support.refusals import MissingExtraError
+from qsb_pettingzoo.support.checks import MissingExtraError
 from qsb_pettingzoo.support.terminal import note
 
 COMMANDS = {

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qsb_pettingzoo.sanity.catalogue import FACTORIES, env_creator
-from qsb_pettingzoo.support.checks import whole
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, whole
 from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
 
 PASS_SCORE = 0.9

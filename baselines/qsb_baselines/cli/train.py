@@ -19,8 +19,7 @@ from qsb_pettingzoo.evaluation.reports import describe_precision
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.settings.flags import GameFlags
 from qsb_pettingzoo.settings.values import field_types, read_float, typed_values
-from qsb_pettingzoo.support.extras import require_extra
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, require_extra
 from qsb_pettingzoo.support.terminal import print_json, print_table
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from pathlib import Path
 from qsb_baselines.learners.frame import Learner
 from qsb_baselines.learners.users import Function, imported, learner_of
 from qsb_pettingzoo.settings.values import plain
-from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, unknown
 
 BUILT_IN = {
     "ppo": "sb3:Ppo",

@@ -15,8 +15,7 @@ from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Valu
 from qsb_pettingzoo import BOB, GameConfig
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.support.checks import fits_memory
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 SymbolBits = Annotated[int, Field(ge=1, le=12)]

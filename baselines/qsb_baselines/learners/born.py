@@ -29,8 +29,7 @@ from qsb_pettingzoo import BOB, GameConfig
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.born import Born, distinct, pauli_matrices
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.support.checks import fits_memory
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 
 _SPLIT = 1e-6  # This separates equal eigenvalues, at which the eigenvectors have no gradient.
 

@@ -32,11 +32,11 @@ from qsb_baselines.learners.options import (
 )
 from qsb_pettingzoo import ALICE, BOB, GameConfig
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.bits import to_bits
+from qsb_pettingzoo.evaluation.tables import walk
+from qsb_pettingzoo.game.arrays import to_bits
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.support.checks import fits_memory
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 
 
 class CodebookOptions(Options):
@@ -284,8 +284,9 @@ def _teachers_shots(name: str, config: GameConfig, group: Group, seed: int) -> T
     for others in (0, 1):
         messages = np.full((len(guns), config.comms_size), others, np.uint8)
         messages[:, bits] = to_bits(values, group.width)
-        shooting = config.schedule.turns_of(BOB)
-        answers.append(examiner.answers(shooting, gun=cells.start + guns, comm=messages)[0])
+        outcomes = np.zeros((len(guns), config.schedule.boxes), np.uint8)
+        found = walk(examiner, BOB, cells.start + guns, comm=messages, outcomes=outcomes)
+        answers.append(np.ascontiguousarray(found.moves[-1]))
     if not np.array_equal(answers[0], answers[1]):
         raise BadValueError(
             f"imitate={name!r} does not fit codebook's groups of bits: cells {cells.start} to "

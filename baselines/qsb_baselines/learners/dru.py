@@ -17,7 +17,7 @@ from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.heads import draw
 from qsb_baselines.learners.options import Values, Weight
 from qsb_pettingzoo import ALICE, BOB, GameConfig
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 

@@ -19,8 +19,7 @@ from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.values import respelled, typed
-from qsb_pettingzoo.support.checks import unknown
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, unknown
 from qsb_pettingzoo.theory.tasks import TRACKS
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from qsb_pettingzoo import GameConfig, batch_env
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.rewards import payoffs
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 
 class Batch:

@@ -10,11 +10,11 @@ from torch import Tensor
 from qsb_baselines.learners.frame import refuse_questions, step
 from qsb_baselines.learners.options import Count, Options, Rate
 from qsb_pettingzoo import GameConfig, strategy
-from qsb_pettingzoo.batch.games import Games
-from qsb_pettingzoo.batch.view import View
+from qsb_pettingzoo.batch.games import Games, View
 from qsb_pettingzoo.game.policy import GamePolicy, Player
+from qsb_pettingzoo.game.resources import Boxes
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 # From a turn, its observations (B, D) and the teacher's bits (W, B), to the loss of the student
 # and the share of its moves that differ.
@@ -104,14 +104,14 @@ def _demonstrate(
     alice.fields = games.fields & (rng.random(games.fields.shape) < kept)
     bob.guns[:] = games.guns
     outcomes = rng.random((games.count, games.schedule.boxes)) < kept.clip(max=1) / 2
-    alice.outcomes[:] = bob.outcomes[:] = outcomes.T
+    alice.part("outcomes")[:] = bob.part("outcomes")[:] = outcomes.T
     shown = {}
     for played, turn in enumerate(games.schedule.turns):
         observations = views[turn.agent].observe(played)
         bits = players[turn.agent](observations, turn).T
-        if turn.kind == "measure":
-            views[turn.agent].choose(bits, turn)
+        if turn.boxes and isinstance(resource := games.config.resource, Boxes):
+            views[turn.agent].record(turn.spans[:1], resource.settings(turn.agent, bits.T)[1:])
         elif turn.kind == "send":
-            bob.message[:] = bits ^ games.flips[:, : games.count]
+            bob.part("comm")[:] = bits ^ games.flips[:, : games.count]
         shown[turn] = torch.from_numpy(observations), torch.from_numpy(bits).float()
     return shown

@@ -18,7 +18,7 @@ from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.options import Count, LogStd, Positive, Share, Values, Weight
 from qsb_pettingzoo import BOB, GameConfig
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 

@@ -22,8 +22,7 @@ from qsb_baselines.learners.options import Count, Positive, Rate, Share, Values,
 from qsb_pettingzoo import ALICE, GameConfig
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.support.checks import fits_memory
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 Step = tuple[

@@ -33,8 +33,7 @@ from qsb_baselines.learners.options import (
 from qsb_baselines.learners.sb3_teams import MeasuringTeam, MlpTeam
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.support.checks import fits_memory
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 _NEVER = 2**62

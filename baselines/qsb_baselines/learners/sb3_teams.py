@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from qsb_baselines.adapters.features import Bob, Products, extractor
 from qsb_baselines.learners.frame import Team
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.envs.spaces import flat_space
+from qsb_pettingzoo.envs.base import flat_space
 from qsb_pettingzoo.game.turns import Turn
 
 

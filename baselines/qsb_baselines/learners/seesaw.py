@@ -17,7 +17,7 @@ from qsb_baselines.learners.seesaw_qubits import AnticommutingSolver, QubitSolve
 from qsb_baselines.learners.seesaw_trees import TreeSolver
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.qubits import anticommute
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 
 class Seesaw(StagedLearner):

@@ -10,9 +10,9 @@ from torch import Tensor
 from qsb_baselines.learners.games import known_payoffs
 from qsb_baselines.learners.options import Count, Options, Share, Weight
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.game.bits import from_bits, to_bits
-from qsb_pettingzoo.scenarios.listing import listed_fields
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.game.arrays import from_bits, to_bits
+from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.support.checks import BadValueError
 
 
 class SeesawOptions(Options):

@@ -8,7 +8,6 @@ projective measurement, and shares the space of each two messages out between th
 import contextlib
 import itertools
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 import torch
@@ -17,15 +16,14 @@ from torch import Tensor
 from qsb_baselines.learners.frame import Team
 from qsb_baselines.learners.options import Values
 from qsb_baselines.learners.seesaw_model import SeesawOptions, stakes
-from qsb_pettingzoo import GameConfig, strategy
+from qsb_pettingzoo import BOB, GameConfig, strategy
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.bits import to_bits
-from qsb_pettingzoo.game.born import Floats, directions
+from qsb_pettingzoo.evaluation.tables import alice_table, walk
+from qsb_pettingzoo.game.arrays import Floats, from_bits, to_bits
+from qsb_pettingzoo.game.born import directions
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.policy import GamePolicy
-from qsb_pettingzoo.game.sharing import Qubits
 from qsb_pettingzoo.game.turns import Turn
-from qsb_pettingzoo.strategies.measurements import looked_up
 from qsb_pettingzoo.support.checks import fits_memory
 
 _BATCH_FLOATS = 2**19
@@ -59,8 +57,12 @@ class OperatorTables(Team):
         self.register_buffer("bob", torch.zeros(cells, messages, size))
 
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
-        tables = self.alice.numpy(), self.bob.numpy()
-        return torch.from_numpy(looked_up(*tables, observations.numpy(), self._config))
+        parts = self._config.schedule.slices
+        seen = observations.numpy()
+        message = from_bits(seen[:, parts["comm"]])
+        if turn.agent == BOB:
+            return self.bob[seen[:, parts["gun"]].argmax(axis=1), message]
+        return self.alice[from_bits(seen[:, parts["field"]]), 2**turn.number - 1 + message]
 
 
 class QubitSolver:
@@ -78,7 +80,6 @@ class QubitSolver:
         self._config = config
         self._born = config.born
         self._messages = 2**config.comms_size
-        self._qubits = cast(Qubits, config.sharing)
         self._pairs = list(itertools.combinations(range(self._messages), 2))
         by_shot = stakes(config).numpy()
         self._holding = float(by_shot[..., 0].sum())  # Bob earns this if he never fires.
@@ -105,9 +106,8 @@ class QubitSolver:
                 policies.append(strategy(name, config=self._config))
         for policy in policies:
             guns = np.arange(self._config.layout.cells)
-            messages = np.arange(self._messages)
-            actions = self._qubits.bob_actions(Examiner(policy, self._config, 0), guns, messages)
-            yield self._climb(self._born.effects(actions)[None], policy)
+            (actions,) = walk(Examiner(policy, self._config, 0), BOB, guns).moves
+            yield self._climb(self._born.effects(actions.swapaxes(0, 1))[None], policy)
 
     def _climb(self, his: Floats, policy: GamePolicy | None = None) -> tuple[Team, Tensor]:
         """Begin with Bob's effects (R, N, M, A), and go on until no restart improves."""
@@ -145,7 +145,7 @@ class QubitSolver:
         if policy is not None:
             cells = to_bits(np.arange(fields), self._config.layout.cells)
             examiner = Examiner(policy, self._config, 0)
-            return born.message_effects(self._qubits.alice_actions(examiner, cells))[None]
+            return np.reshape(alice_table(examiner, cells), (1, fields, self._messages, -1))
         # The vectors of a random basis are dealt out to the messages.
         _, vectors = np.linalg.eigh(
             born.matrices(torch.randn(restarts, fields, born.size).double().numpy())

@@ -20,7 +20,8 @@ from qsb_baselines.learners.options import Values
 from qsb_baselines.learners.seesaw_model import SeesawOptions, stakes
 from qsb_pettingzoo import ALICE, BOB, GameConfig, SharedBoxes
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.bits import from_bits, to_bits
+from qsb_pettingzoo.evaluation.tables import walk
+from qsb_pettingzoo.game.arrays import from_bits, to_bits
 from qsb_pettingzoo.game.boxes import box_kernel
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.policy import GamePolicy
@@ -168,12 +169,12 @@ class TreeSolver:
         contexts, runs = np.indices((config.layout.cells << bits, 2**schedule.boxes)).reshape(2, -1)
         outcomes = to_bits(runs, schedule.boxes)
         settings = np.zeros(outcomes.shape, np.int64)
-        shots, settings[:, :own] = Examiner(policy, policy.config, 0).answers(
-            policy.config.schedule.turns_of(BOB),
-            gun=contexts >> bits,
-            comm=to_bits(contexts, bits),
-            outcomes=outcomes[:, :own],
-        )
+        examiner = Examiner(policy, policy.config, 0)
+        given = {"comm": to_bits(contexts, bits), "outcomes": outcomes[:, :own]}
+        moves, seen = walk(examiner, BOB, contexts >> bits, **given)
+        chosen = seen[policy.config.schedule.span("settings").rows].T
+        settings[:, :own] = from_bits(chosen.reshape(len(chosen), own, schedule.setting_bits))
+        (shots,) = moves[-1]
         paths = torch.zeros(1, tree_sizes(config, BOB)[-1])
         histories = history(config, schedule.turns[-1], contexts, settings, outcomes)
         paths[0, 2 * histories + shots[:, 0]] = 1

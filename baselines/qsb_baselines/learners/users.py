@@ -28,13 +28,12 @@ from pydantic.fields import FieldInfo
 from qsb_baselines.learners.frame import Learner
 from qsb_baselines.learners.options import Values
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.game.counting import GameCounter
+from qsb_pettingzoo.game.core import GameCounter
 from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.protocols.tables import Protocol
+from qsb_pettingzoo.protocols.protocol import Protocol
 from qsb_pettingzoo.protocols.tabulate import tabulate
-from qsb_pettingzoo.support.checks import is_list, one_of, unknown
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, is_list, one_of, unknown
 from qsb_pettingzoo.theory.tasks import TRACKS
 
 Function = Callable[..., Iterator[tuple[int, Policy]]]

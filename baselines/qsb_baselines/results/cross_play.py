@@ -16,9 +16,9 @@ from qsb_baselines.runs.recording import load_policy
 from qsb_pettingzoo import GameConfig, cross_play
 from qsb_pettingzoo.game.config import with_suitable_actions
 from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.figures import save_for_print
 from qsb_pettingzoo.support.files import write_file
-from qsb_pettingzoo.support.refusals import BadValueError
 
 
 def write_cross_play(folder: Path, out: Path, games: int | None, seed: int) -> list[Row]:

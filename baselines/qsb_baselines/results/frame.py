@@ -12,8 +12,8 @@ import pandas as pd
 from qsb_baselines.runs.folder import RunFolder, StoredRun
 from qsb_baselines.runs.job import is_users
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.files import printable
-from qsb_pettingzoo.support.refusals import BadValueError
 
 Value = TypeVar("Value")
 _COPIED = "algo version learns_from coupling seed win_rate low high exact mean_reward unit seconds"

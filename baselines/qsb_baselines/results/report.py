@@ -26,9 +26,8 @@ from qsb_baselines.results.tables import (
     number,
 )
 from qsb_pettingzoo.settings.values import spelled
-from qsb_pettingzoo.support.checks import unknown
+from qsb_pettingzoo.support.checks import BadValueError, unknown
 from qsb_pettingzoo.support.files import write_file
-from qsb_pettingzoo.support.refusals import BadValueError
 
 _GAMES_ACROSS = 4  # A page holds this many columns of methods.tex,
 _METHODS_DOWN = 11  # and this many rows.

@@ -19,9 +19,8 @@ from qsb_baselines.runs.job import Job, Settings, Table, as_stored, difference, 
 from qsb_baselines.runs.stamps import check_stamp, checksum, damage_named, read_stamped, stamped
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.support.checks import real
+from qsb_pettingzoo.support.checks import BadValueError, real
 from qsb_pettingzoo.support.files import write_file
-from qsb_pettingzoo.support.refusals import BadValueError
 
 SCORES = "win_rate", "low", "high", "mean_reward"
 METRICS = "step", *SCORES, "games"
@@ -79,6 +78,7 @@ class RunFolder:
             notes = json.loads(header["__metadata__"]["qsb"])
         check_stamp(path, notes, *_contents(arrays))
         with damage_named(path):
+            arrays = upgrade.arrays(arrays, notes, settings.training_game)
             notes = upgrade.notes(notes, settings)
         self._check_settings(settings, notes, path)
         return arrays, notes

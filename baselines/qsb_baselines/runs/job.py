@@ -14,8 +14,7 @@ import numpy as np
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.settings.flags import GameFlags, game_flags
 from qsb_pettingzoo.settings.values import field_types, plain, typed_values
-from qsb_pettingzoo.support.checks import is_list, unknown, whole
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, is_list, unknown, whole
 
 WIDEST_DISCRETE = 8  # A softmax over more than 256 actions learns too slowly.
 GAME_KEYS = tuple(field_types(GameFlags))

@@ -10,13 +10,12 @@ from qsb_baselines.runs.folder import Metrics
 from qsb_baselines.runs.limits import main_limits
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.bits import to_bits
+from qsb_pettingzoo.evaluation.tables import replies
 from qsb_pettingzoo.game.policy import Policy
-from qsb_pettingzoo.protocols.codewords import MOST_CODEWORDS, draw_codewords
-from qsb_pettingzoo.protocols.dialogue import DialogueProtocol
-from qsb_pettingzoo.protocols.tables import Protocol
-from qsb_pettingzoo.protocols.tabulate import tabulate
-from qsb_pettingzoo.render.heat_map import draw_heat_map
+from qsb_pettingzoo.protocols.codewords import MOST_CODEWORDS, DialogueProtocol, draw_codewords
+from qsb_pettingzoo.protocols.protocol import Protocol
+from qsb_pettingzoo.protocols.tabulate import tables_of, tabulate
+from qsb_pettingzoo.render.charts import draw_heat_map
 from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game
 from qsb_pettingzoo.support.figures import new_figure, save_figure
 
@@ -42,10 +41,9 @@ def save_curve(path: Path, metrics: Metrics, config: GameConfig, label: str, uni
 
 def codewords(policy: Policy, config: GameConfig, count: int) -> NDArray[np.uint8]:
     """Bob's shots (count, rows, cols) for the first messages of a game with nothing shared."""
-    message, gun = np.indices((count, config.layout.cells)).reshape(2, -1)
-    bits = to_bits(message, config.comms_size)
-    shots, _ = Examiner(policy, config, 0).answers(config.schedule.turns[-1:], gun=gun, comm=bits)
-    return shots.reshape(count, *config.layout.shape)
+    guns = np.arange(config.layout.cells)
+    (shots,) = replies(Examiner(policy, config, 0), guns, np.arange(count))
+    return np.reshape(shots.T, (count, *config.layout.shape))
 
 
 def save_code_picture(
@@ -59,7 +57,7 @@ def save_code_picture(
     if config.question_size and 2**config.comms_size <= MOST_CODEWORDS:
         # The picture shows Bob alone, so one field will do, however large the game is.
         field = np.zeros((1, config.layout.cells), np.uint8)
-        tables = DialogueProtocol.ask(Examiner(policy, config, 0), field)
+        tables = tables_of(Examiner(policy, config, 0), field)
         figure = DialogueProtocol(config, tables).plot()
     elif information is None:
         return False

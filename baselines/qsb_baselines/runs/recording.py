@@ -20,7 +20,7 @@ from qsb_baselines.runs.stamps import damage_named, sole_use
 from qsb_baselines.runs.training import OnPoint, Training, isolated
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.protocols.tabulate import as_protocol
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 _LIBRARIES = "qsb-pettingzoo numpy numba torch stable-baselines3 supersuit pettingzoo gymnasium"
 

@@ -13,8 +13,8 @@ from safetensors import SafetensorError
 
 from qsb_baselines.runs import upgrade
 from qsb_baselines.runs.job import Table
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.files import remove_drafts
-from qsb_pettingzoo.support.refusals import BadValueError
 
 FORMAT = 3
 _DAMAGE = (

@@ -16,11 +16,10 @@ from qsb_baselines.runs.recording import Recording, load_policy, resumed, settin
 from qsb_baselines.runs.training import Training, progress
 from qsb_pettingzoo import tasks
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
-from qsb_pettingzoo.game.keywords import GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.settings.flags import game_flags, task_name
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
 
 
 @dataclass(frozen=True, eq=False)

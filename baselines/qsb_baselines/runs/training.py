@@ -20,7 +20,7 @@ from qsb_baselines.runs.job import Table, as_stored
 from qsb_pettingzoo import GameConfig, evaluate
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.score import quick_score
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.terminal import progress_bar
 
 OnPoint = Callable[["Training"], object]

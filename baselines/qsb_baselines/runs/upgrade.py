@@ -11,11 +11,14 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from qsb_baselines.runs.earlier_defaults import LEARNERS, earlier_defaults
 from qsb_baselines.runs.job import Settings, Table, is_users
-from qsb_pettingzoo import tasks
+from qsb_pettingzoo import ALICE, BOB, GameConfig, tasks
+from qsb_pettingzoo.game.arrays import to_bits
 from qsb_pettingzoo.settings.values import plain, plain_keys, spelled, typed
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 
 _OPTION_KEYS = "vec", "learning_rate", "restarts", "pad", "imitate"
 
@@ -91,6 +94,40 @@ def manifest(stored: Table) -> Table:
         seeds = 1 + max(map(int, re.findall(r"-seed(\d+)-", " ".join(stored["runs"]))))
         benchmark |= {"label": None, "seeds": dict.fromkeys(benchmark["tasks"] or tasks(), seeds)}
     return stored | {"labels": {}, "benchmark": benchmark}
+
+
+def arrays(stored: Table, notes: Table, config: GameConfig) -> Table:
+    """The arrays of a weights file. A protocol's tables had a layout for each kind of game."""
+    if notes["format"] > 2 or notes.get("kind") != "protocol":
+        return stored
+    if "bob" in stored:
+        hers = np.split(stored["alice"].swapaxes(0, 1), 2 ** np.arange(1, config.comms_size) - 1)
+        his = [stored["bob"].swapaxes(0, 1)]
+    elif "questions" in stored:
+        hers = [stored["sent"].swapaxes(0, 1)]
+        his = [stored["questions"][None], stored["shots"].T[..., None]]
+    else:
+        hers = _by_round(stored["alice_settings"], stored["sent"], ALICE, config)
+        his = _by_round(stored["bob_settings"], stored["shots"], BOB, config)
+    tables = {"fields": stored["fields"]} if "fields" in stored else {}
+    for agent, moves in ((ALICE, hers), (BOB, his)):
+        tables |= {f"{agent} {number}": table for number, table in enumerate(moves)}
+    return tables
+
+
+def _by_round(settings: Any, last: Any, agent: str, config: GameConfig) -> list[Any]:
+    """Cut tables whose rows went by Bob's message, then field or gun, then all outcomes."""
+    schedule = config.schedule
+    messages = 2**config.comms_size if agent == BOB else 1
+    tables = []
+    for turn in schedule.turns_of(agent):
+        moves = to_bits(settings[:, turn.boxes], schedule.setting_bits) if turn.boxes else last
+        seen = turn.boxes.start if turn.boxes else schedule.boxes
+        moves = moves.reshape(messages, -1, 2**schedule.boxes, turn.width)[:, :, : 2**seen]
+        # Coins are seen before the message, and other outcomes after it.
+        moves = moves.transpose((0, 2, 1, 3) if schedule.coins else (2, 0, 1, 3))
+        tables.append(moves.reshape(-1, *moves.shape[2:]))
+    return tables
 
 
 def _with_options(table: Table, names: Collection[str]) -> Table:

@@ -29,8 +29,7 @@ from qsb_baselines.sweeps.sweep import FRESH, opened
 from qsb_baselines.sweeps.workers import Workers
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags, task_name
-from qsb_pettingzoo.support.checks import one_of, whole
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, one_of, whole
 from qsb_pettingzoo.theory.tasks import TRACKS
 from qsb_pettingzoo.theory.tasks import tasks as all_tasks
 

@@ -17,8 +17,7 @@ from qsb_baselines.runs.recording import Recording
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
 from qsb_pettingzoo.settings.flags import without_task
 from qsb_pettingzoo.settings.values import field_types, plain_keys, spelled, takes_list, typed
-from qsb_pettingzoo.support.checks import is_list, unknown
-from qsb_pettingzoo.support.refusals import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, is_list, unknown
 
 MAX_JOBS = 100_000
 

@@ -20,7 +20,7 @@ from qsb_baselines.runs.stamps import LaterFormatError, sole_use
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder, run_name
 from qsb_baselines.sweeps.grid import GridSource, Learners, read_grid
 from qsb_baselines.sweeps.workers import Workers
-from qsb_pettingzoo.support.refusals import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.terminal import note, progress_bar
 
 FRESH = "--fresh (fresh=True in Python) to move them to earlier/ and train again"

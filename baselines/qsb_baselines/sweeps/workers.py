@@ -22,9 +22,7 @@ import loky
 
 from qsb_baselines.runs.job import Settings, is_users
 from qsb_baselines.runs.sweep_folder import Files
-from qsb_pettingzoo.support.checks import whole
-from qsb_pettingzoo.support.extras import require_extra
-from qsb_pettingzoo.support.refusals import BadValueError, refusal
+from qsb_pettingzoo.support.checks import BadValueError, refusal, require_extra, whole
 
 Outcome = Files | str  # It is a run's files, or why the run failed.
 Outcomes = Generator[tuple[str, Outcome], None, None]

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.game.bits import Bits, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits
 from qsb_pettingzoo.game.channel import through_channel
-from qsb_pettingzoo.theory.codes import Floats, Integers
 
 ROUNDING = 1e-11  # in cells; far more than any sum here can be off by
 _MAX_DENOMINATOR = 10**6
@@ -29,13 +28,19 @@ class Problem:
     """
 
     def __init__(self, fields: Bits, weights: Floats, bits: int, noise: float) -> None:
-        self.fields, self.weights, self.bits, self.noise = fields, np.array(weights), bits, noise
-        self.numbers, self.cells, self.size = from_bits(fields), fields.shape[1], 2**bits
+        self.fields = fields
+        self.weights = np.array(weights)
+        self.bits = bits
+        self.noise = noise
+        self.numbers = from_bits(fields)
+        self.cells = fields.shape[1]
+        self.size = 2**bits
         self.unit = 0.0 if noise else _common_unit(weights)
 
     def distances(self, words: Integers) -> Bits:
         """On how many cells each field differs from each word, as (F, words)."""
-        fields, short = self.numbers.astype(np.uint16), words.astype(np.uint16)
+        fields = self.numbers.astype(np.uint16)
+        short = words.astype(np.uint16)
         distances = np.empty((len(fields), len(words)), np.uint8)
         for start in range(0, len(fields), _CHUNK):
             part = slice(start, start + _CHUNK)
