@@ -156,6 +156,7 @@ class Match(InPlay):
 
     def position(self) -> tuple[NDArray[np.int_], tuple[int, int]]:
         """Return a copy of the field (rows, cols), and the gun's (row, col)."""
+        self.require_deal()
         field, gun = self.core.provide()
         shape = self.config.layout.shape
         return field.reshape(shape), divmod(int(gun.argmax()), shape[1])

@@ -1,7 +1,6 @@
 """Fields from a list that the user gives, and the list of all that a game can deal."""
 
 import hashlib
-import reprlib
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,6 +11,7 @@ from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_a
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
 from qsb_pettingzoo.support.checks import (
+    BadTypeError,
     BadValueError,
     as_numbers,
     checked_seed,
@@ -153,9 +153,13 @@ def _checked_weights(weights: ArrayLike, count: int) -> Floats:
 
 
 def _numbers(values: ArrayLike, wanted: str) -> NDArray[Any]:
-    if (array := as_numbers(values)) is None:
-        raise BadValueError(f"{wanted}, got {reprlib.repr(values)}")
-    return array
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise BadValueError(f"{wanted}, got rows of unequal length") from None
+    if (numbers := as_numbers(array)) is None:
+        raise BadTypeError(f"{wanted}, got {type(values).__name__} with dtype {array.dtype}")
+    return numbers
 
 
 def _bytes_per_field(cells: int) -> int:

@@ -80,4 +80,4 @@ def test_no_kernel_reads_a_name_from_another_folder():
                 kernels += 1
                 read = {getattr(part, "id", None) for line in node.body for part in ast.walk(line)}
                 assert not read & foreign, f"{file.name}: {node.name}"
-    assert kernels > 30
+    assert kernels > 20

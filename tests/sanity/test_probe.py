@@ -124,11 +124,16 @@ def test_forms_of_an_action_and_the_waiting_agent(one):
         ("bandit", {BOB: "1"}, TypeError, "got '1'"),
         ("bandit", {BOB: None}, TypeError, "got None"),
         ("bandit", [0, 0], TypeError, "dict by agent"),
-        ("bandit", {ALICE: 0}, ValueError, "bob_0 must act"),
+        ("bandit", {ALICE: 0}, ValueError, "bob_0 moves now"),
         ("bandit", {BOB: 0, "bob": 0}, ValueError, "unknown agent 'bob'"),
         ("spaces", {ALICE: [0, 0], BOB: [0, 0]}, TypeError, "must be a dict"),
         ("spaces", {ALICE: {"flat": 0}, BOB: {"flat": 0}}, ValueError, "must have the keys"),
-        ("spaces", {ALICE: {"flat": 0, "image": 2}}, ValueError, "'image' in the action of alice"),
+        (
+            "spaces",
+            {ALICE: {"flat": 0, "image": 2}, BOB: {}},
+            ValueError,
+            "'image' in the action of alice",
+        ),
     ],
 )
 def test_a_bad_action_changes_nothing(name, actions, error, message):
