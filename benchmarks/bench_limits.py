@@ -10,7 +10,7 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo.scenarios import Fleet
 from qsb_pettingzoo.theory.classical import blocks, codes, planner
 from qsb_pettingzoo.theory.classical.library import FILE
-from qsb_pettingzoo.theory.quantum.planner import ceilings
+from qsb_pettingzoo.theory.quantum import ceilings
 from timing import check, finish
 
 CHANCES = [(0.5, 0.0), (0.45, 0.01), (0.3, 0.1)]
