@@ -42,10 +42,17 @@ def runs_in(folder: Path) -> list[pd.DataFrame]:
     return [entry_runs(runs, str(budget)) for (_, budget), runs in groups]
 
 
+def curve_as_text(run: Any) -> str:
+    """A general run's learning curve, as the leaderboard stores it. The others have none."""
+    points = run["curve"] if run["division"] == "general" else []
+    return " ".join(f"{point['games']}:{point['win_rate']:.4f}" for point in points)
+
+
 def store(folders: list[Path], file: Path) -> None:
     """Put the runs of the folders into the leaderboard's file."""
     stored = pd.read_csv(file, keep_default_na=False)
     found = pd.concat(runs for folder in folders for runs in runs_in(folder))
+    found["curve"] = [curve_as_text(run) for run in found.to_dict("records")]
     groups = dict(list(stored.groupby(KEY, sort=False)))
     for key, rows in found[stored.columns].sort_values("seed").groupby(KEY):
         seeds = rows["seed"].tolist()

@@ -16,8 +16,10 @@ from learning import STORED
 from qsb_baselines.learners import BUILT_IN, find_learner
 from qsb_baselines.results import leaderboard, leaderboard_figure, ranking
 from qsb_baselines.results.aggregate import given_parts
+from qsb_baselines.results.frame import given_columns
 from qsb_baselines.runs import recording
 from qsb_baselines.sweeps.benchmark import Entrant, rank_folders
+from qsb_pettingzoo.theory.tasks import TRACKS
 
 ROOT = Path(__file__).parents[2]
 GAMES = {"full": 2**22, "small": 2**16}
@@ -34,7 +36,7 @@ def scripted(config, seed, steps, *, extra: int = 0, broken: bool = False):
     yield steps + extra, qsb.strategy("majority", config=config)
 
 scripted.learns_from, scripted.prior, scripted.plays = "rewards", "majority", "classical"
-scripted.label, scripted.coupling = "Vote", "none"
+scripted.label, scripted.coupling, scripted.division = "Vote", "none", "shaped"
 """
 TINY = "1x4-2bit-2pairs"  # the task with the fewest fields, whose runs are scored at once
 
@@ -47,14 +49,16 @@ def no_pictures(monkeypatch, in_this_process, command):
         pass
 
     monkeypatch.setattr(recording, "save_curve", skip)
-    monkeypatch.setattr("qsb_baselines.results.leaderboard.save_leaderboard", skip)
+    monkeypatch.setattr(leaderboard, "save_leaderboard", skip)
+    monkeypatch.setattr(leaderboard, "save_track_curves", skip)
 
 
-def runs_of(learner, scores, games=2**22, learns_from="rewards"):
+def runs_of(learner, scores, games=2**22, learns_from="rewards", division="general"):
     """Runs with these scores, by task."""
     return pd.DataFrame(
         {"learner": learner, "label": learner.title(), "stored": False, "folder": "", "version": 1}
         | {"learns_from": learns_from, "coupling": "none", "counted": True}
+        | {"division": division, "curve": []}
         | {"prior": "", "bob": "", "teacher": "", "scripted": False, "restarts": 1}
         | {"task": name, "games": games, "seed": seed, "exact": True, "complete": True}
         | {"untrained": task.floor, "win_rate": task.floor + score * (task.reference - task.floor)}
@@ -101,6 +105,74 @@ def test_ranks_and_the_reasons_for_none():
     ends = second[["mean_low", "mean_high"]].tolist()
     assert ends == pytest.approx([0.525 - margin, 0.525 + margin])
     assert found.loc["first", ["mean_low", "mean_high"]].tolist() == pytest.approx([0.9, 0.9])
+
+
+def test_each_division_is_ranked_by_itself_and_a_wired_entry_not_at_all():
+    names = ["4x4-ask1"]
+    scores = {"general": 0.3, "shaped": 1.0, "wired": 1.0, "unstated": 1.0}
+    runs = [runs_of(name, {names[0]: [at] * 5}, division=name) for name, at in scores.items()]
+    runs.append(runs_of("weak", {names[0]: [0.5] * 5}, division="shaped"))
+    (track,) = ranking.rank(pd.concat(runs[::-1]), names, "full")
+    assert [(e.row["learner"], e.row["rank"], e.row["note"]) for e in track.entries] == [
+        ("general", 1, ""),
+        ("shaped", 1, ""),
+        ("weak", 2, ""),
+        ("unstated", None, "states no division"),
+        ("wired", None, "wired"),
+    ]
+    assert track.open_tasks == {"general": names, "shaped": []}
+    bold = re.findall(r"\\textit{(\w+)}.*textbf{(.*?)}", leaderboard.scores_table(track))
+    assert bold == [("General", "0.300"), ("Shaped", "1.000")]
+
+
+@pytest.mark.parametrize(
+    ("algo", "options", "task", "division"),
+    [
+        ("ippo", {}, "4x4-1bit", "shaped"),
+        ("ippo", {"bob": "plain"}, "4x4-ask1", "general"),
+        ("ippo", {"bob": "plain"}, "2x2-boxes", "shaped"),
+        ("mappo", {"bob": "plain"}, "4x4-1bit", "general"),
+        ("mappo", {"bob": "plain", "critic_inputs": "crossed"}, "4x4-1bit", "shaped"),
+        ("ppo", {}, "4x4-1bit", "shaped"),  # Its Bob is plain here, but not on the whole track.
+        ("ppo", {"bob": "plain"}, "4x4-2bit", "general"),
+        ("dqn", {}, "4x4-1bit", "general"),
+        ("dqn", {"imitate": "majority"}, "4x4-1bit", "wired"),
+        ("reinforce", {}, "4x4-1bit", "shaped"),
+        ("reinforce", {}, "2x2-boxes", "wired"),  # It is given the pad.
+        ("born", {}, "4x4-1pair", "shaped"),
+        ("seesaw", {}, "4x4-1bit", "wired"),
+    ],
+)
+def test_the_division_of_a_built_in_learner(algo, options, task, division):
+    learner = find_learner(algo)
+    notes = Entrant(learner, options, "full").job(task, options).notes()
+    declared = {"algo": algo, "prior": None, "learns_from": learner.learns_from}
+    assert given_columns(notes | declared)["division"] == division
+
+
+@pytest.mark.parametrize("budget", GAMES)
+@pytest.mark.parametrize("algo", ["ippo", "mappo", "gumbel", "dru", "ppo", "dqn"])
+def test_a_general_learner_has_one_setting_for_a_whole_track(algo, budget):
+    entrant = Entrant(find_learner(algo), {"bob": "plain"}, budget)
+    for track in {*TRACKS} - {"boxes", "qubits"}:
+        played = filter(entrant.can_play, qsb.tasks(track))
+        options = [entrant.job(task, entrant.options).options for task in played]
+        # SB3's rollout is a number of whole games, and the talks of a track may differ in length.
+        assert len({repr(each | {"rollout": 0}) for each in options}) <= 1, track
+
+
+def test_the_curves_of_a_track_are_mean_scores_over_seeds_and_tasks(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(leaderboard_figure, "save_for_print", lambda one, *_: drawn.append(one))
+    (entry,) = (track := uneven_track()).entries
+    entry.runs["curve"] = [
+        [{"games": 0, "win_rate": run.untrained}, {"games": 2**22, "win_rate": run.win_rate}]
+        for run in entry.runs.itertuples()
+    ]
+    leaderboard_figure.save_track_curves(Path(), track)
+    for axes, last in zip(drawn[0].axes, [0.5, 0.2, 0.7, 0.6], strict=True):
+        games, scores = axes.lines[0].get_data()
+        assert scores == pytest.approx(last * games / 2**22)
 
 
 def test_a_failed_task_that_the_iqm_hides_costs_the_first_rank():
@@ -197,12 +269,14 @@ def test_every_table_marks_a_trial_with_its_numbers(capsys):
         ([1] * 5, {"learns_from": "model"}, False),
         ([1] * 5, {"learns_from": "unstated"}, False),
         ([1] * 5, {"untrained": 0.7332}, False),
+        ([1] * 5, {"division": "wired"}, False),
+        ([1] * 5, {"division": "unstated"}, False),
     ],
 )
 def test_only_a_fit_entry_closes_a_task(scores, changes, closed):
     names, runs = ["4x4-4bit"], runs_of("mine", {"4x4-4bit": scores}).assign(**changes)
     (track,) = ranking.rank(runs, names, "full")
-    assert track.open_tasks == ([] if closed else names)
+    assert track.open_tasks == {"general": [] if closed else names, "shaped": names}
 
 
 def test_a_prior_is_never_read_as_anything_else():
@@ -285,7 +359,7 @@ def playing(played, claimed):
             env.step(np.zeros(played, int))
         yield claimed, policy
 
-    learner.learns_from = "rewards"
+    learner.learns_from, learner.division = "rewards", "general"
     return learner
 
 
@@ -314,7 +388,7 @@ def test_a_learner_that_only_yields_the_best_code_closes_no_task():
     def copycat(config, seed, steps):
         yield 0, qsb.strategy("best_classical", config=config)
 
-    copycat.learns_from = "rewards"
+    copycat.learns_from, copycat.division = "rewards", "general"
     qb.benchmark(copycat, "b", "4x4-4bit")
     (entry,) = [
         entry for entry in rank_folders(["b"], "full")[0].entries if not entry.row["stored"]
@@ -339,7 +413,9 @@ def test_a_users_learner_gets_a_row_a_figure_and_a_table(command):
     assert (mine["given"], mine["games"], mine["note"]) == ("prior: majority", 2**22, "")
     assert (mine["learner"], mine["label"], mine["coupling"]) == ("scripted", "Vote", "none")
     assert shown["trial"] == {"classical": "2 of 7 tasks; Vote has 2 of 5 seeds"}
-    others = [row["mean"] for row in shown["leaderboard"] if row["rank"]]
+    others = [
+        row["mean"] for row in shown["leaderboard"] if row["rank"] and row["division"] == "shaped"
+    ]
     assert mine["rank"] == 1 + sum(mean > mine["mean"] for mean in others)
     endings = {path.suffix for path in Path("b/report").glob("leaderboard.*")}
     assert endings == {".csv", ".md", ".png", ".pdf", ".svg"}
@@ -417,7 +493,7 @@ def test_a_failed_run_costs_the_rank_on_its_own_track_and_cannot_be_dropped():
             raise KeyError("broken")
         yield 0, qsb.strategy("majority", config=config)
 
-    learner.learns_from = "rewards"
+    learner.learns_from, learner.division = "rewards", "general"
     for seeds in (2, 1):
         found = qb.benchmark(learner, "b", ["2x2-boxes", TINY], seeds, resume=True)
         notes = found.query("not stored").set_index("track")["note"].to_dict()
@@ -436,7 +512,11 @@ def test_a_sweep_does_not_pass_as_a_benchmark():
 @pytest.mark.parametrize(
     ("name", "budget", "row"),
     [
-        ("benchmark", "small", ["Vote, last = best_quantum", 2, "", pytest.approx(1)]),
+        (
+            "benchmark",
+            "small",
+            ["Vote, last = best_quantum", 2, "states no division", pytest.approx(1)],
+        ),
         (
             "benchmark-without-budget",
             "full",

@@ -131,7 +131,7 @@ def _as_json(tracks: list["Track"], budget: str) -> dict[str, object]:
         "budget": budget,
         "trial": {track.name: track.trial for track in tracks if track.trial},
         "leaderboard": [entry.row | {"by_task": entry.means} for entry in entries],
-        "open": [task for track in tracks for task in track.open_tasks],
+        "open": {track.name: track.open_tasks for track in tracks},
     }
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from qsb_baselines.learners.frame import Team
 from qsb_baselines.learners.heads import Categorical, Gaussian
-from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Values, Weight
+from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Values, Weight, general
 from qsb_pettingzoo import BOB, GameConfig
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.turns import AGENTS, Turn
@@ -27,7 +27,8 @@ class ActorOptions(Options):
     bob: Literal["per_cell", "plain"] = "per_cell"
     """With per_cell, Bob's network reads the message and has outputs for each cell, among which
     the gun chooses; any question chooses among Alice's outputs likewise. With plain, the gun and
-    the question are inputs like the others."""
+    the question are inputs like the others, and if nothing is shared the defaults are one setting
+    for a whole track, in place of those that are named here."""
     hidden: tuple[Count, ...]
     """The units in each hidden layer of a player's network, or [] for no hidden layer. The default
     is [], but 32 for dru and 64 with a plain Bob."""
@@ -38,6 +39,9 @@ class ActorOptions(Options):
     """The fresh games in each update. The default is 2,048, or 4,096 for ippo and mappo."""
     initial_gain: Weight = 0.1
     """The first weights of the output layers are multiplied by this."""
+    loudness: Weight = 0.0
+    """Each one-hot among the inputs is centred on zero and multiplied by this. With 0 it stays as
+    it is."""
 
 
 @dataclass(frozen=True)
@@ -119,9 +123,16 @@ class Actors(Team):
         bob: str,
         symbol_bits: int,
         gain: float = 1.0,
+        loudness: float = 0.0,
     ) -> None:
         super().__init__()
-        self.arguments = {"hidden": hidden, "bob": bob, "symbol_bits": symbol_bits}
+        self.arguments = {
+            "hidden": hidden,
+            "bob": bob,
+            "symbol_bits": symbol_bits,
+            "loudness": loudness,
+        }
+        self._loudness = loudness
         self.symbol_bits = symbol_bits
         self._config = config
         self._per_cell = bob == "per_cell"
@@ -154,12 +165,12 @@ class Actors(Team):
         parts = [2 * seen[name] - 1 for name in ("field", "settings", "outcomes") if name in seen]
         if agent in self._readers:
             message = self.message.one_hots(seen["comm"]) if message is None else message
-            parts.append(message.flatten(0, 1))
+            parts.append(self._scaled(message).flatten(0, 1))
         if not self._per_cell:
             if "question" in seen:
-                parts.append(self._question.one_hots(seen["question"])[0])
+                parts.append(self._scaled(self._question.one_hots(seen["question"])[0]))
             if agent == BOB:
-                parts.append(seen["gun"])
+                parts.append(self._scaled(seen["gun"]))
         elif agent == BOB:
             cells = torch.arange(len(seen["gun"])).to(observations)
             return Inputs(torch.cat(parts), (cells @ seen["gun"]).long(), len(cells))
@@ -176,6 +187,12 @@ class Actors(Team):
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         head = self.heads[turn]
         return head.moves(head.mode(self.outputs(turn, self.inputs(turn.agent, observations))))
+
+    def _scaled(self, one_hots: Tensor) -> Tensor:
+        """One-hots (..., K, B) as inputs. Raw ones are faint beside the cells of a field."""
+        if not self._loudness:
+            return one_hots
+        return self._loudness * (one_hots - 1 / one_hots.shape[-2])
 
     def _head(self, turn: Turn) -> Categorical | Gaussian:
         if self._config.qubits:
@@ -206,12 +223,16 @@ def new_actors(
     game = len(schedule.turns) * (2 * bytes_per_game(config) + 16 * (inner + outer))
     remedy = "use a smaller game, batch_size or network"
     fits_memory("training on this game", 32 * weights + options.batch_size * game, remedy)
-    return Actors(config, options.hidden, options.bob, symbol_bits, options.initial_gain)
+    return Actors(
+        config, options.hidden, options.bob, symbol_bits, options.initial_gain, options.loudness
+    )
 
 
-def plain_defaults(given: Values) -> Values:
-    """The hidden layer that a plain Bob needs to use the gun at all, and a rate that suits it."""
-    return {"hidden": (64,), "learning_rate": 0.003} if given.get("bob") == "plain" else {}
+def plain_defaults(name: str, config: GameConfig, given: Values) -> Values:
+    """The hidden layer that a plain Bob needs to use the gun at all, and what was tuned for it."""
+    if given.get("bob") != "plain":
+        return {}
+    return {"hidden": (64,), "learning_rate": 0.003} | general(name, config, given)
 
 
 def fit_budget(config: GameConfig, games: int) -> tuple[int, Values]:

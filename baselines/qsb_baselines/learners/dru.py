@@ -52,7 +52,9 @@ class Dru(StagedLearner):
         refuse_questions(config, self.name)
         if config.shared:
             raise BadValueError("dru has no gradient through boxes or qubits; use ippo or mappo")
-        options = self.Options(**tuned(config) | actors.plain_defaults(given) | given)
+        options = self.Options(
+            **tuned(config) | actors.plain_defaults(self.name, config, given) | given
+        )
         self.set_up(config, options, steps or BUDGET, options.batch_size)
         self.actors = actors.new_actors(config, options, symbol_bits=1)
         self.optimize(nn.ModuleDict({"players": self.actors}))

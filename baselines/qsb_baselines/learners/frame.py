@@ -31,6 +31,7 @@ class Learner(ABC):
     label: ClassVar[str | None]
     learns_from: ClassVar[str]
     coupling: ClassVar[str]
+    division: ClassVar[str | None] = None  # That of a built-in learner follows from its options.
     prior: ClassVar[str | None] = None
     plays: ClassVar[tuple[str, ...]] = TRACKS
     source_hash: ClassVar[str | None] = None

@@ -66,7 +66,9 @@ class Gumbel(StagedLearner):
             raise BadValueError(
                 "gumbel learns from cells, so it would ignore reward_model; use dru"
             )
-        options = self.Options(**tuned(config) | actors.plain_defaults(given) | given)
+        options = self.Options(
+            **tuned(config) | actors.plain_defaults(self.name, config, given) | given
+        )
         self.set_up(config, options, steps or BUDGET, options.batch_size)
         self.actors = actors.new_actors(config, options, options.symbol_bits)
         self.optimize(nn.ModuleDict({"players": self.actors}))

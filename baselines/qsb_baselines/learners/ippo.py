@@ -85,7 +85,9 @@ class Ippo(StagedLearner):
     fit_budget = staticmethod(actors.fit_budget)
 
     def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
-        options = self.Options(**tuned(config) | actors.plain_defaults(given) | given)
+        options = self.Options(
+            **tuned(config) | actors.plain_defaults(self.name, config, given) | given
+        )
         if not config.qubits:
             options.reset("log_std_init")
         if options.batch_size < 2 * options.minibatches:

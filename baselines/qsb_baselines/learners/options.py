@@ -1,8 +1,12 @@
 """What every built-in learner's options have in common."""
 
+import tomllib
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from qsb_pettingzoo import GameConfig
 
 Count = Annotated[int, Field(ge=1, le=2**62)]
 BatchSize = Annotated[Count, Field(ge=2)]
@@ -13,7 +17,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 LogStd = Annotated[float, Field(ge=-10, le=10)]
 
-Values = dict[str, Any]  # some options, by name
+Values = dict[str, Any]  # It holds some options by name.
+
+_GENERAL = tomllib.loads(Path(__file__).with_name("general.toml").read_text())
 
 
 class Options(BaseModel):
@@ -31,3 +37,11 @@ class Options(BaseModel):
         """Put options that have no effect back at their defaults, so that they make no new run."""
         for name in names:
             setattr(self, name, type(self).model_fields[name].default)
+
+
+def general(name: str, config: GameConfig, given: Values) -> Values:
+    """What a table of general.toml sets for this game, if a plain Bob was asked for."""
+    if given.get("bob") != "plain" or config.shared or name not in _GENERAL:
+        return {}
+    track = {2: "classical", 3: "dialogue"}.get(len(config.schedule.turns), "interactive")
+    return dict(_GENERAL[name]["all"] | _GENERAL[name].get(track, {}))

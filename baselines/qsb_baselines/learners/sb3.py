@@ -29,6 +29,7 @@ from qsb_baselines.learners.options import (
     Share,
     Values,
     Weight,
+    general,
 )
 from qsb_baselines.learners.sb3_teams import MeasuringTeam, MlpTeam
 from qsb_pettingzoo import GameConfig
@@ -128,7 +129,7 @@ class Sb3Learner(StagedLearner):
     _rows_and_rollout: ClassVar[dict[str, tuple[int, int]]]
 
     def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
-        options = self.Options(**self.resolve(config, given))
+        options = self.Options(**self.resolve(config, general(self.name, config, given) | given))
         self._teacher = teacher(options.imitate, config) if options.imitate else None
         self._per_bit = getattr(options, "per_bit", None) is True
         self.unit = "steps" if options.vec == "native" else "agent steps"

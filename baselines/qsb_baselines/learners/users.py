@@ -40,6 +40,7 @@ Function = Callable[..., Iterator[tuple[int, Policy]]]
 _FORM = "def my_learner(config, seed, steps, *, option=1.0), which yields (games so far, policy)"
 _REQUIRED = "(required)"  # This stands as the default of an option that has none.
 _CHOICES = {
+    "division": ("general", "shaped", "wired"),
     "learns_from": ("rewards", "labels", "model"),
     "coupling": ("none", "weights", "critic", "gradients"),
 }

@@ -12,6 +12,9 @@ from scipy import stats
 
 from qsb_baselines.results.frame import given_columns, plain_text
 
+DIVISIONS = "general", "shaped", "wired", "unstated"  # Each says less for learning than the last.
+RANKED = DIVISIONS[:2]
+
 Row = dict[str, Any]
 Interval = tuple[float, float] | tuple[None, None]
 
@@ -25,6 +28,7 @@ def summarize(runs: pd.DataFrame, column: str = "win_rate", before: str = "untra
         low, high = np.clip([low, high], 0, 1).tolist()
     declared = {key: ", ".join(runs[key].unique()) for key in ("learns_from", "coupling")}
     return declared | {
+        "division": max(runs["division"], key=DIVISIONS.index),
         "label": runs["label"].iloc[0],
         "version": runs["version"].tolist()[0],
         "given": "; ".join(given_parts(runs)),

@@ -62,20 +62,14 @@ def _save_pages(
 ) -> list[str]:
     """Write STEM, then STEM-2 and so on, in each format."""
     by_game = defaultdict(list)
-    styles: Styles = {}
-    lines = itertools.cycle(itertools.product(("-", "--", ":"), _COLOURS))
-    markers = itertools.cycle("osD^vPX<>")
     for group in groups:
         by_game[group.game(x)].append(group)
-        name = group.method(x)
-        if name not in styles:
-            line, colour = next(lines)
-            styles[name] = dict(ls=line, c=colour, marker=next(markers), ms=4, label=name, zorder=3)
+    styles = styles_for([group.method(x) for group in groups])
     for page in itertools.count():
         shown = list(by_game)[page * _ON_A_PAGE :][:_ON_A_PAGE]
         name = f"{stem}-{page + 1}" if page else stem
         if shown:
-            figure = _panels(shown, x_label)
+            figure = panels(shown, x_label, "win rate")
             for game, axes in zip(shown, figure.axes, strict=True):
                 draw(axes, by_game[game], styles)
             add_legend(figure, list(styles))
@@ -88,7 +82,19 @@ def _save_pages(
     return [f"{stem}.{ending}" for ending in FORMATS]
 
 
-def _panels(titles: list[str], x_label: str) -> Figure:
+def styles_for(names: list[str]) -> Styles:
+    """A line for each of some names, which tells it from the others."""
+    lines = itertools.cycle(itertools.product(("-", "--", ":"), _COLOURS))
+    return {
+        name: dict(ls=line, c=colour, marker=marker, ms=4, label=name, zorder=3)
+        for name, (line, colour), marker in zip(
+            dict.fromkeys(names), lines, itertools.cycle("osD^vPX<>")
+        )
+    }
+
+
+def panels(titles: list[str], x_label: str, y_label: str) -> Figure:
+    """A figure with axes for each title, which share their scales."""
     down = -(-len(titles) // _ACROSS)
     across = -(-len(titles) // down)
     figure = new_figure(max(5.5, 2.8 * across + 0.5), 2.6 * down + 0.4)
@@ -101,7 +107,7 @@ def _panels(titles: list[str], x_label: str) -> Figure:
         if place + across >= len(titles):
             axes.set_xlabel(x_label, visible=True)
             axes.tick_params(labelbottom=True)
-    figure.supylabel("win rate")
+    figure.supylabel(y_label)
     return figure
 
 

@@ -91,20 +91,30 @@ def run_frame(runs: Mapping[str, StoredRun], labels: Mapping[str, str | None]) -
 
 
 def given_columns(result: Mapping[str, Any]) -> dict[str, Any]:
-    """What helps a run's learner, besides what it learns from."""
+    """What helps a run's learner, besides what it learns from, and the division that follows."""
     options = result["options"]
     if is_users(result["algo"]):  # Only these two surely mean what ours do.
         options = {name: options.get(name) for name in ("imitate", "restarts")}
     prior = options.get("prior", "none")
     bob = options.get("bob", "plain")
     restarts = options.get("restarts")
-    return {
+    given = {
         "prior": result["prior"] or ("" if prior == "none" else prior),
         "bob": "" if bob == "plain" else bob,
         "teacher": str(options.get("imitate") or ""),
         "scripted": bool(options.get("scripted")),
         "restarts": restarts if isinstance(restarts, int) else 1,
     }
+    if is_users(result["algo"]):
+        return given | {"division": result["division"] or "unstated"}
+    if given["teacher"] or prior != "none" or result["learns_from"] == "model":
+        return given | {"division": "wired"}
+    asked = result["settings"]
+    # Defaults depend on the game if something is shared, or if ppo may choose its own Bob.
+    chooses = result["algo"] == "ppo" and "bob" not in asked.get("options", {})
+    by_game = chooses or asked["boxes"] or asked.get("pairs")
+    is_shaped = options.get("bob") != "plain" or options.get("critic_inputs") == "crossed"
+    return given | {"division": "shaped" if is_shaped or by_game else "general"}
 
 
 def plain_text(value: Value) -> Value | str:

@@ -15,7 +15,7 @@ _METHOD = ["version", "learns_from", "given"]
 _RUN = (
     "seed win_rate low high exact mean_reward steps_run unit seconds untrained games label".split()
 )
-_SUMMARY = "seeds iqm low high untrained games steps_run unit exact label".split()
+_SUMMARY = "seeds iqm low high untrained games steps_run unit exact label division".split()
 _LIMITS = """no_message majority classical_best classical_bound quantum_best quantum_bound
     information_causality ceiling no_question""".split()
 # An option with one of these names gets the column options.NAME.

@@ -3,7 +3,8 @@
 import textwrap
 from pathlib import Path
 
-from qsb_baselines.results.leaderboard_figure import save_leaderboard
+from qsb_baselines.results.aggregate import RANKED
+from qsb_baselines.results.leaderboard_figure import save_leaderboard, save_track_curves
 from qsb_baselines.results.ranking import Entry, Track, has_advantage
 from qsb_baselines.results.tables import (
     as_csv,
@@ -46,12 +47,15 @@ def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
     for name, text in files.items():
         write_file(folder / name, text)
     save_leaderboard(folder, for_paper)
+    for track in for_paper:
+        save_track_curves(folder, track)
 
 
 def overall(track: Track) -> Columns:
     """The columns of the standings."""
     rows = [entry.row for entry in track.entries]
     columns = {
+        "division": [row["division"] for row in rows],
         "learns from": [row["learns_from"] for row in rows],
         "coupling": [row["coupling"] for row in rows],
         "untrained": [number(row["untrained"], 2) for row in rows],
@@ -66,9 +70,10 @@ def overall(track: Track) -> Columns:
 
 def by_task(track: Track) -> Columns:
     """The columns of the mean scores on each task."""
-    return {
-        task: [number(entry.means.get(task)) for entry in track.entries] for task in track.tasks
-    }
+    columns = {"division": [entry.row["division"] for entry in track.entries]}
+    for task in track.tasks:
+        columns[task] = [number(entry.means.get(task)) for entry in track.entries]
+    return columns
 
 
 def print_track(track: Track) -> None:
@@ -81,7 +86,7 @@ def print_track(track: Track) -> None:
         print_table(
             textwrap.fill(f"{heading} {track.notice}", 100),
             [words.replace("-", "\n").replace(" ", "\n") for words in head],
-            [[textwrap.fill(cell, 22) for cell in row] for row in rows],
+            [[textwrap.fill(cell, 20) for cell in row] for row in rows],
         )
     for text, letter in track.letters.items():
         print(textwrap.fill(f"{letter}: {text}", 100, subsequent_indent="   "))
@@ -114,8 +119,11 @@ def as_text(track: Track, columns: Columns) -> list[list[str]]:
 
 
 def open_tasks(track: Track) -> str:
-    """A sentence that lists the tasks that no entry closes."""
-    return f"Open tasks: {', '.join(track.open_tasks) or 'none'}."
+    """Sentences that list the tasks that no entry of a division closes."""
+    return " ".join(
+        f"Open in the {division} division: {', '.join(tasks) or 'none'}."
+        for division, tasks in track.open_tasks.items()
+    )
 
 
 def compact_table(track: Track) -> str:
@@ -133,7 +141,7 @@ def _paper_table(track: Track, kind: str, words: str, columns: Columns) -> str:
     seeds = ", ".join(map(str, sorted({entry.row["seeds"] for entry in entries})))
     caption = (
         f"The QSeaBattle benchmark, version 1. {track.title}; seeds a task: {seeds}. {track.scale} "
-        f"{words} The best of the ranked methods is in bold."
+        f"{words} The best of each division is in bold."
     )
     if len({entry.row["stored"] for entry in entries}) > 1:
         caption += " We ran the methods in italics; the others are published with the benchmark."
@@ -146,21 +154,26 @@ def _paper_table(track: Track, kind: str, words: str, columns: Columns) -> str:
     for heading, cells in columns.items():
         lines = map(escaped, heading.replace("-", " ").split())
         head.append(r"\shortstack{" + r"\\".join(lines) + "}")
-        best = None
-        if heading in ("mean", "worst task", "advantage", *track.tasks):
-            ranked = (cell for entry, cell in zip(entries, cells, strict=True) if entry.is_ranked)
-            best = max(ranked, key=float, default=None)
+        is_score = heading in ("mean", "worst task", "advantage", *track.tasks)
         for entry, row, cell in zip(entries, rows, cells, strict=True):
+            rivals = [
+                at for e, at in zip(entries, cells, strict=True) if e.section == entry.section
+            ]
             text = escaped(cell).replace("{-}", "$-$")
-            row.append(rf"\textbf{{{text}}}" if entry.is_ranked and cell == best else text)
-    count = sum(entry.is_ranked for entry in entries)
+            if is_score and entry.is_ranked and cell == max(rivals, key=float):
+                text = rf"\textbf{{{text}}}"
+            row.append(text)
+    sections = [
+        [row for entry, row in zip(entries, rows, strict=True) if entry.section == section]
+        for section in (*RANKED, None)
+    ]
     notes = [
         rf"\textsuperscript{{{letter}}}{escaped(text[0].upper() + text[1:].rstrip('.'))}."
         for text, letter in track.letters.items()
     ]
     # Tables of both budgets can stand in one paper.
     label = f"{kind}-{track.name}-{track.budget}".removesuffix("-full")
-    return as_latex(caption, label, head, [rows[:count], rows[count:]], notes)
+    return as_latex(caption, label, head, sections, notes)
 
 
 def _method(track: Track, entry: Entry) -> str:

@@ -1,16 +1,19 @@
-"""The leaderboard as a figure, with a panel for each track."""
+"""The leaderboard as a figure with a panel for each track, and each track's learning curves."""
 
 import textwrap
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
 
 from qsb_baselines.results.aggregate import Row
-from qsb_baselines.results.charts import STYLE, add_legend
+from qsb_baselines.results.charts import STYLE, add_legend, panels, styles_for
 from qsb_baselines.results.ranking import Track, classical_score, has_advantage
 from qsb_baselines.results.tables import interval, number
+from qsb_pettingzoo import tasks
 from qsb_pettingzoo.support.figures import new_figure, save_for_print
 
 _YOURS = "#d55e00"
@@ -36,12 +39,38 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
         for t, text in zip(tracks, notes, strict=True)
     ]
     figure = new_figure(7, sum(inches))
-    panels = figure.subfigures(len(tracks), height_ratios=inches, squeeze=False)
-    for track, text, panel in zip(tracks, notes, panels.flat, strict=True):
+    parts = figure.subfigures(len(tracks), height_ratios=inches, squeeze=False)
+    for track, text, panel in zip(tracks, notes, parts.flat, strict=True):
         _draw_track(panel.subplots(), track)
         panel.supxlabel(text, x=0.015, ha="left", size=7, color="0.25")
     add_legend(figure, [_MEAN])
     save_for_print(figure, folder, "leaderboard")
+
+
+@matplotlib.rc_context(STYLE)
+def save_track_curves(folder: Path, track: Track) -> None:
+    """Write curves-TRACK in each format: the mean scores of the entries that have curves."""
+    entries = [entry for entry in track.entries if all(entry.runs["curve"])]
+    if not entries:
+        return
+    titles = [f"{track.title} {track.notice}".strip(), *track.tasks]
+    figure = panels(titles, "games", "mean score")
+    styles = styles_for([entry.row["label"] for entry in entries])
+    for entry in entries:
+        width = 1 if entry.row["stored"] else 2.5
+        style: Row = styles[entry.row["label"]] | {"markevery": [-1], "lw": width}
+        games = np.linspace(0, entry.row["games"], 33)
+        means = []
+        for task, own in entry.runs.groupby("task"):
+            curves = map(pd.DataFrame, own["curve"])
+            rates = [np.interp(games, curve.games, curve.win_rate, np.nan) for curve in curves]
+            means.append(tasks()[str(task)].score(np.mean(rates, axis=0)))
+            figure.axes[titles.index(str(task))].plot(games, means[-1], **style)
+        figure.axes[0].plot(games, np.mean(means, axis=0), **style)
+    figure.axes[0].set_ylim(-0.2, 1.05)
+    figure.axes[0].xaxis.set_major_formatter(EngFormatter(sep=""))
+    add_legend(figure, [])
+    save_for_print(figure, folder, f"curves-{track.name}")
 
 
 def _draw_track(axes: Axes, track: Track) -> None:
@@ -62,8 +91,10 @@ def _draw_track(axes: Axes, track: Track) -> None:
         if row["mean_low"] is not None:
             axes.hlines(place, max(row["mean_low"], left), row["mean_high"], colour, lw=2.2)
             words += f" ({interval(row['mean_low'], row['mean_high'])})"
-        words += f"  {row['learns_from']}"
+        words += f"  {row['division']}"
         axes.text(1.015, place, words, transform=axes.get_yaxis_transform(), va="center")
+        if place and entry.section != track.entries[place - 1].section:
+            axes.axhline(place - 0.5, c="0.15", lw=0.6)
         names.append(textwrap.fill(track.marked_name(entry), 30))
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
@@ -78,7 +109,7 @@ def _draw_track(axes: Axes, track: Track) -> None:
 
 
 def _footnotes(track: Track) -> str:
-    sentences = [track.scale, "Beside each score stands what the method learns from."]
+    sentences = [track.scale, "Each division is ranked by itself."]
     if not all(entry.row["stored"] for entry in track.entries):
         sentences.append("We ran the methods in orange.")
     # The space after a letter does not break.

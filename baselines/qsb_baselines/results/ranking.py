@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qsb_baselines.results.aggregate import (
+    RANKED,
     Row,
     given_parts,
     in_words,
@@ -25,9 +26,10 @@ BUDGETS = {"full": BUDGET, "small": 2**16}  # These are games in a run.
 SEEDS = 5
 TOLERANCE = 0.01  # A run may go this far over its budget, to finish a batch.
 _COLUMNS = """track rank learner stored version learns_from given games seeds untrained iqm low high
-    note mean mean_low mean_high worst_task advantage coupling counted label budget trial""".split()
+    note mean mean_low mean_high worst_task advantage coupling counted label budget trial
+    division""".split()
 _TASK_COLUMNS = """learner stored version learns_from given games label coupling counted task iqm
-    low high untrained score exact mean_score budget trial""".split()
+    low high untrained score exact mean_score budget trial division""".split()
 # To close a task, a ranked learner needs the first IQM score on it, from under the second.
 _SOLVED = 0.99
 _UNTRAINED = 0.5
@@ -40,6 +42,7 @@ class Entry:
         means: By task, its mean score over the seeds.
         row: Its row of leaderboard.csv.
         broken: The benchmark's rules that keep it from a rank.
+        section: The division in which it is ranked, or None.
         too_few: Its numbers of tasks and of seeds, where they make it a trial.
     """
 
@@ -61,12 +64,15 @@ class Entry:
             "knows the model": self.is_reference,
             "does not state what it learns from": row["learns_from"]
             not in ("rewards", "labels", "model"),
+            "wired": row["division"] == "wired" and not self.is_reference,
+            "states no division": row["division"] == "unstated",
             "over the budget": not (self.is_reference or is_within(row["games"], budget)),
             f"{len(self.means)} of {len(judged)} tasks": len(self.means) < len(judged),
             "runs are missing": not runs["complete"].all(),
         }
         self.broken = [words for words, is_broken in rules.items() if is_broken]
         self.is_ranked = not self.broken
+        self.section = row["division"] if self.is_ranked else None
         # A stored learner that cannot play some task is not on trial.
         played = len(judged if row["stored"] else self.means)
         counts = (played, len(tasks(track)), "tasks"), (row["seeds"], SEEDS, "seeds")
@@ -106,7 +112,8 @@ class Track:
     """The entries on some or all of a track's tasks.
 
     Attributes:
-        entries: The ranked ones from the best down, those that break a rule, and the references.
+        entries: Each division's ranked ones from the best down, the others, and the references.
+        open_tasks: By ranked division, the tasks that none of its entries closes.
         letters: Each remark on an entry stands once, under its letter.
         trial: What makes these standings a trial, with the numbers; or else nothing.
         title, notice, scale: Sentences on the track, on its being a trial, and on its scores.
@@ -116,13 +123,14 @@ class Track:
         self.name = name
         self.tasks = judged
         self.budget = budget
-        self.entries = sorted(
-            entries, key=lambda each: (not each.is_ranked, each.is_reference, -each.row["mean"])
-        )
-        ranked = [entry.row for entry in entries if entry.is_ranked]
-        for row in ranked:
-            row["rank"] = 1 + sum(1 for other in ranked if other["mean"] > row["mean"] + 1e-9)
-        self.open_tasks = [task for task in judged if not any(e.closes(task) for e in entries)]
+        self.entries = sorted(entries, key=_place)
+        self.open_tasks = {}
+        for division in RANKED:
+            ranked = [entry for entry in entries if entry.section == division]
+            for entry in ranked:
+                better = [e for e in ranked if e.row["mean"] > entry.row["mean"] + 1e-9]
+                entry.row["rank"] = 1 + len(better)
+            self.open_tasks[division] = [t for t in judged if not any(e.closes(t) for e in ranked)]
         remarks = dict.fromkeys(text for entry in self.entries for text in entry.remarks)
         self.letters = {
             text: string.ascii_lowercase[place % 26] * (1 + place // 26)
@@ -137,7 +145,7 @@ class Track:
         self.trial = "; ".join(parts)
         self.title = f"{name.capitalize()} track, {BUDGETS[budget]:,} games a run"
         self.notice = f"Trial, not a benchmark result: {self.trial}." if parts else ""
-        silence = "the question" if name == "dialogue" else "a message"
+        silence = "a question" if name in ("dialogue", "interactive") else "a message"
         self.scale = f"A score of 0 is the best play without {silence}, and 1 is the best known."
 
     def marks(self, entry: Entry) -> str:
@@ -177,8 +185,15 @@ def standings(tracks: list[Track]) -> pd.DataFrame:
 def stored_runs(budget: str) -> pd.DataFrame:
     """The runs that ship with the package, for `rank`. The references stand at both budgets."""
     runs = pd.read_csv(STORED, keep_default_na=False)
+    runs["curve"] = runs["curve"].map(_read_curve)
     shown = runs[(runs["budget"] == budget) | (runs["learns_from"] == "model")]
     return shown.assign(stored=True, folder="", complete=True)
+
+
+def _read_curve(text: str) -> list[Row]:
+    """A stored curve is words like 4096:0.5123, for the games so far and the win rate."""
+    points = (word.split(":") for word in text.split())
+    return [{"games": int(games), "win_rate": float(rate)} for games, rate in points]
 
 
 def is_within(games: int, budget: str) -> bool:
@@ -196,6 +211,10 @@ def classical_score(name: str) -> float:
     task = tasks()[name]
     unshared = GameConfig(config=task.config, shared=None)
     return float(task.score(known_limits(unshared).classical_best))
+
+
+def _place(entry: Entry) -> tuple[int, bool, float]:
+    return (*RANKED, None).index(entry.section), entry.is_reference, -entry.row["mean"]
 
 
 def _summary(runs: pd.DataFrame, column: str, before: str) -> Row:

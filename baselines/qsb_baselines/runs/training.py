@@ -73,7 +73,7 @@ class Training:
                 )
             score = _uncounted(evaluate, learner.policy(), seed=self._seed(_SCORE))
         last = self.metrics[-1]
-        declared = "label", "learns_from", "coupling", "prior", "source_hash", "unit"
+        declared = "label", "learns_from", "coupling", "division", "prior", "source_hash", "unit"
         return score_notes(score) | {
             "algo": learner.name,
             **{name: getattr(learner, name) for name in declared},

@@ -62,12 +62,16 @@ def result(stored: Table) -> Table:
     options = dict(asked.get("options", {}))
     if "prior" in options and (not asked["boxes"] or "imitate" in options):
         options["prior"] = "none"
-    lacking = dict.fromkeys(["prior", "label", "games_consumed", "games_counted", "source_hash"])
+    lacking = dict.fromkeys(
+        ["prior", "label", "games_consumed", "games_counted", "source_hash", "division"]
+    )
     lacking |= {"untrained": None, "version": 1, "options": options, "coupling": "unstated"}
     lacking |= {"checksums": {"metrics": None, "weights": None}, "checksum": None}
     steps = asked.get("steps") if is_users(algo) else stored["steps"]
     declared: Table = LEARNERS.get(algo, {}).get("declared", {})
-    return lacking | stored | declared | {"algo": algo, "settings": asked, "planned_steps": steps}
+    stored = lacking | stored
+    stored["options"] |= LEARNERS.get(algo, {}).get("added", {})
+    return stored | declared | {"algo": algo, "settings": asked, "planned_steps": steps}
 
 
 def notes(stored: Table, config: Settings) -> Table:

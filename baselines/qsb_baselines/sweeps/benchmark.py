@@ -10,6 +10,7 @@ import pandas as pd
 
 from qsb_baselines.learners import find_learner
 from qsb_baselines.learners.frame import Learner
+from qsb_baselines.learners.options import general
 from qsb_baselines.learners.users import Function
 from qsb_baselines.results.frame import find_runs, plain_text
 from qsb_baselines.results.leaderboard import write_leaderboard
@@ -27,6 +28,7 @@ from qsb_baselines.runs.recording import Recording
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
 from qsb_baselines.sweeps.sweep import FRESH, opened
 from qsb_baselines.sweeps.workers import Workers
+from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags, task_name
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, one_of, whole
@@ -127,7 +129,7 @@ class Entrant:
                     f"{learner.name} plays only {', '.join(learner.plays)} tasks; to play it, add "
                     f"{track!r} to its plays"
                 )
-            steps, fitted = learner.fit_budget(all_tasks()[task].config, BUDGETS[self.budget])
+            steps, fitted = _fitted(learner, all_tasks()[task].config, self.budget, options)
             settings = Settings(**task_flags(task), steps=steps, options=fitted | options)
             return Recording(learner, settings).job
 
@@ -240,13 +242,23 @@ def entry_runs(runs: pd.DataFrame, budget: str) -> pd.DataFrame:
     )
 
 
+def _fitted(
+    learner: type[Learner], config: GameConfig, budget: str, given: Table
+) -> tuple[int | None, Table]:
+    """The steps and the options that suit a budget."""
+    steps, options = learner.fit_budget(config, BUDGETS[budget])
+    options |= general(f"{learner.name}-{budget}", config, given)
+    return options.pop("steps", steps), options
+
+
 def _chosen_options(jobs: list[Job], budget: str) -> Table:
     """The options that all jobs were given, but for those that only fit a run to the budget."""
     algo = jobs[0].settings.algo
     fitted: list[Table] = [{}]
     if not is_users(algo):
         games = {job.settings.training_game for job in jobs}
-        fitted = [as_stored(find_learner(algo).fit_budget(g, BUDGETS[budget])[1]) for g in games]
+        given = jobs[0].settings.options
+        fitted = [as_stored(_fitted(find_learner(algo), game, budget, given)[1]) for game in games]
     return {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in jobs[0].settings.options.items()
