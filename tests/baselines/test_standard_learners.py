@@ -110,7 +110,7 @@ def test_dru_follows_a_reward_model(training_seed):
 
 
 def test_bad_options_and_sizes_are_refused():
-    with pytest.raises(ValueError, match="symbol_bits must divide comms_size 4, got 3"):
+    with pytest.raises(ValueError, match="symbol_bits must divide .* 4; got 3"):
         built("ippo", options={"symbol_bits": 3}, comms_size=4)
     with pytest.raises(ValueError, match="minibatches"):
         built("mappo", options={"batch_size": 4, "minibatches": 3})

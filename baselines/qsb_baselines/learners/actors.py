@@ -31,7 +31,7 @@ class ActorOptions(Options):
     for a whole track, in place of those that are named here."""
     hidden: tuple[Count, ...]
     """The units in each hidden layer of a player's network, or [] for no hidden layer. The default
-    is [], but 32 for dru and 64 with a plain Bob."""
+    is [], but 32 for dru and if Alice speaks before a question, and 64 with a plain Bob."""
     learning_rate: Rate
     """Adam's learning rate at the start, from which it falls to zero. The default depends on the
     game."""
@@ -93,7 +93,7 @@ class Mlp(nn.Module):
 
 
 class QuestionTable(nn.Module):
-    """The logits of Bob's question for each gun, which is all that he has seen by then."""
+    """If Bob speaks first, the logits of his question for each gun, which is all that he sees."""
 
     def __init__(self, guns: int, size: int, gain: float) -> None:
         super().__init__()
@@ -143,7 +143,7 @@ class Actors(Team):
         self.heads = {turn: self._head(turn) for turn in turns}
         # If Alice sends her message over several turns, she reads what has gone so far.
         self._readers = AGENTS if sum(turn.kind == "send" for turn in turns) > 1 else (BOB,)
-        tabled = [turn for turn in turns if turn.kind == "ask" and self._per_cell]
+        tabled = turns[:1] if turns[0].kind == "ask" and self._per_cell else ()
         self._names = {turn: "question" if turn in tabled else turn.agent for turn in turns}
         self.networks = nn.ModuleDict()
         for agent in AGENTS:
@@ -151,9 +151,8 @@ class Actors(Team):
             example = self.inputs(agent, torch.zeros(1, config.schedule.size))
             self.networks[agent] = Mlp(example, hidden, sizes, gain)
         if tabled:
-            self.networks["question"] = QuestionTable(
-                config.layout.cells, self._question.size, gain
-            )
+            size = self.heads[turns[0]].size
+            self.networks["question"] = QuestionTable(config.layout.cells, size, gain)
 
     def inputs(self, agent: str, observations: Tensor, message: Tensor | None = None) -> Inputs:
         """Read observations (B, D): bits as ±1, and any question and the message as one-hots.
@@ -198,24 +197,29 @@ class Actors(Team):
         if self._config.qubits:
             log_std = nn.Parameter(torch.zeros(turn.width, 1))
             return Gaussian(self.log_stds.setdefault(turn.agent, log_std))
-        spoken = {"send": self.message, "ask": self._question}
-        return spoken.get(turn.kind) or Categorical(turn.width, 1)
+        symbol_bits = {"send": self.symbol_bits, "ask": turn.width}
+        return Categorical(turn.width, symbol_bits.get(turn.kind, 1))
 
 
 def new_actors(
     config: GameConfig, options: ActorOptions, symbol_bits: int, critic: tuple[int, ...] = ()
 ) -> Actors:
     """Untrained actors; ValueError unless they, and a critic with these layers, fit in memory."""
-    if config.comms_size % symbol_bits:
+    if _whole_symbol(config) % symbol_bits:
         raise BadValueError(
-            f"symbol_bits must divide comms_size {config.comms_size}, got {symbol_bits}"
+            f"symbol_bits must divide the bits of each message, and so {_whole_symbol(config)}; "
+            f"got {symbol_bits}"
         )
     schedule = config.schedule
     layers = (*options.hidden, *critic)
     message = Categorical(config.comms_size, symbol_bits).size
     questions = 2**config.question_size
     # There are outputs for each gun and for each question. A table of questions is only looked up.
-    per_cell = sum(2 * turn.width for turn in schedule.turns_of(BOB) if turn.kind != "ask")
+    per_cell = sum(
+        2**turn.width if turn.kind == "ask" else 2 * turn.width
+        for turn in schedule.turns[1:]
+        if turn.agent == BOB
+    )
     inner = schedule.size + message + sum(layers) + 2 * (questions - 1)
     outer = message * questions + config.layout.cells * per_cell
     weights = inner * max(layers, default=0) + outer * max(layers, default=message + 2)
@@ -241,8 +245,8 @@ def fit_budget(config: GameConfig, games: int) -> tuple[int, Values]:
 
 
 def default_symbol_bits(config: GameConfig) -> int:
-    """The most bits, up to 4, that divide the message evenly."""
-    return max(bits for bits in range(1, 5) if config.comms_size % bits == 0)
+    """The most bits, up to 4, that divide each message evenly."""
+    return max(bits for bits in range(1, 5) if _whole_symbol(config) % bits == 0)
 
 
 def signal(config: GameConfig) -> float:
@@ -253,6 +257,12 @@ def signal(config: GameConfig) -> float:
 def normalized(advantages: Tensor) -> Tensor:
     """Shift and scale a batch's advantages to a mean of 0 and a standard deviation of 1."""
     return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+
+
+def _whole_symbol(config: GameConfig) -> int:
+    """The most bits that a symbol can have, if none is to span two of Alice's turns."""
+    sent = [turn for turn in config.schedule.turns if turn.kind == "send" and turn.move]
+    return math.gcd(config.comms_size, *(turn.width for turn in sent))
 
 
 def _apply(layer: nn.Module, values: Tensor) -> Tensor:
