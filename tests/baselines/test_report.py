@@ -111,7 +111,8 @@ def test_the_curves_and_the_papers_table_show_the_iqm_over_seeds(command, figure
     assert {rate for games, rate in band if games == 100} == {0.52, 0.68}
     table = Path("all/report/methods.tex").read_text()
     (cell,) = re.findall(r"centering ([\d.]+)\D+([\d.]+) to ([\d.]+)\D+untrained ([\d.]+)", table)
-    assert cell == ("0.6300", "0.4929", "0.7671", "0.420")
+    # The winsorized sum of squares is 0.00508, so the margin is 4.3027 √(0.00508 / 6).
+    assert cell == ("0.6300", "0.5048", "0.7552", "0.420")
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,12 @@ def test_intervals_of_five_seeds_cover_what_they_estimate(means, spreads):
     iqm = stats.trim_mean(trials.ravel(), 0.25)
     ends = np.array([iqm_interval(samples.ravel()) for samples in trials[:1500]])
     assert np.mean((ends[:, 0] <= iqm) & (iqm <= ends[:, 1])) >= 0.93
+
+
+@pytest.mark.parametrize("seeds", [2, 4, 8])
+def test_the_interval_of_the_iqm_covers_with_other_numbers_of_seeds(seeds):
+    trials = np.random.default_rng(0).normal(size=(4000, seeds))
+    assert np.mean([low <= 0 <= high for low, high in map(iqm_interval, trials)]) >= 0.925
 
 
 def test_a_control_character_in_a_users_text_is_spelled_out(command):

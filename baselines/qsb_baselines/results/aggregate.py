@@ -48,11 +48,15 @@ def interquartile_mean(scores: Any) -> Any:
 
 
 def iqm_interval(scores: Any) -> Interval:
-    """Tukey and McLaughlin's 95% interval of the IQM; None for a single score."""
+    """The 95% interval of the IQM, with Yuen's standard error; None for a single score."""
     if len(scores) < 2:
         return None, None
-    low, high = stats.mstats.trimmed_mean_ci(scores, (0.25, 0.25))
-    return float(low), float(high)
+    # SciPy's trimmed_mean_ci covers only 92% with four or eight seeds.
+    kept = stats.trimboth(scores, 0.25)
+    squares = len(scores) * np.clip(scores, kept.min(), kept.max()).var()
+    error = np.sqrt(squares / (len(kept) * (len(kept) - 1)))
+    margin = stats.t.ppf(0.975, len(kept) - 1) * error
+    return float(kept.mean() - margin), float(kept.mean() + margin)
 
 
 def mean_interval(samples: Sequence[Any]) -> Interval:
