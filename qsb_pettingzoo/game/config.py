@@ -17,12 +17,13 @@ from qsb_pettingzoo.game.moves import BitMoves, OperatorMoves, Seat
 from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
 from qsb_pettingzoo.game.resources import Boxes, Qubits, Resource
 from qsb_pettingzoo.game.rewards import RewardModel
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Schedule, Speech
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Schedule, Speech, Turn, read_talk
 from qsb_pettingzoo.support.checks import (
     BadTypeError,
     BadValueError,
     counted,
     one_of,
+    real,
     unknown,
     whole,
 )
@@ -34,6 +35,8 @@ _DEFAULTS: dict[str, Any] = {
     "spaces": "uniform",
     "actions": "discrete",
     "question_size": 0,
+    "question_noise": 0.0,
+    "talk": None,
 }
 _KEYWORDS = (*LAYOUT_KEYWORDS, *_DEFAULTS)
 
@@ -47,6 +50,8 @@ class GameKeywords(TypedDict, total=False):
     enemy_probability: float
     channel_noise: float
     question_size: int
+    question_noise: float
+    talk: str | None
     layout: GameLayout | None
     shared: SharedBoxes | SharedQubits | None
     fields: FieldGenerator | None
@@ -63,12 +68,16 @@ class GameConfig:
     Keyword Args:
         field_size: Rows of the field, and its columns too unless `field_width` is given.
         field_width: Columns of the field, which may have up to 2**20 cells.
-        comms_size: m, the bits in Alice's message, from 1 to the number N of cells.
+        comms_size: m, all the bits that Alice says, from 1 to the number N of cells.
         enemy_probability: The chance that a cell is 1, from 0 to 1.
-        channel_noise: The chance that the channel flips a bit, from 0 to 1.
+        channel_noise: The chance that the channel flips a bit of Alice's, from 0 to 1.
         layout: A `GameLayout` in place of those five.
-        question_size: k, from 0 to ⌈log₂ N⌉. Bob first asks a question of k bits, which Alice
-            sees as it was sent. It cannot be combined with `shared`.
+        question_size: k, all the bits that Bob says, from 0 to ⌈log₂ N⌉. Without `talk` they are
+            one question, which he asks first. They cannot be combined with `shared`.
+        question_noise: The chance that the channel flips a bit of Bob's, from 0 to 1.
+        talk: Who says how many bits before the shot, such as "A1 B2 A1". Speakers alternate, Alice
+            is last, and there are at most 16 turns. It sets `comms_size` and `question_size`. The
+            attribute is always spelled like the example, even if the keyword was not given.
         shared: `SharedBoxes` or `SharedQubits` that both players may measure.
         fields: `fields(rng, count, shape)`, returning (count, rows, cols) 0s and 1s, in place of
             independent cells. It cannot be combined with `enemy_probability`.
@@ -82,7 +91,7 @@ class GameConfig:
     Raises:
         TypeError: A keyword is unknown or of the wrong type, or `layout` stands beside one of its
             own keywords.
-        ValueError: A value is out of range.
+        ValueError: A value is out of range, or a size disagrees with `talk`.
     """
 
     field_size: int
@@ -96,6 +105,8 @@ class GameConfig:
     spaces: Literal["uniform", "role"]
     actions: Literal["discrete", "bits"]
     question_size: int
+    question_noise: float
+    talk: str
 
     def __init__(self, **game: Unpack[GameKeywords]) -> None:
         config = game.pop("config", None)
@@ -108,12 +119,25 @@ class GameConfig:
         if config is not None and not isinstance(config, GameConfig):
             raise BadTypeError(f"config must be a GameConfig, got {config!r}")
         inherited = {name: getattr(config, name) for name in _KEYWORDS} if config else _DEFAULTS
-        settings: dict[str, Any] = inherited | _layout_keywords(layout, game)
-        settings.update(game)
+        given = _layout_keywords(layout, game) | game
+        settings = inherited | given
+        if config and len(config.speeches) <= 2 and "talk" not in given:
+            settings["talk"] = None  # The two sizes say it all, so either may be changed.
+        if settings["talk"] is not None:
+            settings |= _sizes_of(settings["talk"], given)
         checked = GameLayout(**{key: settings[key] for key in LAYOUT_KEYWORDS if key in settings})
         vars(self).update(settings | checked.to_dict())
         self._check_parts()
-        is_given = layout is not None or "enemy_probability" in game
+        self._spell_talk()
+        if not self.question_size:
+            if given.get("question_noise"):
+                raise BadValueError(
+                    f"question_noise={self.question_noise:g} would have no effect, since Bob says "
+                    "nothing; give question_size or talk"
+                )
+            vars(self)["question_noise"] = 0.0
+        _ = self.moves  # This refuses actions that do not suit the turns.
+        is_given = "enemy_probability" in given
         if is_given and self.fields is not None and self.enemy_probability != 0.5:
             raise BadValueError(
                 f"enemy_probability={self.enemy_probability:g} is for independent cells, and would "
@@ -133,13 +157,18 @@ class GameConfig:
         """
         return dict(self.schedule.slices)
 
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        """All turns in order, the shot included. Each has an `agent` and its `bits`."""
+        return self.schedule.turns
+
     # The rest is for the package's own code, and is no public interface.
 
-    @property
+    @cached_property
     def speeches(self) -> list[Speech]:
         """Who says how many bits, in order, and through how much noise."""
-        message = Speech(ALICE, self.comms_size, self.channel_noise)
-        return [Speech(BOB, self.question_size, 0.0), message] if self.question_size else [message]
+        noise = {ALICE: self.channel_noise, BOB: self.question_noise}
+        return [Speech(agent, bits, noise[agent]) for agent, bits in read_talk(self.talk)]
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -189,6 +218,13 @@ class GameConfig:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.3.0 also pickled what it had cached.
         vars(self).update(_DEFAULTS | {name: state[name] for name in _KEYWORDS if name in state})
+        self._spell_talk()
+
+    def _spell_talk(self) -> None:
+        """Give `talk` its one spelling. Without it, any question comes before the message."""
+        question = f"B{self.question_size} " if self.question_size else ""
+        turns = read_talk(self.talk or f"{question}A{self.comms_size}")
+        vars(self)["talk"] = " ".join(f"{agent[0].upper()}{bits}" for agent, bits in turns)
 
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))
@@ -196,18 +232,18 @@ class GameConfig:
         cells = self.layout.cells
         name = f"on {counted(cells, 'cell')}, question_size"
         vars(self)["question_size"] = whole(name, self.question_size, 0, (cells - 1).bit_length())
+        vars(self)["question_noise"] = real("question_noise", self.question_noise, 0, 1)
         if not isinstance(self.shared, SharedBoxes | SharedQubits | None):
             raise BadTypeError(
                 f"shared must be SharedBoxes, SharedQubits or None, got {self.shared!r}"
             )
         if self.qubits and self.comms_size > 1:
             whole("with more than one bit, pairs", self.qubits.pairs, 1, MAX_MATRIX_PAIRS)
-        if self.shared and len(self.speeches) > 1:
+        if self.shared and self.question_size:
             raise BadValueError(
                 f"question_size={self.question_size} cannot be combined with boxes, coins or "
                 f"qubits, so shared must be None; got {self.shared!r}"
             )
-        _ = self.moves  # This refuses actions that do not suit the turns.
         if not isinstance(self.reward_model, RewardModel | None):
             raise BadTypeError(
                 f"reward_model must be a RewardModel or None, got {self.reward_model!r}"
@@ -236,6 +272,18 @@ def as_observed(flat: NDArray[np.float32], config: GameConfig, agent: str | None
     if config.spaces == "uniform":
         return flat
     return {name: flat[..., part] for name, part in config.schedule.parts(agent).items()}
+
+
+def _sizes_of(talk: str, given: Mapping[str, Any]) -> dict[str, int]:
+    """The two sizes that a talk implies; ValueError if another one is given."""
+    sizes = {}
+    for name, speaker in (("comms_size", ALICE), ("question_size", BOB)):
+        sizes[name] = sum(bits for agent, bits in read_talk(talk) if agent == speaker)
+        if name in given and whole(name, given[name], 0) != sizes[name]:
+            raise BadValueError(
+                f"{name}={given[name]} disagrees with talk={talk!r}, which makes it {sizes[name]}"
+            )
+    return sizes
 
 
 def _layout_keywords(layout: Any, game: GameKeywords) -> dict[str, Any]:

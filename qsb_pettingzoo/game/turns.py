@@ -1,5 +1,6 @@
 """A game is a list of turns. This file makes that list, and lays out the observation around it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, unknown
 ALICE: Final = "alice_0"
 BOB: Final = "bob_0"
 AGENTS: Final = (ALICE, BOB)
+MAX_SPEECHES = 16
 
 
 class Speech(NamedTuple):
@@ -21,6 +23,22 @@ class Speech(NamedTuple):
     agent: str
     bits: int
     noise: float
+
+
+def read_talk(talk: Any) -> list[tuple[str, int]]:
+    """The speaker and the bits of each turn in text such as "A1 B2 A1"."""
+    wanted = "talk must be turns such as 'A1 B2 A1', each A or B and then at least 1 bit"
+    if not isinstance(talk, str):
+        raise BadTypeError(f"{wanted}, got {talk!r}")
+    words = talk.upper().replace(",", " ").split()
+    if not words or not all(re.fullmatch("[AB][1-9][0-9]{0,8}", word) for word in words):
+        raise BadValueError(f"{wanted}, got {talk!r}")
+    if len(words) > MAX_SPEECHES:
+        raise BadValueError(f"talk must have at most {MAX_SPEECHES} turns, got {len(words)}")
+    speakers = [ALICE if word[0] == "A" else BOB for word in words]
+    if any(first == second for first, second in pairwise([*speakers, BOB])):
+        raise BadValueError(f"in talk, speakers must alternate and A must be last, got {talk!r}")
+    return [(agent, int(word[1:])) for agent, word in zip(speakers, words, strict=True)]
 
 
 class Span(NamedTuple):
@@ -62,6 +80,11 @@ class Turn:
     noise: float = field(default=0.0, compare=False)
     draws: range = range(0)
     boxes: range = range(0)
+
+    @property
+    def bits(self) -> int:
+        """The bits that the move yields. The shot is one, and so is a measurement of qubits."""
+        return self.width if self.move else 1
 
     @cached_property
     def spans(self) -> tuple[Span, ...]:

@@ -8,7 +8,7 @@ from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.born import Born, directions
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import BOB
+from qsb_pettingzoo.scenarios.field_set import name_of
 from qsb_pettingzoo.support.checks import counted
 from qsb_pettingzoo.theory.limits import Limits
 
@@ -27,10 +27,16 @@ _SHOWN = 5e-4
 def describe_game(config: GameConfig) -> str:
     """The game in one line."""
     rows, cols = config.layout.shape
-    parts = [f"{rows} × {cols} field", f"{config.comms_size}-bit message"]
-    parts.append(str(config.fields or f"enemy probability {config.enemy_probability:g}"))
+    has_rounds = len(config.speeches) > 2
+    parts = [f"{rows} × {cols} field"]
+    parts.append(f"talk {config.talk}" if has_rounds else f"{config.comms_size}-bit message")
+    fields = name_of(config.fields) or config.fields
+    parts.append(str(fields or f"enemy probability {config.enemy_probability:g}"))
     parts.append(f"noise {config.channel_noise:g}")
-    parts += [f"{bits}-bit question" for agent, bits, _ in config.speeches if agent == BOB]
+    if config.question_size and not has_rounds:
+        parts.append(f"{config.question_size}-bit question")
+    if config.question_noise:
+        parts.append(f"question noise {config.question_noise:g}")
     if config.boxes:
         parts.append(_describe_boxes(config.boxes))
     if qubits := config.qubits:

@@ -10,6 +10,7 @@ from qsb_pettingzoo.game.arrays import Bits, Floats, are_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
+from qsb_pettingzoo.scenarios.named import TALKS, FieldsName, transcripts
 from qsb_pettingzoo.support.checks import (
     BadTypeError,
     BadValueError,
@@ -17,6 +18,7 @@ from qsb_pettingzoo.support.checks import (
     checked_seed,
     counted,
     fits_memory,
+    one_of,
     real,
 )
 
@@ -44,7 +46,7 @@ class FieldSet:
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         merged = np.bincount(inverse, given)[first.argsort()]
         self._fields: Bits = fields[np.sort(first)]
-        self._weights: Floats = merged / merged.sum()
+        self._weights: Floats = merged if _are_chances(merged) else merged / merged.sum()
         self._ends = self._weights.cumsum()[:-1]
         digest = hashlib.sha256(self._fields.tobytes() + self._weights.tobytes()).digest()
         self._key = self._fields.shape, int.from_bytes(digest)
@@ -71,6 +73,20 @@ class FieldSet:
                 f"got fields={config.fields!r}; give FieldSet a sample of its fields instead"
             )
         return cls(listed[0].reshape(-1, *config.layout.shape), listed[1])
+
+    @classmethod
+    def named(cls, name: FieldsName) -> "FieldSet":
+        """Return 4 × 4 fields of four pieces, each all ones or all zeros. All choices are fair.
+
+        Args:
+            name: "lines" goes by rows or by columns, and "stripes" also by either kind of wrapped
+                diagonal. "halves" is cut in two, across or down, and so is each half.
+
+        Raises:
+            ValueError: There is no such name.
+        """
+        one_of("name", name, TALKS)
+        return cls(transcripts(name)[..., -1].reshape(-1, 4, 4))
 
     @property
     def fields(self) -> Bits:
@@ -123,8 +139,15 @@ class FieldSet:
         return hash(self._key)
 
     def __repr__(self) -> str:
+        if name := name_of(self):
+            return f"FieldSet.named({name!r})"
         count, rows, cols = self._fields.shape
         return f"FieldSet({counted(count, 'field')} of {rows} × {cols})"
+
+
+def name_of(fields: object) -> FieldsName | None:
+    """The name under which `FieldSet.named` gives these fields, if there is one."""
+    return next((name for name in TALKS if FieldSet.named(name) == fields), None)
 
 
 def _checked_fields(array: ArrayLike) -> Bits:
@@ -140,7 +163,7 @@ def _checked_fields(array: ArrayLike) -> Bits:
 
 
 def _checked_weights(weights: ArrayLike, count: int) -> Floats:
-    """The weights over the largest of them, so that their sum cannot overflow."""
+    """The weights, scaled so that their sum cannot overflow."""
     wanted = f"weights must be {count} finite numbers of at least 0, one for each field"
     given = _numbers(weights, wanted)
     if given.shape != (count,):
@@ -149,7 +172,13 @@ def _checked_weights(weights: ArrayLike, count: int) -> Floats:
         raise BadValueError(f"{wanted}, got the value {bad[0]}")
     if not given.any():
         raise BadValueError("at least one of the weights must be above 0, got only zeros")
-    return np.asarray(given.astype(float) / float(given.max()))
+    given = given.astype(float)
+    return given if _are_chances(given) else np.asarray(given / given.max())
+
+
+def _are_chances(weights: Floats) -> bool:
+    """Such weights are kept to the last digit, so that a stored set is equal when it is read."""
+    return bool(weights.max() <= 1 and abs(weights.sum() - 1) < 1e-14)
 
 
 def _numbers(values: ArrayLike, wanted: str) -> NDArray[Any]:

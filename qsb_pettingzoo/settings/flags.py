@@ -1,5 +1,6 @@
 """The game, as flags and as the keys of a config file."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
@@ -12,7 +13,9 @@ from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS
 from qsb_pettingzoo.game.moves import MAX_DISCRETE_BITS
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.scenarios import hazards
+from qsb_pettingzoo.scenarios.field_set import FieldSet, name_of
 from qsb_pettingzoo.scenarios.fleet import Fleet
+from qsb_pettingzoo.scenarios.named import FieldsName
 from qsb_pettingzoo.settings.values import plain_keys
 from qsb_pettingzoo.support.checks import BadValueError, unknown
 from qsb_pettingzoo.theory.tasks import tasks
@@ -72,6 +75,27 @@ class HazardTable:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FieldTable:
+    """A config file's [field_set] table. A field is its rows, such as "0110 0110"."""
+
+    fields: tuple[str, ...]
+    weights: tuple[float, ...] | None = None
+
+    @classmethod
+    def of(cls, listed: FieldSet) -> "FieldTable":
+        """The table that gives an equal set."""
+        fields = tuple(" ".join(map("".join, field)) for field in listed.fields.astype("U1"))
+        return cls(fields=fields, weights=tuple(listed.weights.tolist()))
+
+    def field_set(self) -> FieldSet:
+        """Build the set."""
+        if not re.fullmatch(r"[01\s]*", "".join(self.fields)):
+            raise BadValueError('field_set.fields must be rows of 0 and 1, such as "0110 0110"')
+        cells = [[list(map(int, row)) for row in field.split()] for field in self.fields]
+        return FieldSet(cells, self.weights)
+
+
+@dataclass(frozen=True, kw_only=True)
 class GameFlags:
     """The flags that every command about a game takes."""
 
@@ -83,10 +107,14 @@ class GameFlags:
     """Bits in Alice's message."""
     question_size: int = 0
     """Bits in a question that Bob asks first; 0 for none."""
+    talk: str | None = None
+    """Who says how many bits, such as A1,B2,A1, in place of those two sizes."""
     enemy_probability: float = 0.5
     """Chance that a cell holds an enemy."""
     channel_noise: float = 0.0
-    """Chance that the channel flips a bit."""
+    """Chance that the channel flips a bit of Alice's."""
+    question_noise: float = 0.0
+    """Chance that it flips a bit of Bob's."""
     boxes: Counts = ()
     """Shared entangled boxes: how many are measured in each round, such as 2,1."""
     p_high: float | None = None
@@ -99,6 +127,9 @@ class GameFlags:
     """The chance that those pairs are not white noise; by default 1."""
     fleet: Counts = ()
     """Ship lengths, such as 3,2, in place of independent cells."""
+    fields: FieldsName | None = None
+    """A named list of 4 × 4 fields, in place of independent cells."""
+    field_set: tyro.conf.Suppress[FieldTable | None] = None
     hazard: tyro.conf.Suppress[HazardTable | None] = None
     spaces: Literal["uniform", "role"] = "uniform"
     """The environment's spaces. Policies get flat observations either way."""
@@ -107,19 +138,30 @@ class GameFlags:
 
     def game(self, widest_discrete: int = MAX_DISCRETE_BITS) -> GameConfig:
         """Check the settings, and return the game that they describe."""
-        game = {name: getattr(self, name) for name in (*LAYOUT_KEYWORDS, "question_size", "spaces")}
+        # A flag at its default counts as not given, so it cannot disagree with another.
+        names = *LAYOUT_KEYWORDS, "question_size", "question_noise", "talk", "spaces"
+        game = _without_defaults({name: getattr(self, name) for name in names})
         game["shared"] = self._shared()
-        if self.fleet:
-            if game.pop("enemy_probability") != GameFlags.enemy_probability:
-                raise BadValueError(
-                    f"enemy_probability {self.enemy_probability} is for independent cells; give "
-                    "either that or a fleet, not both"
-                )
-            game["fields"] = Fleet(self.fleet)
+        game["fields"] = self._fields()
         game["reward_model"] = self.hazard.model() if self.hazard else None
         if self.actions is None:
             return with_suitable_actions(game, widest_discrete)
         return GameConfig(**game, actions=self.actions)
+
+    def _fields(self) -> Fleet | FieldSet | None:
+        names = "enemy_probability", "fleet", "fields", "field_set"
+        given = list(_without_defaults({name: getattr(self, name) for name in names}))
+        if len(given) > 1:
+            first, second, *_ = given
+            words = f"give either {first} or {second}, not both"
+            if first == "enemy_probability":
+                words = f"{first} {self.enemy_probability} is for independent cells; {words}"
+            raise BadValueError(words)
+        if self.field_set:
+            return self.field_set.field_set()
+        if self.fields:
+            return FieldSet.named(self.fields)
+        return Fleet(self.fleet) if self.fleet else None
 
     def _shared(self) -> SharedBoxes | SharedQubits | None:
         qubits = {key: vars(self)[key] for key in _QUBIT_KEYS if vars(self)[key] is not None}
@@ -144,6 +186,8 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
     """
     flags = config.layout.to_dict()
     flags.update(question_size=config.question_size, spaces=config.spaces, actions=config.actions)
+    flags["question_noise"] = config.question_noise
+    flags["talk"] = config.talk if len(config.speeches) > 2 else None
     if config.qubits:
         flags |= asdict(config.qubits)
     if boxes := config.boxes:
@@ -154,13 +198,18 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
             flags["p_high"] = round(p_high, 12) if boxes == as_typed else p_high
     if type(config.fields) is Fleet:
         flags["fleet"] = config.fields.ships
+    elif name := name_of(config.fields):
+        flags["fields"] = name
+    elif isinstance(config.fields, FieldSet):
+        flags["field_set"] = FieldTable.of(config.fields)
+    if config.fields is not None:
         flags["enemy_probability"] = GameFlags.enemy_probability  # It may have been inherited.
     flags["hazard"] = HazardTable.of(config.reward_model)
     stored = GameFlags(**flags).game()
-    for name in ("shared", "fields", "reward_model"):
-        if getattr(stored, name) != getattr(config, name):
+    for part in ("shared", "fields", "reward_model"):
+        if getattr(stored, part) != getattr(config, part):
             raise BadValueError(
-                f"a config file cannot hold {name}={getattr(config, name)!r}, so this game "
+                f"a config file cannot hold {part}={getattr(config, part)!r}, so this game "
                 "cannot be stored; leave out out="
             )
     return flags
@@ -176,7 +225,10 @@ def task_name(typed: Any) -> str:
 
 def task_flags(name: Any) -> dict[str, Any]:
     """The values of `GameFlags` for a task, where they are not the defaults."""
-    flags = game_flags(tasks()[task_name(name)].config) | {"actions": None}
+    return _without_defaults(game_flags(tasks()[task_name(name)].config) | {"actions": None})
+
+
+def _without_defaults(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value != getattr(GameFlags, key)}
 
 

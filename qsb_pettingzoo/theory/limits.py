@@ -5,7 +5,8 @@ from typing import Unpack
 
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.field_set import listed_fields, name_of
+from qsb_pettingzoo.scenarios.named import TALKS
 from qsb_pettingzoo.theory.classical import blocks, bounds, dialogue
 from qsb_pettingzoo.theory.classical.blocks import channel_strength, no_message
 from qsb_pettingzoo.theory.classical.bounds import is_optimal
@@ -67,6 +68,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     """
     # The width of an action is no limit here.
     config = GameConfig(**game) if "actions" in game else with_suitable_actions(game, 0)
+    if len(config.speeches) > 2 or config.question_noise:
+        return _of_a_talk(config)
     if config.fields is not None:
         return _on_listed_fields(config)
     layout = config.layout
@@ -115,6 +118,18 @@ def _with_a_question(layout: GameLayout, question_size: int) -> Limits:
     ceiling = dialogue.ceiling(layout, question_size)
     bound = best if ceiling is None else _at_least(min(ceiling, 1.0), best)
     return Limits(floor, majority, best, bound, proven=ceiling is None)
+
+
+def _of_a_talk(config: GameConfig) -> Limits:
+    if config.fields is None:
+        return Limits(no_message(config.enemy_probability))
+    if (listed := listed_fields(config)) is None:
+        return Limits()
+    floor = scores.no_message(*listed)
+    name = name_of(config.fields)
+    if name and config.talk == TALKS[name] and not (config.channel_noise or config.question_noise):
+        return Limits(floor, None, 1.0, 1.0, proven=True)
+    return Limits(floor)
 
 
 def _on_listed_fields(config: GameConfig) -> Limits:

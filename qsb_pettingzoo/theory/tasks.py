@@ -6,9 +6,11 @@ from typing import Any, Unpack
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.qubits import SharedQubits
+from qsb_pettingzoo.scenarios.field_set import FieldSet
+from qsb_pettingzoo.scenarios.named import TALKS, FieldsName
 from qsb_pettingzoo.support.checks import one_of
 
-TRACKS = "classical", "boxes", "qubits", "dialogue"
+TRACKS = "classical", "boxes", "qubits", "dialogue", "interactive"
 BUDGET = 2**22  # games in a run, with all restarts and the choice among them
 
 
@@ -18,7 +20,8 @@ class Task:
 
     Attributes:
         config: The game.
-        floor: The optimum without a message; in the dialogue track, without the question.
+        floor: The optimum without a message. If Bob speaks, it is the optimum when he says
+            nothing and Alice has the same bits.
         reference: The best that was known for these players when the task was fixed.
         ceiling: The lowest ceiling that is proven for them. It is no part of a score.
         track: One of `TRACKS`.
@@ -39,7 +42,7 @@ def tasks(track: str | None = None) -> dict[str, Task]:
     """Return tasks of the benchmark by name.
 
     Args:
-        track: "classical", "boxes", "qubits" or "dialogue". By default, every task.
+        track: "classical", "boxes", "qubits", "dialogue" or "interactive". By default, every task.
 
     Raises:
         ValueError: There is no such track.
@@ -52,6 +55,10 @@ def _task(
     track: str, reference: float, ceiling: float, floor: float = 0.5, **game: Unpack[GameKeywords]
 ) -> Task:
     return Task(GameConfig(**game), floor, reference, ceiling, track)
+
+
+def _interactive(name: FieldsName, floor: float) -> Task:
+    return _task("interactive", 1.0, 1.0, floor, fields=FieldSet.named(name), talk=TALKS[name])
 
 
 _MAJORITY = 0.5981903076171875
@@ -85,4 +92,7 @@ _TASKS = {
     "4x4-ask4": _task("dialogue", 1.0, 1.0, _MAJORITY, question_size=4),
     "4x4-ask2-2bit": _task("dialogue", 0.8125, 0.8125, _TWO_BITS, question_size=2, comms_size=2),
     "8x8-ask6": _task("dialogue", 1.0, 1.0, 0.5496733768739834, field_size=8, question_size=6),
+    "4x4-lines": _interactive("lines", 0.765625),
+    "4x4-stripes": _interactive("stripes", 0.796875),
+    "4x4-halves": _interactive("halves", 0.83203125),
 }
