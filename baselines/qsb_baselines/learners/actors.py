@@ -31,7 +31,7 @@ class ActorOptions(Options):
     for a whole track, in place of those that are named here."""
     hidden: tuple[Count, ...]
     """The units in each hidden layer of a player's network, or [] for no hidden layer. The default
-    is [], but 32 for dru and if Alice speaks before a question, and 64 with a plain Bob."""
+    is [], but 32 for dru and in a talk of three turns or more, and 64 with a plain Bob."""
     learning_rate: Rate
     """Adam's learning rate at the start, from which it falls to zero. The default depends on the
     game."""
@@ -261,8 +261,7 @@ def normalized(advantages: Tensor) -> Tensor:
 
 def _whole_symbol(config: GameConfig) -> int:
     """The most bits that a symbol can have, if none is to span two of Alice's turns."""
-    sent = [turn for turn in config.schedule.turns if turn.kind == "send" and turn.move]
-    return math.gcd(config.comms_size, *(turn.width for turn in sent))
+    return math.gcd(*(bits for agent, bits, _ in config.speeches if agent != BOB))
 
 
 def _apply(layer: nn.Module, values: Tensor) -> Tensor:

@@ -55,7 +55,7 @@ def tuned(config: GameConfig) -> Values:
         return common | {"learning_rate": 0.01, "ent_coef": 0.0, "log_std_init": 0.4}
     if config.qubits:
         return common | {"learning_rate": 0.02, "ent_coef": 0.002, "log_std_init": -1.0}
-    if config.question_size and len(config.schedule.turns) > 3:
+    if len(config.speeches) > 2:
         # What Bob should ask is seldom a linear function of Alice's cells.
         return common | {"hidden": (32,), "learning_rate": 0.03, "ent_coef": 0.1}
     if config.question_size:  # Guns that settle early on one question seldom part again.

@@ -43,5 +43,5 @@ def general(name: str, config: GameConfig, given: Values) -> Values:
     """What a table of general.toml sets for this game, if a plain Bob was asked for."""
     if given.get("bob") != "plain" or config.shared or name not in _GENERAL:
         return {}
-    track = {2: "classical", 3: "dialogue"}.get(len(config.schedule.turns), "interactive")
+    track = {1: "classical", 2: "dialogue"}.get(len(config.speeches), "interactive")
     return dict(_GENERAL[name]["all"] | _GENERAL[name].get(track, {}))

@@ -1,5 +1,6 @@
 """The runs of a report that differ in their seed alone: their names, and their rows."""
 
+import zlib
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -36,6 +37,10 @@ FLAG_WORDS = {
     "field_width": ("{} columns", "columns of the field"),
     "comms_size": ("{}-bit message", "bits in the message"),
     "question_size": ("{}-bit question", "bits in the question"),
+    "talk": ("talk {}", "talk"),
+    "question_noise": ("question noise {}", "chance that a bit of Bob's is flipped"),
+    "fields": ("{}", "fields"),
+    "field_set": ("{}", "fields"),
     "enemy_probability": ("p = {}", "chance of an enemy in a cell"),
     "channel_noise": ("noise {}", "chance that a bit is flipped"),
     "p_high": ("box strength {}", "chance that a box succeeds"),
@@ -57,6 +62,8 @@ class Group:
         usual = canonical_flags(GameConfig()) | {"comms_size": None}
         words = []
         hidden = [without]
+        if without == "talk" or canonical_flags(self.config)["talk"]:
+            hidden += ["comms_size", "question_size"]
         if without not in ("field_size", "field_width"):
             words.append("{} × {}".format(*self.config.layout.shape))
             hidden += ["field_size", "field_width"]
@@ -123,7 +130,8 @@ def _distinctions(jobs: list[Job], chosen_only: bool = True) -> list[Row]:
     for job in jobs:
         config = job.settings.training_game
         qubits = asdict(config.qubits) if config.qubits else {"pairs": 0}
-        values = job.identity() | qubits | {"field_width": config.layout.shape[1]}
+        spelled = {"field_width": config.layout.shape[1], "talk": config.talk}
+        values = job.identity() | qubits | spelled
         row = {key: values[key] for key in [*flags, "algo"]}
         if steps_vary:
             row["steps"] = job.settings.steps
@@ -144,6 +152,8 @@ def _varying(table: pd.DataFrame) -> list[str]:
 def _cell(value: Any) -> Any:
     if isinstance(value, list):
         value = ",".join(map(str, value))
+    if isinstance(value, dict) and "fields" in value:  # A set of fields is too long to spell.
+        value = f"{len(value['fields']):,} fields #{zlib.crc32(repr(value).encode()):08x}"
     if isinstance(value, dict):
         value = " ".join(f"{key}={part}" for key, part in value.items())
     return plain_text(value)

@@ -3,7 +3,6 @@
 import textwrap
 from pathlib import Path
 
-from qsb_baselines.results.aggregate import RANKED
 from qsb_baselines.results.leaderboard_figure import save_leaderboard, save_track_curves
 from qsb_baselines.results.ranking import Entry, Track, has_advantage
 from qsb_baselines.results.tables import (
@@ -151,6 +150,7 @@ def _paper_table(track: Track, kind: str, words: str, columns: Columns) -> str:
 
     head = ["method"]
     rows = [[_method(track, entry)] for entry in entries]
+    del columns["division"]  # Each has a heading of its own.
     for heading, cells in columns.items():
         lines = map(escaped, heading.replace("-", " ").split())
         head.append(r"\shortstack{" + r"\\".join(lines) + "}")
@@ -163,17 +163,18 @@ def _paper_table(track: Track, kind: str, words: str, columns: Columns) -> str:
             if is_score and entry.is_ranked and cell == max(rivals, key=float):
                 text = rf"\textbf{{{text}}}"
             row.append(text)
-    sections = [
-        [row for entry, row in zip(entries, rows, strict=True) if entry.section == section]
-        for section in (*RANKED, None)
-    ]
+    sections: dict[str | None, list[list[str]]] = {}
+    for entry, row in zip(entries, rows, strict=True):
+        title = f"{entry.section.capitalize()} division" if entry.section else "Not ranked"
+        heading_row = [rf"\multicolumn{{{len(head)}}}{{@{{}}l}}{{\textsc{{{title}}}}}"]
+        sections.setdefault(entry.section, [heading_row]).append(row)
     notes = [
         rf"\textsuperscript{{{letter}}}{escaped(text[0].upper() + text[1:].rstrip('.'))}."
         for text, letter in track.letters.items()
     ]
     # Tables of both budgets can stand in one paper.
     label = f"{kind}-{track.name}-{track.budget}".removesuffix("-full")
-    return as_latex(caption, label, head, sections, notes)
+    return as_latex(caption, label, head, list(sections.values()), notes)
 
 
 def _method(track: Track, entry: Entry) -> str:

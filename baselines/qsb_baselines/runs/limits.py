@@ -22,7 +22,7 @@ def all_limits(config: GameConfig) -> LimitRows:
     """By name, the label, the win rate and the standing of each limit that is known."""
     rows = limit_rows(known_limits(config))
     if config.question_size:  # Without this floor, ignoring the question would look like learning.
-        silent = known_limits(GameConfig(config=config, question_size=0))
+        silent = known_limits(GameConfig(config=config, talk=f"A{config.comms_size}"))
         label, rate, standing = limit_rows(silent)["classical_best"]
         rows["no_question"] = f"{label} without the question", rate, standing
     return {name: (label, rate, how) for name, (label, rate, how) in rows.items() if rate}

@@ -9,6 +9,7 @@ from pathlib import Path
 from qsb_baselines.runs import upgrade
 from qsb_baselines.runs.job import Job, Table, short_name
 from qsb_baselines.runs.stamps import checksum, damage_named, read_stamped, stamped
+from qsb_pettingzoo.scenarios.field_set import name_of
 from qsb_pettingzoo.support.files import write_file
 
 Files = dict[str, bytes]
@@ -35,6 +36,8 @@ def run_stem(job: Job) -> str:
     """A name by which a reader can tell what a run is."""
     config = job.settings.training_game
     words = [short_name(job.settings.algo), "{}x{}".format(*config.layout.shape)]
+    if name := name_of(config.fields):
+        words.append(name)
     if config.question_size:
         words.append(f"k{config.question_size}")
     return "-".join([*words, f"m{config.comms_size}", f"seed{job.settings.seed}"])
