@@ -74,13 +74,15 @@ class LimitsCommand(GameCommand):
         return limits(config=config), assisted_win_rates(config, p_high)
 
     def _draw(self, against: str, out: Path) -> None:
-        if self.fleet:
+        config = replace(self, p_high=None).game()
+        if config.fields is not None:
             raise BadValueError(
-                "there is nothing to plot with --fleet: each point would need a search of its own"
+                "there is nothing to plot with --fleet or --fields: each point would need a search "
+                "of its own"
             )
         setting, points = _AXES[against]
         if against == "field-size":
-            fewest = max(self.comms_size, 2**self.question_size // 2 + 1)
+            fewest = max(config.comms_size, 2**config.question_size // 2 + 1)
             points = [n for n in points if n * (self.field_width or n) >= fewest]
         values = [replace(self, **{setting: point})._values() for point in points]
         figure = new_figure(8)

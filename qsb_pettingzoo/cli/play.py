@@ -89,8 +89,11 @@ def _own_view(match: Match) -> list[str]:
     scene = scene_of(match)
     agent = match.turn.agent
     lines = field_lines(scene) if agent == ALICE else gun_lines(scene)
-    heard = [labelled("received", scene.received)] if agent == BOB and scene.received else []
-    return [*lines, *question_lines(scene), *heard, *box_lines(scene, agent)]
+    lines += question_lines(scene, agent)
+    label, message = ("sent", scene.sent) if agent == ALICE else ("received", scene.received)
+    if message:
+        lines.append(labelled(label, message))
+    return lines + box_lines(scene, agent)
 
 
 def _read_bits(prompt: str, width: int) -> list[int] | None:

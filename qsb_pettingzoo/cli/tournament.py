@@ -11,7 +11,7 @@ import numpy as np
 from qsb_pettingzoo.game.arrays import Bits, Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
-from qsb_pettingzoo.game.turns import ALICE, BOB, Span
+from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES, strategy
@@ -53,7 +53,7 @@ class TournamentCommand(GameCommand):
         with contextlib.ExitStack() as stack:
             log = stack.enter_context(replacing(self.csv)) if self.csv else None
             if log:
-                log.write(_HEADER + b"".join(b",question" for _ in _questions(config)) + b"\n")
+                log.write(_HEADER + (b",question\n" if config.question_size else b"\n"))
             bar = stack.enter_context(progress_bar("playing", count * len(entrants)))
             for name, policy in entrants.items():
                 ranking.append(play(name, policy, count, seed, log, bar.update))
@@ -115,15 +115,10 @@ def _csv_lines(name: str, first: int, games: "Games", rewards: Floats) -> bytes:
     columns += range(first, first + len(rewards)), _digits(games.fields), games.guns.tolist()
     columns += _digits(games.message(ALICE)), _digits(games.message(BOB))
     columns += games.shots.tolist(), rewards.tolist()
-    for span in _questions(games.config):
+    if games.config.question_size:
         line += b",b%b"
-        columns.append(_digits(games.views[BOB].history[span.rows].T))
+        columns.append(_digits(games.views[BOB].part("question").T))
     return b"".join(line % row + b"\n" for row in zip(*columns, strict=False))
-
-
-def _questions(config: GameConfig) -> list[Span]:
-    """Each of Bob's speeches has a column."""
-    return [turn.channel for turn in config.schedule.turns_of(BOB) if turn.channel]
 
 
 def _digits(bits: Bits) -> list[bytes]:

@@ -193,14 +193,18 @@ def _arrow(canvas: Canvas, start: float, end: float, y: float) -> None:
 
 
 def _question(canvas: Canvas, scene: Scene) -> None:
-    """The question, on a line that runs from beneath Bob's grid to beneath Alice's."""
+    """The question as it arrived, on a line from beneath Bob's grid to beneath Alice's."""
     top = GRID_TOP + GRID + 10
     y = GRID_TOP + GRID + 52
     bits = scene.question_bits
-    canvas.text(WIDTH / 2, y - 32, f"Bob's question{_cut(bits)}", 15, QUESTION)
-    places, size = _chips(canvas, WIDTH / 2, y, bits, scene.question, [QUESTION] * bits, 34)
+    arrived = scene.question[ALICE]
+    flips = [a != b for a, b in zip(arrived, scene.question[BOB], strict=True)]
+    flipped = f", {sum(flips)} flipped" if any(flips) else ""
+    canvas.text(WIDTH / 2, y - 32, f"Bob's question{_cut(bits)}{flipped}", 15, QUESTION)
+    colours = [DANGER if flip else QUESTION for flip in flips]
+    places, size = _chips(canvas, WIDTH / 2, y, bits, arrived, colours, 34)
     hers, his = (left + GRID / 2 for left in _LEFT.values())
-    colour = QUESTION if scene.question else PANEL
+    colour = QUESTION if arrived else PANEL
     canvas.line(colour, 2, his, top, his, y, places[-1] + size / 2 + 8, y)
     canvas.line(colour, 2, places[0] - size / 2 - 8, y, hers, y, hers, top + 6)
     canvas.polygon(colour, hers - 5, top + 9, hers + 5, top + 9, hers, top)

@@ -25,10 +25,10 @@ class Scene:
     exposure: Floats  # for each cell, the chance that a hazard acts on a shot there
     panels: list[str]  # the parts of the history that the game has, and "qubits" if it has any
     question_bits: int
-    question: list[int]  # empty until it has been asked
+    question: dict[str, list[int]]  # by agent, Bob's bits so far: as he sent them, or as they came
     bits: int
     sent: list[int]  # so far
-    received: list[int]  # empty until all have arrived
+    received: list[int]  # A turn's bits arrive together.
     boxes: int
     settings: dict[str, list[int]]  # by agent, for the boxes measured so far; coins have none
     outcomes: dict[str, list[int]]
@@ -67,7 +67,7 @@ def scene_of(match: Match) -> Scene:
         exposure=exposure.reshape(field.shape),
         panels=panels,
         question_bits=match.config.question_size,
-        question=seen(BOB, "question").tolist(),
+        question={agent: seen(agent, "question").tolist() for agent in AGENTS},
         bits=match.config.comms_size,
         sent=seen(ALICE, "comm").tolist(),
         received=seen(BOB, "comm").tolist(),
@@ -94,7 +94,10 @@ def _measurements(match: Match) -> dict[str, list[str]]:
 def _caption(match: Match, enemy: bool) -> str:
     if not match.over:
         verb = "measure" if match.turn.draws else match.turn.kind.replace("shoot", "decide")
-        return f"{NAMES[match.turn.agent]} to {verb}"
+        words = f"{NAMES[match.turn.agent]} to {verb}"
+        if len(match.config.speeches) > 2 and match.turn.channel:
+            words += f": turn {match.played + 1} of {match.config.talk}"
+        return words
     verdict = "Win" if match.win else "Loss"
     shot = "fires at" if match.shot else "holds fire over"
     target = "an enemy" if enemy else "open water"
@@ -111,7 +114,9 @@ def draw_text(scene: Scene) -> str:
         lines += box_lines(scene, agent)
         moves = scene.measurements.get(agent, [])
         lines += [labelled(f"{NAMES[agent]}'s move", [move]) for move in moves]
-    lines += question_lines(scene)
+    lines += question_lines(scene, BOB)
+    if scene.question[ALICE] != scene.question[BOB]:
+        lines.append(labelled("arrived as", scene.question[ALICE]))
     if scene.sent:
         lines.append(labelled("sent", scene.sent))
     if scene.received:
@@ -134,9 +139,9 @@ def gun_lines(scene: Scene) -> list[str]:
     return ["Bob's gun", *map(" ".join, marks)]
 
 
-def question_lines(scene: Scene) -> list[str]:
-    """Bob's question, once he has asked it."""
-    return [labelled("Bob's question", scene.question)] if scene.question else []
+def question_lines(scene: Scene, agent: str) -> list[str]:
+    """All that Bob has asked so far, as one player knows it."""
+    return [labelled("Bob's question", scene.question[agent])] if scene.question[agent] else []
 
 
 def box_lines(scene: Scene, agent: str) -> list[str]:
