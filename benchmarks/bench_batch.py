@@ -90,7 +90,7 @@ for side in (4, 32):
         share = share_of_fill(field_size=side, enemy_probability=p, channel_noise=noise)
         check(f"{side} × {side}, p = {p}, noise {noise}: share of the speed of fill", share, 0.5)
 
-for name, task in qsb.tasks("dialogue").items():
+for name, task in (qsb.tasks("dialogue") | qsb.tasks("interactive")).items():
     check(f"{name}: share of the speed of fill", share_of_fill(config=task.config), 0.4)
 
 sides = [4, 16, 64, 256, 1024]

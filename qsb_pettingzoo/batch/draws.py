@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.support.jit import kernel
 
 Array = NDArray[Any]
@@ -47,6 +48,29 @@ def key(rng: np.random.Generator) -> int:
     if word < 2**32:  # MT19937 gives only 32 bits at a time
         word = word << 32 | rng.bit_generator.random_raw() % 2**32
     return (word ^ 2**63) - 2**63
+
+
+def lookup_of(listed: FieldSet) -> tuple[Array, Array, Array]:
+    """What `pick` takes: the packed fields, where each one's share of [0, 1) ends, and a guide.
+
+    The guide cuts [0, 1) into equal parts, and gives the first field of each.
+    """
+    count = len(listed.fields)
+    packed = np.packbits(listed.fields.reshape(count, -1), axis=1, bitorder="little")
+    ends = np.append(listed.weights.cumsum()[:-1], np.inf)
+    parts = 4 << count.bit_length()
+    return packed, ends, np.searchsorted(ends, np.arange(parts) / parts, "right").astype(np.uint32)
+
+
+@kernel
+def pick(uniforms: Array, packed: Array, ends: Array, guide: Array, fields: Array) -> None:
+    """Write the fields that a `FieldSet` deals for these draws."""
+    for game in range(len(uniforms)):
+        row = U64(guide[np.uint32(uniforms[game] * len(guide))])
+        while ends[row] <= uniforms[game]:
+            row += U64(1)
+        for byte in range(packed.shape[1]):
+            fields[game, byte] = packed[row, byte]
 
 
 @kernel

@@ -21,6 +21,7 @@ from qsb_pettingzoo.game.match import InPlay
 from qsb_pettingzoo.game.resources import Results, State
 from qsb_pettingzoo.game.rewards import positions, rewards_of
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, Schedule, Span, Turn, other
+from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.support.checks import fits_memory, whole
 from qsb_pettingzoo.support.jit import kernel, require_compiler
 
@@ -134,6 +135,7 @@ class Games(InPlay):
         )
         self.uniforms = np.zeros((config.resource.draws + config.reward_draws, count))
         self._odds = draws.odds(config)
+        self._lookup = draws.lookup_of(config.fields) if type(config.fields) is FieldSet else None
         is_closed_form = config.qubits and config.born.closed_form
         self._resource = CompiledQubits(config.born, count) if is_closed_form else config.resource
         self._state: State = ()
@@ -175,13 +177,17 @@ class Games(InPlay):
         """Start new games, from a new stream if one is given."""
         config = self.config
         source = rng or self.stream.rng
-        if config.fields is not None:
+        if self._lookup:
+            picks = source.random(self.count)
+        elif config.fields is not None:
             fields = draw_fields(config.fields, source, self.count, config.layout.shape)
         if rng:
             self.stream.use(rng)
         key = draws.key(source)
         draws.deal(key, self._odds, self._alice.packed, self.guns, self.flips, self.uniforms)
-        if config.fields is not None:
+        if self._lookup:
+            draws.pick(picks, *self._lookup, self._alice.packed)
+        elif config.fields is not None:
             self.fields = fields
         if config.shared:
             self._state, results = self._resource.deal(self.uniforms[: self.schedule.coins].T)
