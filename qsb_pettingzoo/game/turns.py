@@ -97,6 +97,7 @@ class Schedule:
 
     Attributes:
         turns: All turns in order. The last is the shot.
+        channels: The places that each delivery copies, in order.
         dealt: Where both histories record what the resource shows at the deal.
         slices: Where each part lies in a flat observation of `size` floats.
         history: Where the parts lie that the turns fill in. It has `history_size` places.
@@ -137,6 +138,7 @@ class Schedule:
             turns = self._measured(*turns, size=action_size(shared))
         numbers = {agent: count() for agent in AGENTS}
         self.turns = tuple(replace(turn, number=next(numbers[turn.agent])) for turn in turns)
+        self.channels = [turn.channel for turn in turns if turn.channel]
 
         self.size = self.slices["role"].stop + 1 + max(turn.number for turn in self.turns)
         self.slices["turn"] = slice(self.slices["role"].stop, self.size)

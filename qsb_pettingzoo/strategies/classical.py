@@ -13,11 +13,13 @@ from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.scenarios.field_set import listed_fields
 from qsb_pettingzoo.strategies.scripted import Scripted
+from qsb_pettingzoo.strategies.talking import Perfect, Regrouped, Weighing
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.theory.classical import dialogue
 from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, equal_blocks
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS
 from qsb_pettingzoo.theory.classical.planner import best_plan
+from qsb_pettingzoo.theory.limits import best_dialogue_within, perfect_talk
 from qsb_pettingzoo.theory.listed import scores
 
 
@@ -141,14 +143,29 @@ def majority(config: GameConfig) -> Scripted:
 
 def best_classical(config: GameConfig) -> Scripted:
     """The best code that we know, whose score is `limits().classical_best`."""
+    if name := perfect_talk(config):
+        return Perfect(config, name)
     if config.fields is not None:
         if (found := scores.best_code(config)) is None:
             raise BadValueError(
                 "best_classical needs independent cells, or else a FieldSet or a Fleet of up to "
                 f"{scores.MAX_FIELDS} fields and {MAX_TABLE_CELLS} cells, with up to "
-                f"{scores.MAX_BITS} bits and no question; got fields={config.fields!r}"
+                f"{scores.MAX_BITS} bits and no question, or an interactive task; got "
+                f"fields={config.fields!r} and talk={config.talk!r}"
             )
         return Classical(config, [Blocks(1, found.code.cells, found.code)])
+    if len(config.speeches) > 2:
+        return Regrouped(config, best_classical(best_dialogue_within(config)))
+    if config.question_noise:
+        split = dialogue.best_noisy_split(
+            config.layout, config.question_size, config.question_noise
+        )
+        if split is None:
+            raise BadValueError(
+                "with question_noise, best_classical needs fair cells, one bit of answer, and few "
+                "enough cells to try every split: 25 for a question of 2 bits"
+            )
+        return Weighing(config, split[1])
     if config.question_size:
         return Asking(config, dialogue.best_split(config.layout, config.question_size))
     return Classical(config, best_plan(config.layout)[0])
@@ -156,6 +173,8 @@ def best_classical(config: GameConfig) -> Scripted:
 
 def _on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Blocks]]) -> Scripted:
     """Play `plan(cells, bits)` on the field, or on the run of cells that the question names."""
+    if len(config.speeches) > 2:
+        return Regrouped(config, _on_equal_runs(dialogue.dialogues_within(config)[-1], plan))
     if config.question_size:
         return Asking(config, dialogue.equal_sets(config.layout, config.question_size, plan))
     return Classical(config, plan(config.layout.cells, config.comms_size))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.stream import Stream
@@ -23,6 +23,15 @@ class Scripted(GamePolicy):
     def _gun(self, observations: Observations) -> NDArray[np.intp]:
         guns: NDArray[np.intp] = observations[:, self.config.schedule.slices["gun"]].argmax(axis=1)
         return guns
+
+    def _said(self, turn: Turn, observations: Observations) -> Integers:
+        """The moves (B, turns) of a talk before this turn, as its player knows them."""
+        turns = self.config.turns
+        history = observations[:, self.config.schedule.history]
+        said = np.zeros((len(history), turns.index(turn)), np.int64)
+        for played, span in enumerate(self.config.schedule.channels[: said.shape[1]]):
+            said[:, played] = from_bits(history[:, span.rows])
+        return said
 
     def _message(self, observations: Observations) -> Bits:
         """The message as Bob should read it: inverted if the channel flips more than it keeps."""

@@ -6,7 +6,7 @@ from typing import Unpack
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.scenarios.field_set import listed_fields, name_of
-from qsb_pettingzoo.scenarios.named import TALKS
+from qsb_pettingzoo.scenarios.named import TALKS, FieldsName
 from qsb_pettingzoo.theory.classical import blocks, bounds, dialogue
 from qsb_pettingzoo.theory.classical.blocks import channel_strength, no_message
 from qsb_pettingzoo.theory.classical.bounds import is_optimal
@@ -63,13 +63,18 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     cells, 4 bits and 2,048 fields, it also has the classical limits, whose search takes seconds the
     first time. With any other `fields=`, all are None.
 
+    With several rounds or a noisy question, a limit is None unless docs/talk.md says how it is
+    known.
+
     Raises:
         TypeError, ValueError: A keyword is not allowed.
     """
     # The width of an action is no limit here.
     config = GameConfig(**game) if "actions" in game else with_suitable_actions(game, 0)
-    if len(config.speeches) > 2 or config.question_noise:
-        return _of_a_talk(config)
+    if len(config.speeches) > 2:
+        return _with_rounds(config)
+    if config.question_noise:
+        return _with_a_noisy_question(config)
     if config.fields is not None:
         return _on_listed_fields(config)
     layout = config.layout
@@ -120,16 +125,40 @@ def _with_a_question(layout: GameLayout, question_size: int) -> Limits:
     return Limits(floor, majority, best, bound, proven=ceiling is None)
 
 
-def _of_a_talk(config: GameConfig) -> Limits:
-    if config.fields is None:
-        return Limits(no_message(config.enemy_probability))
-    if (listed := listed_fields(config)) is None:
-        return Limits()
-    floor = scores.no_message(*listed)
+def _with_a_noisy_question(config: GameConfig) -> Limits:
+    # Bob could add the noise himself, so it cannot lift the ceiling.
+    clean = limits(config=config, question_noise=0)
+    if config.fields is None and (
+        found := dialogue.best_noisy_split(
+            config.layout, config.question_size, config.question_noise
+        )
+    ):
+        return Limits(clean.no_message, None, found[0], found[0], proven=True)
+    return Limits(clean.no_message, classical_bound=clean.classical_bound)
+
+
+def _with_rounds(config: GameConfig) -> Limits:
+    last = limits(config=dialogue.dialogues_within(config)[-1])
+    best = None
+    if perfect_talk(config):
+        best = 1.0
+    elif config.fields is None:
+        best = limits(config=best_dialogue_within(config)).classical_best
+    proven = best == 1
+    return Limits(last.no_message, last.majority, best, 1.0 if proven else None, proven=proven)
+
+
+def perfect_talk(config: GameConfig) -> FieldsName | None:
+    """The name of the fields, if the game has the talk that always wins on them, and no noise."""
     name = name_of(config.fields)
-    if name and config.talk == TALKS[name] and not (config.channel_noise or config.question_noise):
-        return Limits(floor, None, 1.0, 1.0, proven=True)
-    return Limits(floor)
+    is_clean = not (config.channel_noise or config.question_noise)
+    return name if name and is_clean and config.talk == TALKS[name] else None
+
+
+def best_dialogue_within(config: GameConfig) -> GameConfig:
+    """Of the dialogues that a talk can stand in for, the one with the best known strategy."""
+    games = dialogue.dialogues_within(config)
+    return max(games, key=lambda game: limits(config=game).classical_best or 0)
 
 
 def _on_listed_fields(config: GameConfig) -> Limits:

@@ -1,4 +1,4 @@
-"""The limits when Bob asks first; docs/dialogue.md has the proof.
+"""The limits when Bob asks first; docs/talk.md has the proof.
 
 A question splits the guns into at most 2**k sets, and on each the players play the game without a
 question. A *gain* is how many more cells of a set Bob gets right than by guessing.
@@ -8,13 +8,17 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
+from qsb_pettingzoo.game.channel import channel_matrix
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.layout import GameLayout
+from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.theory.classical import blocks, bounds
 from qsb_pettingzoo.theory.classical.blocks import (
     Blocks,
@@ -31,6 +35,7 @@ _MAX_PROVEN_CELLS = 1024  # Beyond this, a ceiling for each size of set would ta
 _REACH = 64  # On a larger field, each part of a split is this near to an equal share of the cells.
 _NEARBY = 3  # With several bits, large sets this near to the mean size are always tried.
 _ROUNDING = 1e-13  # a ceiling is rounded up
+_MOST_NOISY_CASES = 2**22  # These are splits, each with every count of enemies in its sets.
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,58 @@ def ceiling(layout: GameLayout, question_size: int) -> float | None:
     if proven[list(sizes)].all():
         return None
     return _as_rate(sum(sets * gains[size] for size, sets in sizes.items()), layout)
+
+
+def dialogues_within(config: GameConfig) -> list[GameConfig]:
+    """The games of one question and one answer that a talk can stand in for.
+
+    Each cuts the talk before a turn of Alice's, and keeps Bob's earlier bits and her later ones.
+    """
+    games = []
+    for cut, speech in enumerate(config.speeches):
+        if speech.agent == ALICE:
+            asked = sum(bits for agent, bits, _ in config.speeches[:cut] if agent == BOB)
+            answered = sum(bits for agent, bits, _ in config.speeches[cut:] if agent == ALICE)
+            sizes: GameKeywords = {"question_size": asked, "comms_size": answered}
+            games.append(GameConfig(config=config, talk=None, actions="bits", **sizes))
+    return games
+
+
+@lru_cache(maxsize=64)
+def best_noisy_split(
+    layout: GameLayout, question_size: int, noise: float
+) -> tuple[float, tuple[int, ...]] | None:
+    """The optimum under a noisy question, and each gun's question in it.
+
+    None unless the cells are fair, the answer is one bit, and every split can be tried.
+    """
+    cells = layout.cells
+    questions = 2**question_size
+    is_small = (
+        cells <= _MAX_PROVEN_CELLS
+        and math.comb(cells + 2 * questions - 1, cells) <= _MOST_NOISY_CASES
+    )
+    if not (is_small and layout.comms_size == 1 and layout.enemy_probability == 0.5):
+        return None
+    channel = channel_matrix(question_size, noise)
+
+    def margin(asked: tuple[int, ...]) -> float:
+        """The mean size of Alice's weighted sum, added up over the questions that she may hear."""
+        sums = np.zeros((1, questions))
+        chances = np.ones(1)
+        for question, size in Counter(asked).items():
+            leads = np.outer(np.arange(-size, size + 1, 2), channel[question])
+            sums = (sums[:, None] + leads).reshape(-1, questions)
+            chances = np.outer(chances, _fair_binomial(size)).ravel()
+        return float(chances @ np.abs(sums).sum(axis=1))
+
+    best = max(combinations_with_replacement(range(questions), cells), key=margin)
+    return _as_rate(channel_strength(layout.channel_noise) * margin(best) / 2, layout), best
+
+
+@cache
+def _fair_binomial(size: int) -> list[float]:
+    return [math.comb(size, ones) / 2**size for ones in range(size + 1)]
 
 
 def _known_gains(layout: GameLayout, question_size: int) -> Floats:
