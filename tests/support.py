@@ -1,5 +1,6 @@
 """Games to test over, and plain statements of what the package should compute."""
 
+import functools
 import itertools
 import math
 
@@ -10,6 +11,7 @@ from qsb_pettingzoo import SharedBoxes
 from qsb_pettingzoo.scenarios import (
     ConstantHazard,
     DistanceDecayedHazard,
+    FieldSet,
     Fleet,
     ZeroMeanHazardShock,
 )
@@ -43,6 +45,8 @@ GAMES = {
     | {"channel_noise": 0.2, "enemy_probability": 0.3},
     "role question": {"question_size": 1, "comms_size": 3, "spaces": "role", "actions": "bits"}
     | {"fields": Fleet((3, 2)), "reward_model": ConstantHazard([(1, 1)])},
+    "three turns": {"talk": "A1 B2 A1", "fields": FieldSet.named("lines"), "question_noise": 0.2},
+    "five turns": {"talk": "A2 B1 A1 B2 A1", "channel_noise": 0.2, "question_noise": 0.1},
     "coins": {"shared": SharedBoxes.coins(3), "comms_size": 2},
     "fleet": {"fields": Fleet((3, 2)), "reward_model": DistanceDecayedHazard([(1, 2)], 1.5, 0.3)},
     "shock": {"field_width": 3, "reward_model": ZeroMeanHazardShock([(0, 0), (3, 1)])},
@@ -111,6 +115,65 @@ def near(frequency, chance, trials, sigmas=4.5):
 
 def entropy(*chances):
     return -sum(chance * math.log2(chance) for chance in chances if chance > 0)
+
+
+def every_game(chances, config):
+    """Yield each way that a talk on independent cells can go, from observations built here.
+
+    `chances` maps one observation to those of the actions. A way is its chance, the field, the gun,
+    each agent's moves as that agent knows them, and the shot.
+    """
+    parts, cells = config.observation_slices, config.layout.cells
+    talk = [
+        (qsb.ALICE if word[0] == "A" else qsb.BOB, int(word[1:])) for word in config.talk.split()
+    ]
+    talk.append((qsb.BOB, 1))
+    noise = {qsb.ALICE: config.channel_noise, qsb.BOB: config.question_noise}
+
+    @functools.cache
+    def moves(own, known):
+        agent, width = talk[len(known)]
+        bits = {qsb.ALICE: [], qsb.BOB: []}
+        for (speaker, count), move in zip(talk, known, strict=False):
+            bits[speaker] += [move >> place & 1 for place in range(count)]
+        seen = np.zeros(parts["turn"].stop, np.float32)
+        if agent == qsb.ALICE:
+            seen[parts["field"]] = own
+        else:
+            seen[parts["gun"]][own] = 1
+        seen[parts["comm"]][: len(bits[qsb.ALICE])] = bits[qsb.ALICE]
+        seen[parts["question"]][: len(bits[qsb.BOB])] = bits[qsb.BOB]
+        seen[parts["role"]][int(agent == qsb.BOB)] = 1
+        seen[parts["turn"]][len(known) // 2] = 1
+        return [sum(chances(seen)[move :: 2**width]) for move in range(2**width)]
+
+    def go_on(chance, field, gun, hers, his):
+        agent, width = talk[len(hers)]
+        for move, own in enumerate(moves(field, hers) if agent == qsb.ALICE else moves(gun, his)):
+            if own and len(hers) == len(talk) - 1:
+                yield chance * own, field, gun, {qsb.ALICE: hers, qsb.BOB: his}, move
+            elif own:
+                for heard in range(2**width):
+                    flips = (move ^ heard).bit_count()
+                    arrives = noise[agent] ** flips * (1 - noise[agent]) ** (width - flips)
+                    a, b = (move, heard) if agent == qsb.ALICE else (heard, move)
+                    if arrives:
+                        yield from go_on(chance * own * arrives, field, gun, (*hers, a), (*his, b))
+
+    p = config.enemy_probability
+    for field, gun in itertools.product(itertools.product((0, 1), repeat=cells), range(cells)):
+        yield from go_on(
+            math.prod(p if cell else 1 - p for cell in field) / cells, field, gun, (), ()
+        )
+
+
+def win_rate_by_hand(chances, config):
+    return sum(way[0] for way in every_game(chances, config) if way[1][way[2]] == way[4])
+
+
+def certain(policy, config):
+    """The chances for `every_game` of a deterministic policy that returns integers."""
+    return lambda seen: np.eye(2**config.schedule.width)[policy(seen[None])[0]]
 
 
 def optimum_by_brute_force(cells, bits, p, noise):

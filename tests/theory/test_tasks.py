@@ -24,7 +24,7 @@ FROZEN = {
 
 def test_version_1_never_changes():
     found = {name: (task.floor, task.reference, task.ceiling) for name, task in qsb.tasks().items()}
-    assert list(found) == [*FROZEN, *qsb.tasks("dialogue")]
+    assert list(found) == [*FROZEN, *qsb.tasks("dialogue"), *qsb.tasks("interactive")]
     for name, rates in FROZEN.items():
         assert found[name] == pytest.approx(rates, abs=1e-6)
     assert qsb.tasks()["4x4-1bit-biased"].score(0.709375) == pytest.approx(0.5)
@@ -32,6 +32,7 @@ def test_version_1_never_changes():
 
 def test_every_task_is_in_one_track():
     tracks = ["classical"] * 7 + ["boxes"] * 2 + ["qubits"] * 3 + ["dialogue"] * 5
+    tracks += ["interactive"] * 3
     assert [task.track for task in qsb.tasks().values()] == tracks
     assert [name for track in TRACKS for name in qsb.tasks(track)] == list(qsb.tasks())
     with pytest.raises(ValueError, match="track must be one of"):
@@ -49,6 +50,20 @@ def test_a_tasks_numbers_hold_for_its_game(name):
         plays = {"4x4-box": "hybrid", "2x2-boxes": "pyramid"}.get(name, "best_classical")
         best = qsb.strategy("best_quantum" if config.qubits else plays, config=config)
         assert qsb.evaluate(best).win_rate >= task.reference - 1e-7
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [("4x4-lines", 0.765625), ("4x4-stripes", 0.796875), ("4x4-halves", 0.83203125)],
+)
+def test_an_interactive_task_can_be_won_but_not_by_a_silent_bob(name, floor):
+    task = qsb.tasks()[name]
+    silent = qsb.limits(fields=task.config.fields, comms_size=task.config.comms_size)
+    assert silent.proven
+    assert task.floor == silent.classical_best == floor
+    assert qsb.evaluate(qsb.strategy("best_classical", config=task.config)).worst_case == 1
+    assert task.reference == qsb.limits(config=task.config).classical_best == 1
+    assert qsb.limits(config=task.config, question_noise=0.1).classical_best is None
 
 
 def test_task_stands_for_the_games_flags(command, tmp_path):
