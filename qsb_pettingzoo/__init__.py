@@ -3,11 +3,12 @@
 from qsb_pettingzoo import qsb_v0
 from qsb_pettingzoo.batch.env import batch_env
 from qsb_pettingzoo.envs.gym import register_ids as _register_ids
-from qsb_pettingzoo.evaluation.api import communication, cross_play, evaluate
+from qsb_pettingzoo.evaluation.api import best_reply, communication, cross_play, evaluate
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.layout import GameLayout
+from qsb_pettingzoo.game.policy import recurrent, stochastic
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.jax_envs.api import jax_env, jaxmarl_env
@@ -27,6 +28,7 @@ __all__ = [
     "SharedBoxes",
     "SharedQubits",
     "batch_env",
+    "best_reply",
     "communication",
     "cross_play",
     "env",
@@ -38,6 +40,8 @@ __all__ = [
     "protocol",
     "qsb_v0",
     "raw_env",
+    "recurrent",
+    "stochastic",
     "strategy",
     "tasks",
 ]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluation
 from qsb_pettingzoo.game.config import GameKeywords
-from qsb_pettingzoo.game.policy import Policy, game_of, side_of
-from qsb_pettingzoo.game.turns import AGENTS, ALICE
+from qsb_pettingzoo.game.policy import GamePolicy, Policy, game_of, side_of
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, known
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, checked_seed, whole
 
 if TYPE_CHECKING:
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 def evaluate(
     policy: Policy, games: int | None = None, seed: int | None = None, **game: Unpack[GameKeywords]
 ) -> Evaluation:
-    """Score a policy: exactly if it is deterministic and the game is small, else from samples.
+    """Score a policy: exactly if its chances are known and the game is small, else from samples.
 
     Small means N + K ≤ 20 and N · 2**m · (2 S)**K ≤ 2**22 with N · 2**(m + K) ≤ 2**20, for K boxes
     of S settings. With a question of k bits, k takes the place of K. A policy counts as
     deterministic once 10,000 repeated, shuffled rows per role agree. No call mixes roles, and Bob's
-    rows never line up with Alice's.
+    rows never line up with Alice's. With nothing shared, a `stochastic` policy is summed over, if
+    no turn has over 10 bits and its fields or guns times 2**(m + k) are at most about 2**24.
 
     Args:
         policy: A function from flat observations (B, D) to (B,) integers or (B, W) bits, or a dict
@@ -51,7 +52,8 @@ def communication(
 ) -> Communication:
     """Measure what a policy's messages say and do; exactly wherever `evaluate` is exact.
 
-    With qubits that also needs 2**N · N · 4**m ≤ 2**26.
+    With qubits that also needs 2**N · N · 4**m ≤ 2**26. If Bob speaks, it needs a game in which
+    `evaluate` would sum over a `stochastic` policy.
 
     Args:
         policy, games, seed, **game: As for `evaluate`.
@@ -60,8 +62,8 @@ def communication(
             measures of language need it, unless the message is a single bit.
 
     Raises:
-        ValueError: The game has a question, or the metrics would have to be sampled with over
-            1,024 cells, over 8 bits, or under 5,000 games.
+        ValueError: The metrics would have to be sampled with over 1,024 cells, over 8 bits, or
+            under 5,000 games. Or Bob speaks, and the policy is random but not `stochastic`.
     """
     from qsb_pettingzoo.evaluation.communication import measure
 
@@ -110,6 +112,23 @@ def cross_play(
     count = None if games is None else whole("games", games, 1)
     found = pairings(list(named.values()), config, count, checked_seed(seed))
     return CrossPlay(*found, names=tuple(map(str, named)), config=config)
+
+
+def best_reply(policy: Policy, agent: str, **game: Unpack[GameKeywords]) -> GamePolicy:
+    """Return a policy for both players, in which `agent` plays an exact best reply to the other.
+
+    The reply is deterministic, and has the highest win rate, whatever the reward model.
+
+    Args:
+        policy, **game: As for `evaluate`.
+        agent: `ALICE` or `BOB`.
+
+    Raises:
+        ValueError: The players share something, or `evaluate` has no exact score for the other.
+    """
+    from qsb_pettingzoo.evaluation.replies import BestReply
+
+    return BestReply(policy, known(agent), game_of([policy], game))
 
 
 def _examination(

@@ -6,18 +6,27 @@ move.
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from qsb_pettingzoo.evaluation import score, tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.language import Language, coin_entropy, entropy_of, information_of
-from qsb_pettingzoo.evaluation.reports import Communication
+from qsb_pettingzoo.evaluation.language import (
+    Language,
+    coin_entropy,
+    conditional_information,
+    entropy_of,
+    information_of,
+)
+from qsb_pettingzoo.evaluation.reports import Communication, SpokenTurn
 from qsb_pettingzoo.evaluation.tables import Enumeration, enumerate_game
 from qsb_pettingzoo.game.arrays import Array, Floats, from_bits
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE, BOB
+from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.fleet import Distribution
 from qsb_pettingzoo.support.checks import BadValueError
 
 # This is the entropy of the message given what Alice sees, listening, and Bob's chance (N,) to fire
@@ -28,11 +37,8 @@ Influence = tuple[float, float, Floats]
 def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> Communication:
     """Work out the metrics, exactly where that is possible; see `communication`."""
     config = examiner.config
-    if len(config.speeches) > 1:
-        raise BadValueError(
-            "communication measures a message that depends on the field alone, so it needs "
-            f"question_size=0, got {config.question_size}; use protocol to read a dialogue"
-        )
+    if config.question_size:
+        return _of_a_talk(examiner, games)
     too_large = BadValueError(
         "communication needs a game that can be enumerated, or else at most "
         f"{thresholds.MOST_CELLS_FOR_EVERY_GUN} cells and comms_size "
@@ -41,7 +47,7 @@ def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> C
     if config.layout.cells > thresholds.MOST_CELLS_FOR_EVERY_GUN:
         raise too_large
     deterministic = examiner.is_deterministic()
-    listable = games is None and deterministic and _affords_exact(config)
+    listable = games is None and _affords_exact(examiner) and examiner.is_enumerable(deterministic)
     if listable and (game := enumerate_game(examiner)):
         return _with_language(_exact(examiner, game), examiner, game, symbol_bits)
     if config.comms_size > thresholds.MOST_SAMPLED_BITS:
@@ -54,6 +60,67 @@ def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> C
             f"{games or 'a game so large that the default is too few'}"
         )
     return _with_language(_sampled(examiner, count, deterministic), examiner, None, symbol_bits)
+
+
+def _of_a_talk(examiner: Examiner, games: int | None) -> Communication:
+    config = examiner.config
+    most = thresholds.most_in_a_talk_table(config)
+    is_small = games is None and thresholds.field_count(config) <= most
+    listed = listed_fields(config) if is_small else None
+    count = games or min(most, thresholds.MOST_METRIC_FIELDS)
+    can_sample = (
+        thresholds.FEWEST_METRIC_FIELDS <= count <= most
+        and config.comms_size <= thresholds.MOST_SAMPLED_BITS
+    )
+    if config.layout.cells > most or not (listed or can_sample):
+        raise BadValueError(
+            f"communication has room for {most} fields or guns with talk={config.talk!r}. It needs "
+            f"all of them, or else games={thresholds.FEWEST_METRIC_FIELDS} or more and at most "
+            f"{thresholds.MOST_SAMPLED_BITS} bits of Alice's"
+        )
+    if not examiner.is_deterministic(apart_from=examiner.stochastic):
+        raise BadValueError(
+            "communication on a talk needs a policy's chances, but this one is random and does not "
+            "state them; make it with qsb.stochastic"
+        )
+    by_turn, results = _by_turn(examiner, listed or tables.some_fields(examiner, count))
+    information = float(information_of(results).sum())
+    return Communication(
+        by_turn=by_turn, information_sum=information, exact=bool(listed), config=config
+    )
+
+
+def _by_turn(examiner: Examiner, fields: Distribution) -> tuple[tuple[SpokenTurn, ...], Floats]:
+    """The measures of each turn, and the chances (N, 2, 2) by gun, cell and shot.
+
+    Given what a player has said and heard, what comes next does not depend on their own field or
+    gun. So listening is the same whether the move is the real one or is taken from another game.
+    """
+    config = examiner.config
+    cells = config.layout.cells
+    hers = tables.talk_table(examiner, ALICE, fields[0])
+    his = tables.talk_table(examiner, BOB, np.arange(cells))
+    fires = tables.at_other_end(np.moveaxis(his[..., 1], 0, -1), config)
+    sums = tables.AliceSums.of([(*fields, hers.reshape(len(hers), -1))], config)
+    results = sums.results(fires.reshape(sums.table.shape[:-1]))
+    hers = (hers.T * fields[1]).T
+    joint = {  # This is the chance of each field or gun with each transcript at that player's end.
+        ALICE: hers * tables.at_other_end(his.sum(axis=-1).mean(axis=0), config),
+        BOB: his * tables.at_other_end(hers.sum(axis=0), config)[..., None] / cells,
+    }
+    by_turn = []
+    beginnings = 1
+    for turn, reply in pairwise(config.turns):
+        speaker = joint[turn.agent]
+        listener = joint[reply.agent]
+        moves = 2**turn.width
+        said = speaker.reshape(len(speaker), beginnings, moves, -1).sum(axis=3)
+        heard = listener.reshape(len(listener) * beginnings, moves, 2**reply.width, -1).sum(axis=3)
+        entropy = float(entropy_of(said.sum(axis=(0, 1))))
+        signalling = conditional_information(said.swapaxes(0, 1))
+        by_turn.append(SpokenTurn(turn.agent, entropy, signalling, conditional_information(heard)))
+        beginnings *= moves
+    return tuple(by_turn), results
 
 
 def _exact(examiner: Examiner, game: Enumeration) -> Communication:
@@ -99,11 +166,15 @@ def _summary(
     noise, listening, fires = influence
     entropy = min(float(entropy_of(sent)), config.comms_size)
     enemies = received[:, 1].sum(axis=1) / sent.sum()
+    turn = SpokenTurn(
+        ALICE, entropy, max(0.0, entropy - float(noise)), float(np.clip(listening, 0, 1))
+    )
     return Communication(
+        by_turn=(turn,),
         entropy=entropy,
         cell_information=information_of(received).clip(0, 1).reshape(config.layout.shape),
-        signalling=max(0.0, entropy - float(noise)),
-        listening=float(np.clip(listening, 0, 1)),
+        signalling=turn.signalling,
+        listening=turn.listening,
         scrambled_win_rate=float((enemies * fires + (1 - enemies) * (1 - fires)).mean()),
         information_sum=max(0.0, float(information_of(results).sum())),
         exact=sent.dtype.kind == "f",
@@ -115,15 +186,11 @@ def _with_language(
     talk: Communication, examiner: Examiner, game: Enumeration | None, symbol_bits: int | None
 ) -> Communication:
     config = examiner.config
-    # With anything shared, the message depends on outcomes too, so it is no name for a field.
-    if config.shared or symbol_bits is None:
+    # A message that also depends on outcomes or on chance is no name for a field.
+    if config.shared or ALICE in examiner.stochastic or symbol_bits is None:
         return talk
-    if game:
-        fields, chances = game.fields
-    else:
-        count = min(2**16, thresholds.LANGUAGE_CELLS // config.layout.cells)
-        fields = np.concatenate([games.fields[rows] for games, rows in examiner.deals(count)])
-        chances = np.full(count, 1 / count)
+    count = min(2**16, thresholds.LANGUAGE_CELLS // config.layout.cells)
+    fields, chances = game.fields if game else tables.some_fields(examiner, count)
     (messages,) = tables.walk(examiner, ALICE, fields).moves
     symbols = from_bits(messages.reshape(len(fields), -1, symbol_bits))
     language = Language(fields, symbols, chances)
@@ -136,8 +203,11 @@ def _with_language(
     )
 
 
-def _affords_exact(config: GameConfig) -> bool:
+def _affords_exact(examiner: Examiner) -> bool:
     """Whether exact metrics take only some seconds, in a game that has an exact score."""
+    config = examiner.config
+    if examiner.summed:
+        return all(thresholds.affords_sums(config, agent) for agent in (ALICE, BOB))
     swaps = (thresholds.exact_rows(config) or 0) * config.layout.cells << config.comms_size
     return not config.qubits or swaps <= thresholds.MOST_SWAPS
 
@@ -153,6 +223,9 @@ def _exact_influence(examiner: Examiner, game: Enumeration, heard: Floats) -> tu
         chunks = tables.alice_chunks(examiner, *game.fields)
         shares = [_shares(hers, chances, game.his, heard) for _, chances, hers in chunks]
         return tuple(np.sum(shares, axis=0))
+    if examiner.summed:
+        (turn,), _ = _by_turn(examiner, game.fields)
+        return turn.entropy - turn.signalling, turn.listening
     guns = np.arange(examiner.config.layout.cells)
     fires = tables.replies(examiner, guns, np.arange(len(heard)))[..., 0] @ heard
     return 0.0, coin_entropy(fires).mean()

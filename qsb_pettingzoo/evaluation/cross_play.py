@@ -23,13 +23,13 @@ def pairings(
     examiners = [Examiner(policy, config, seed) for policy in policies]
     if not thresholds.affords_cross_play_tables(config, len(policies)):
         return _one_by_one(policies, config, games, seed)
-    deterministic = [examiner.is_deterministic() for examiner in examiners]
-    listable = games is None and all(deterministic) and thresholds.exact_rows(config)
+    enumerable = [examiner.is_deterministic(examiner.summed) for examiner in examiners]
+    listable = games is None and all(enumerable) and thresholds.exact_rows(config)
     listed = listed_fields(config) if listable else None
     if listed:
         for examiner in examiners:
             examiner.ask_again(len(listed[0]))
-    asks = [1 if repeats else thresholds.cross_play_asks(config) for repeats in deterministic]
+    asks = [1 if repeats else thresholds.cross_play_asks(config) for repeats in enumerable]
     bobs = [tables.by_sent(his, config) for his in map(tables.bob_table, examiners, asks)]
     count = games or thresholds.cross_play_fields(config)
 
@@ -37,19 +37,44 @@ def pairings(
         chunks = tables.alice_chunks(examiner, *listed) if listed else _sampled(examiner, count)
         return tables.AliceSums.of(chunks, config)
 
+    # With several turns under noise, a relabelling would have to know what was flipped.
+    is_clean = len(config.speeches) == 1 or not (config.channel_noise or config.question_noise)
+    aligns = (
+        is_clean and config.comms_size + config.question_size <= thresholds.MOST_RELABELLED_BITS
+    )
     plain, aligned = np.empty((2, len(policies), len(policies)))
     for row, examiner in enumerate(examiners):
         hers = alice(examiner)
         # A relabelling that was scored on the fields that chose it would look too good.
         trial = hers if listed else alice(examiner)
         for col, his in enumerate(bobs):
-            _, labels = linear_sum_assignment(trial.gains(his), maximize=True)
             plain[row, col] = tables.win_rate(hers.results(his))
-            aligned[row, col] = tables.win_rate(hers.results(his[labels]))
+            if aligns:
+                gains = np.stack([trial.gains(his, config), hers.gains(his, config)], axis=2)
+                aligned[row, col] = min(1, hers.cells[:, 0].mean() + _relabelled(gains, config))
     if any(examiner.wavered for examiner in examiners):
         return pairings(policies, config, count, seed)
-    # A dialogue has two vocabularies, so renaming her messages alone would mislead.
-    return plain, aligned if len(config.speeches) == 1 else None, listed is not None
+    return plain, aligned if aligns else None, listed is not None
+
+
+def _relabelled(gains: Floats, config: GameConfig) -> float:
+    """The sum of the second gains (T, T, 2), under the relabelling that is best for the first.
+
+    Each turn's moves are matched one to one, anew for each pair of beginnings, from the last back.
+    """
+    if not config.shared:
+        entries = tables.entries_by_turn(config).ravel()
+        gains = gains[np.ix_(entries, entries)]
+    for speech in reversed(config.speeches):
+        moves = 2**speech.bits
+        beginnings = len(gains) // moves
+        blocks = gains.reshape(beginnings, moves, beginnings, moves, 2).swapaxes(1, 2)
+        best = [
+            block[linear_sum_assignment(block[..., 0], maximize=True)]
+            for block in blocks.reshape(-1, moves, moves, 2)
+        ]
+        gains = np.sum(best, axis=1).reshape(beginnings, beginnings, 2)
+    return float(gains[0, 0, 1])
 
 
 def _sampled(examiner: Examiner, count: int) -> Iterator[tables.Chunk]:

@@ -43,6 +43,20 @@ def coin_entropy(chances: NDArray[Any]) -> Any:
     return entropy_of(np.stack([chances, 1 - chances], axis=-1))
 
 
+def conditional_information(weights: Floats) -> float:
+    """The information between the last two axes of three, given the first."""
+    occurs = weights[weights.any(axis=(1, 2))]
+    return float(occurs.sum(axis=(1, 2)) @ information_of(occurs))
+
+
+def cell_information(fields: Bits, sent: Integers, chances: Floats) -> Floats:
+    """The information (N,) between each cell and a symbol (F,), on fields (F, N) with chances."""
+    by_value = csr_array((chances, (sent, np.arange(len(sent)))))
+    enemies = (by_value @ fields).T
+    empty = (by_value.sum(axis=1) - enemies).clip(min=0)
+    return np.asarray(information_of(np.stack([empty, enemies], axis=1)))
+
+
 @dataclass(frozen=True)
 class Language:
     """Fields (F, N), the symbols (F, S) that Alice sent on each, and their chances (F,)."""
@@ -55,12 +69,11 @@ class Language:
         """The mean over the symbols that vary of (I with the top cell − I with the next) / H."""
         gaps = []
         for sent in self.symbols.T:
-            by_value = csr_array((self.chances, (sent, np.arange(len(sent)))))
-            usage = by_value.sum(axis=1)
-            enemies = by_value @ self.fields
+            usage = np.bincount(sent, self.chances)
             if np.count_nonzero(usage) > 1:
-                joint = np.stack([(usage - enemies.T).clip(min=0), enemies.T], axis=1)
-                *_, second, first = sorted([0.0, *information_of(joint)])
+                *_, second, first = sorted(
+                    [0.0, *cell_information(self.fields, sent, self.chances)]
+                )
                 gaps.append((first - second) / entropy_of(usage))
         return float(np.clip(np.mean(gaps), 0, 1)) if gaps else None
 

@@ -7,6 +7,7 @@ from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.render.charts import draw_heat_map, draw_pairings
 from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.support.checks import BadValueError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,11 +51,34 @@ class Evaluation:
         return f"{words} on {describe_game(self.config)}"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class SpokenTurn:
+    """What one spoken turn carries and what it changes, in bits.
+
+    Attributes:
+        agent: The speaker.
+        entropy: Of the move as sent.
+        signalling: Between that move and the speaker's field or gun, given what the speaker has
+            said and heard so far.
+        listening: Between the move as it arrives and the listener's next move, given all else that
+            the listener knows.
+    """
+
+    agent: str
+    entropy: float
+    signalling: float
+    listening: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Communication:
     """What a policy's messages carry and what they change. Information is in bits.
 
+    If Bob speaks, there is no single message, and of the measures only `by_turn` and
+    `information_sum` are not None.
+
     Attributes:
+        by_turn: An entry for each spoken turn, in order.
         entropy: Of the message as sent, 0 to m.
         cell_information: (rows, cols), between each cell and the message as received, 0 to 1.
         signalling: Between the message as sent and Alice's whole observation, 0 to `entropy`.
@@ -62,7 +86,8 @@ class Communication:
             outcomes held fixed and all his turns replayed, 0 to 1.
         scrambled_win_rate: The win rate when Bob gets the message of another game.
         information_sum: The sum over cells of the information between a cell and the shot at it.
-            With independent cells, it is at most m for classical and entangled players.
+            With independent cells and a silent Bob, it is at most m for classical and entangled
+            players.
         exact: Whether all of these come from enumeration, and none from samples.
         config: The game that was measured.
         topographic_similarity: Spearman's correlation, −1 to 1, between the number of cells in
@@ -72,11 +97,12 @@ class Communication:
             never changes.
     """
 
-    entropy: float
-    cell_information: Floats
-    signalling: float
-    listening: float
-    scrambled_win_rate: float
+    by_turn: tuple[SpokenTurn, ...]
+    entropy: float | None = None
+    cell_information: Floats | None = None
+    signalling: float | None = None
+    listening: float | None = None
+    scrambled_win_rate: float | None = None
     information_sum: float
     exact: bool
     config: GameConfig
@@ -85,6 +111,8 @@ class Communication:
 
     def heat_map(self, axes: "Axes | None" = None) -> "Axes":
         """Draw `cell_information` on matplotlib axes, new ones by default; needs the plot extra."""
+        if self.cell_information is None:
+            raise BadValueError("a heat map needs a single message; use protocol to draw a talk")
         return draw_heat_map(self.cell_information, axes)
 
 
@@ -94,9 +122,9 @@ class CrossPlay:
 
     Attributes:
         win_rates: (P, P), for the row's Alice with the column's Bob.
-        aligned: The same after the best one-to-one relabelling of the messages that she sends,
-            chosen for each pair. None with a question, above 10 bits, or with too many boxes or
-            cells to list.
+        aligned: The same after the best one-to-one relabelling of each turn's moves, chosen for
+            each pair and for what was said before. None if Bob speaks and there is noise, above 10
+            bits in all, or with too many boxes or cells to list.
         exact: Whether these come from enumeration, and not from samples.
         names: The policies' names, or their places in the list.
         config: The game that was scored.

@@ -136,9 +136,9 @@ def score(examiner: Examiner, games: int | None) -> Evaluation:
     tries_every_gun = config.layout.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN and (
         games is not None or thresholds.affords_every_gun(config) or thresholds.exact_rows(config)
     )
-    if not (tries_every_gun and examiner.is_deterministic()):
-        return score_single_games(examiner, games or thresholds.default_games(config, False))
-    if games is None and (enumeration := tables.enumerate_game(examiner)):
+    deterministic = bool(tries_every_gun) and examiner.is_deterministic()
+    enumerable = tries_every_gun and examiner.is_enumerable(deterministic)
+    if games is None and enumerable and (enumeration := tables.enumerate_game(examiner)):
         rate = tables.win_rate(enumeration.results)
         reward, reward_exact = _mean_reward(enumeration.results, rate, examiner)
         return Evaluation(
@@ -153,6 +153,8 @@ def score(examiner: Examiner, games: int | None) -> Evaluation:
             worst_case=enumeration.worst_case,
             config=config,
         )
+    if not deterministic:
+        return score_single_games(examiner, games or thresholds.default_games(config, False))
     return score_every_gun(examiner, games or thresholds.default_games(config, True))
 
 

@@ -5,7 +5,8 @@ over the transcripts, is the chance that he fires. A resource adds one hidden ax
 settings and outcomes, and with qubits the coefficients of an effect.
 
 An *entry* is a transcript with a place on that axis. Entries are numbered by Alice's bits first, so
-a table can be read as (2**m, H), by her message and all else.
+a table can be read as (2**m, H), by her message and all else. A table *by turn* has an axis for the
+move of each turn instead.
 """
 
 from collections.abc import Iterable, Iterator
@@ -79,12 +80,53 @@ def walk(examiner: Examiner, agent: str, inputs: NDArray[Any], **given: Bits) ->
     return Branches(moves, history)
 
 
+def talk_table(examiner: Examiner, agent: str, inputs: NDArray[Any]) -> Floats:
+    """The chance that a player makes their own moves of a transcript, on hearing the others.
+
+    It is by field or gun, and then by turn. Bob's includes the shot. Nothing may be shared.
+    """
+    schedule = examiner.config.schedule
+    table = np.ones(len(inputs))
+    for played, turn in enumerate(schedule.turns if agent == BOB else schedule.turns[:-1]):
+        chances = np.ones((*table.shape, 2**turn.width))
+        if turn.agent == agent:
+            rows, *said = np.nonzero(table)
+            history = np.zeros((schedule.history_size, len(rows)), np.uint8)
+            for span, moves in zip(schedule.channels, said, strict=False):
+                history[span.rows] = to_bits(moves, span.stop - span.start).T
+            chances[rows, *said] = examiner.answers(played, inputs[rows], history, chances=True)
+        table = table[..., None] * chances
+    return table
+
+
+def entries_by_turn(config: GameConfig) -> Integers:
+    """The number of each transcript's entry, by turn, for a game with no hidden axis."""
+    entries = np.zeros((), np.int64)
+    for span in config.schedule.channels:
+        moves = np.arange(2 ** (span.stop - span.start))
+        entries = np.add.outer(entries, moves * _place_values(config)[span.start])
+    return entries
+
+
+def at_other_end(table: Floats, config: GameConfig) -> Floats:
+    """Take a table whose first axes are by turn to the other end of the channels."""
+    for axis, speech in enumerate(config.speeches):
+        table = through_channel(table, speech.noise, axis)
+    return table
+
+
+def _by_entry(table: Floats, config: GameConfig) -> Floats:
+    return table.reshape(len(table), -1)[:, entries_by_turn(config).argsort(axis=None)]
+
+
 def alice_table(examiner: Examiner, fields: Bits, rng: np.random.Generator | None = None) -> Any:
-    """Her table (F, 2**m · H) for fields (F, N). It is sparse, unless there are qubits.
+    """Her table (F, 2**m · H) for fields (F, N). It is sparse, unless it holds qubits or sums.
 
     With `rng` it rests on one sampled run of outcomes for each field, and is right on average.
     """
     config = examiner.config
+    if ALICE in examiner.summed:
+        return _by_entry(talk_table(examiner, ALICE, fields), config)
     if config.qubits:
         actions = np.concatenate(walk(examiner, ALICE, fields).moves).swapaxes(0, 1)
         return config.born.message_effects(actions).reshape(len(fields), -1)
@@ -111,7 +153,10 @@ def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
     guns = np.arange(config.layout.cells)
     table = np.zeros((len(guns), thresholds.entries(config)))
     for _ in range(asks):
-        for rows in thresholds.table_chunks(len(guns), config):
+        for rows in thresholds.table_chunks(len(guns), config, BOB in examiner.summed):
+            if BOB in examiner.summed:
+                table[rows] += _by_entry(talk_table(examiner, BOB, guns[rows])[..., 1], config)
+                continue
             branches = walk(examiner, BOB, guns[rows])
             shots = branches.moves[-1]
             if config.qubits:
@@ -175,10 +220,11 @@ class AliceSums:
         fires = np.einsum("mhgc,mhg->gc", self.table, his).clip(0, self.cells)
         return np.asarray(np.stack([self.cells - fires, fires], axis=2) / len(self.cells))
 
-    def gains(self, his: Floats) -> Floats:
-        """What each of her messages adds to the wins (2**m, 2**m), if it is sent as each other."""
-        stakes = self.table[..., 1] - self.table[..., 0]
-        return np.asarray(stakes.reshape(len(his), -1) @ his.reshape(len(his), -1).T)
+    def gains(self, his: Floats, config: GameConfig) -> Floats:
+        """What each of her transcripts adds to the win rate (T, T), if taken for each other."""
+        transcripts = 2 ** (config.comms_size + config.question_size)
+        stakes = (self.table[..., 1] - self.table[..., 0]).reshape(transcripts, -1)
+        return np.asarray(stakes @ his.reshape(transcripts, -1).T / len(self.cells))
 
 
 def alice_chunks(
@@ -186,8 +232,14 @@ def alice_chunks(
 ) -> Iterator[Chunk]:
     """Her table, for some of the fields at a time. With `rng`, her outcomes are sampled."""
     config = examiner.config
-    for rows in thresholds.table_chunks(len(fields), config):
+    for rows in thresholds.table_chunks(len(fields), config, ALICE in examiner.summed):
         yield fields[rows], chances[rows], alice_table(examiner, fields[rows], rng)
+
+
+def some_fields(examiner: Examiner, count: int) -> Distribution:
+    """So many dealt fields, with equal chances."""
+    fields = np.concatenate([games.fields[rows] for games, rows in examiner.deals(count)])
+    return fields, np.full(count, 1 / count)
 
 
 def win_rate(results: Floats) -> float:
@@ -229,7 +281,7 @@ def _given_her_outcomes(table: Floats, boxes: SharedBoxes) -> Floats:
 
 @dataclass(frozen=True)
 class Enumeration:
-    """Exact chances under a deterministic policy."""
+    """Exact chances under a policy that is deterministic, or states its own."""
 
     fields: Distribution
     hers: AliceSums

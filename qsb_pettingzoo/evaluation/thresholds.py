@@ -17,6 +17,11 @@ _MOST_ROWS = 2**20  # of either player
 _MOST_EXACT_FLOATS = 2**27  # likewise
 _MOST_ENTRIES = 2**22  # in Bob's table
 
+# Tables with a chance for every transcript: those of stochastic policies, and for metrics by turn.
+_MOST_CHANCES = 2**24
+_MOST_CHANCES_FLOATS = 2**30
+_MOST_SUMMED_BITS = 10  # in one turn
+
 # Sampled scores.
 MOST_CELLS_FOR_EVERY_GUN = 1024
 REWARD_DRAWS = 200_000  # for the mean of a reward model that does not state it
@@ -30,7 +35,7 @@ _QUICK_ROWS = 2**18
 QUICK_FLOATS = 2**25 + 2**20  # room for 16 messages on 32 × 32
 
 # Cross-play.
-_MOST_RELABELLED_BITS = 10
+MOST_RELABELLED_BITS = 10
 _MOST_CROSS_PLAY_BYTES = 2**30
 _CROSS_PLAY_CELLS = 2**24  # in all sampled fields
 _CROSS_PLAY_ASKS = 2**20  # of a random Bob
@@ -73,16 +78,30 @@ def entries(config: GameConfig) -> int:
     return hidden_entries(config) << min(config.comms_size + config.question_size, 64)
 
 
+def field_count(config: GameConfig) -> int:
+    """How many fields the game can deal. It is 2**64 if they are more, or cannot be listed."""
+    if config.fields is None:
+        return 1 << min(config.layout.cells, 64)
+    listed = listed_fields(config)
+    return len(listed[0]) if listed else 2**64
+
+
+def most_in_a_talk_table(config: GameConfig) -> int:
+    """For how many fields or guns the chance of every transcript can be worked out."""
+    return min(_MOST_CHANCES, _MOST_CHANCES_FLOATS // config.schedule.size) // entries(config)
+
+
+def affords_sums(config: GameConfig, agent: str) -> bool:
+    """Whether a player's table can hold the chances of a stochastic policy."""
+    inputs = field_count(config) if agent == ALICE else config.layout.cells
+    is_narrow = not config.shared and config.schedule.width <= _MOST_SUMMED_BITS
+    return is_narrow and inputs <= most_in_a_talk_table(config)
+
+
 def exact_rows(config: GameConfig) -> int | None:
     """The longer player's rows in an exact score, or None if the game is too large for one."""
     cells = config.layout.cells
-    if config.fields is None:
-        fields = 2 ** min(cells, 64)
-    elif listed := listed_fields(config):
-        fields = len(listed[0])
-    else:
-        return None
-    rows: int = max(fields * runs_of_news(config, ALICE), _bobs_rows(config))
+    rows = max(field_count(config) * runs_of_news(config, ALICE), _bobs_rows(config))
     fits = rows <= _MOST_ROWS and rows * _row_floats(config) <= _MOST_EXACT_FLOATS
     return rows if fits and cells * entries(config) <= _MOST_ENTRIES else None
 
@@ -119,7 +138,7 @@ def affords_cross_play_tables(config: GameConfig, policies: int) -> bool:
     """Whether the tables of so many policies fit, and their messages can be relabelled."""
     size = config.layout.cells * entries(config)
     fits = size <= _MOST_ENTRIES and 16 * size * (policies + 4) <= _MOST_CROSS_PLAY_BYTES
-    return fits and config.comms_size <= _MOST_RELABELLED_BITS
+    return fits and config.comms_size <= MOST_RELABELLED_BITS
 
 
 def cross_play_fields(config: GameConfig) -> int:
@@ -143,9 +162,11 @@ def situations_in_a_chunk(config: GameConfig) -> int:
     return min(games_in_a_chunk(config), max(3, _CACHED_BYTES // bytes_per_game(config)))
 
 
-def table_chunks(count: int, config: GameConfig) -> Iterator[slice]:
+def table_chunks(count: int, config: GameConfig, summed: bool = False) -> Iterator[slice]:
     """Cut fields or guns into parts whose tables, and chances by gun, take little memory."""
     each = max(config.layout.cells, 2 * runs_of_news(config, ALICE) * max(1, _state_floats(config)))
+    if summed:
+        each = max(each, config.layout.cells * entries(config) // 8)
     step = max(1, CHUNK_FLOATS // each)
     return (slice(start, start + step) for start in range(0, count, step))
 

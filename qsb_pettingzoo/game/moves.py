@@ -1,4 +1,4 @@
-"""A move is bits or an operator. Each kind has its check, its space, its dtype and its equality."""
+"""A move is bits or an operator. Each kind has its check, its space and its dtype."""
 
 import reprlib
 from collections.abc import Mapping
@@ -23,7 +23,6 @@ from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, as_numbers
 
 MAX_DISCRETE_BITS = 16
-_ROUNDING = 1e-4  # of an operator's largest number
 
 Seat = str | None  # an agent, or None for one policy that moves for both
 
@@ -120,10 +119,6 @@ class BitMoves:
         """Moves (B, W) as actions of the space."""
         return from_bits(moves) if self.discrete else moves.astype(np.int64)
 
-    def same(self, first: Array, second: Array) -> bool:
-        """Whether two batches of moves are equal."""
-        return np.array_equal(first, second)
-
     def lengths(self, turn: Turn) -> list[int]:
         """How long a sequence of bits may be on this turn."""
         return sorted({turn.width, self.widths[turn.agent], self.widths[None]})
@@ -171,10 +166,6 @@ class OperatorMoves:
 
     def as_actions(self, moves: Array) -> NDArray[np.float32]:
         return np.asarray(scaled(moves), np.float32)
-
-    def same(self, first: Array, second: Array) -> bool:
-        # A network's rounding depends on the size of its batch.
-        return bool(np.allclose(first, second, rtol=0, atol=_ROUNDING))
 
     def _checked(self, actions: Any, shape: tuple[int, ...], turn: Turn) -> Floats:
         wanted = f"{turn.agent}: with qubits, actions must be finite numbers of shape {shape}"

@@ -1,18 +1,26 @@
-"""What a policy is, and how the package calls one."""
+"""What a policy is, how random and recurrent ones are made, and how the package calls one."""
 
-from collections.abc import Callable, Iterable, Mapping
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Floats, from_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
+from qsb_pettingzoo.game.stream import Stream
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, as_numbers, one_of
 
 Observations = NDArray[np.float32]
 PolicyFunction = Callable[[Observations], Any]
+Step = Callable[[Any, Observations], tuple[Any, Any]]
+Start = Callable[[int], Any]
 Policy = PolicyFunction | Mapping[str, PolicyFunction]
+
+_ROUNDING = 0.01  # A softmax in bfloat16 may miss a sum of 1 by nearly this much.
+_CHANCES_IN_A_CALL = 2**22
 
 
 class GamePolicy:
@@ -36,8 +44,11 @@ class GamePolicy:
             raise BadValueError(
                 f"this policy takes flat observations of shape (B, {size}), got {rows.shape}"
             )
-        actions = self.config.moves.as_actions(self._moves(rows.reshape(-1, size)))
+        actions = self._actions(rows.reshape(-1, size))
         return actions if rows.ndim == 2 else actions[0]
+
+    def _actions(self, observations: Observations) -> NDArray[Any]:
+        return self.config.moves.as_actions(self._moves(observations))
 
     def _moves(self, observations: Observations) -> NDArray[Any]:
         schedule = self.config.schedule
@@ -58,6 +69,122 @@ class GamePolicy:
         """Return this policy, or if it is random a copy that uses `rng`."""
         return self
 
+    def _side(self, agent: str) -> PolicyFunction:
+        """Return this policy, or another one to which it leaves all of the agent's turns."""
+        return self
+
+
+class Recurrent(GamePolicy):
+    """A policy with a memory, which it builds anew for each answer; see `recurrent`."""
+
+    def __init__(self, step: Step, start: Start, config: GameConfig, waits: bool) -> None:
+        super().__init__(config)
+        self._step = step
+        self._start = start
+        self._waits = waits
+
+    def _actions(self, observations: Observations) -> NDArray[Any]:
+        # A row of a player who waits is on no turn, and gets the answer from a blank memory.
+        ticks = np.zeros(len(observations), int)
+        for played, turn in enumerate(self.config.turns):
+            markers = self.config.schedule.markers(turn.agent, played)
+            ticks[observations[:, markers].all(axis=1)] = played
+        answers = [self._answer(observations[ticks == tick], tick) for tick in np.unique(ticks)]
+        return np.concatenate(answers)[ticks.argsort(kind="stable").argsort()]
+
+    def _answer(self, observations: Observations, tick: int) -> NDArray[Any]:
+        schedule = self.config.schedule
+        agent = schedule.turns[tick].agent
+        memory = self._start(len(observations))
+        for played, turn in enumerate(schedule.turns[:tick]):
+            if self._waits or turn.agent == agent:
+                earlier = np.zeros_like(observations)
+                field_and_gun = slice(schedule.history.start)
+                for part in (field_and_gun, *schedule.seen(agent, played).values()):
+                    earlier[:, part] = observations[:, part]
+                earlier[:, schedule.markers(agent, played)] = 1
+                memory, _ = self._step(memory, earlier)
+        _, answer = self._step(memory, observations)
+        return np.asarray(answer)
+
+
+def recurrent(step: Step, start: Start, *, config: GameConfig, waits: bool = False) -> GamePolicy:
+    """Turn a policy with a memory into one without, which can be scored exactly.
+
+    An observation holds its player's whole history. So for each answer, the result replays that
+    player's earlier observations from a blank memory. The players never share a memory.
+
+    Args:
+        step: `step(memory, observations)` takes flat observations (B, D), and returns
+            `(memory, answer)`. The answer is B actions, or inside `stochastic` their chances.
+        start: `start(B)` returns a blank memory for B games.
+        config: The game.
+        waits: Also replay the ticks on which the player waited, as the parallel and JaxMARL forms
+            show them.
+
+    Raises:
+        TypeError, ValueError: An argument is not allowed.
+    """
+    if not (callable(step) and callable(start) and isinstance(config, GameConfig)):
+        raise BadTypeError(
+            f"recurrent takes two functions and a GameConfig, got {step!r}, {start!r}, {config!r}"
+        )
+    one_of("waits", waits, (False, True))
+    return Recurrent(step, start, config, waits)
+
+
+class Stochastic:
+    """A policy that samples from known chances; see `stochastic`."""
+
+    def __init__(self, chances: PolicyFunction) -> None:
+        self.chances = chances
+        self.config = getattr(chances, "config", None)
+        self._stream = Stream()
+
+    def __call__(self, observations: Observations) -> NDArray[Any]:
+        rows = np.atleast_2d(observations)
+        actions = _sampled(_checked_chances(self.chances(rows), len(rows)), self._stream.rng)
+        return actions.reshape(np.shape(observations)[:-1])
+
+
+def stochastic(chances: PolicyFunction) -> PolicyFunction:
+    """Make a random policy whose chances are known, so that `evaluate` can sum over them.
+
+    Args:
+        chances: Maps flat observations (B, D) to the probabilities (B, 2**W) of the actions. If it
+            carries a `config`, so does the result.
+
+    Returns:
+        A policy that samples (B,) integers. It raises ValueError if a row of chances has a negative
+        number, or does not add up to 1. It is for games without qubits.
+    """
+    if not callable(chances):
+        raise BadTypeError(f"chances must be a function of observations, got {chances!r}")
+    return Stochastic(chances)
+
+
+def _checked_chances(answer: Any, count: int, actions: int | None = None) -> Floats:
+    chances = as_numbers(answer)
+    if (
+        chances is None
+        or chances.ndim != 2
+        or chances.shape != (count, actions or chances.shape[1])
+    ):
+        got = reprlib.repr(answer) if chances is None else chances.shape
+        raise BadValueError(
+            f"chances must be numbers of shape ({count}, {actions or '2**W'}), got {got}"
+        )
+    totals = chances.sum(axis=1, keepdims=True, dtype=float)
+    valid = (chances >= 0) & (abs(totals - 1) <= _ROUNDING)
+    if not valid.all():
+        row = chances[valid.all(axis=1).argmin()]
+        raise BadValueError(f"chances must be at least 0 and add up to 1 in each row, got {row}")
+    return np.asarray(chances / totals)
+
+
+def _sampled(chances: Floats, rng: np.random.Generator) -> NDArray[Any]:
+    return np.asarray((chances.cumsum(axis=1)[:, :-1] <= rng.random((len(chances), 1))).sum(axis=1))
+
 
 class Player:
     """One agent's side of a user's policy, with its answers checked."""
@@ -66,19 +193,45 @@ class Player:
         self, policy: Policy, agent: str, config: GameConfig, rng: np.random.Generator
     ) -> None:
         function = side_of(policy, agent)
+        _check_interface(function, config)
         if isinstance(function, GamePolicy):
-            if _interface(function.config) != _interface(config):
-                raise BadValueError(
-                    f"the policy was made for other observations or turns: {function.config}"
-                )
+            function = function._side(agent)
+        if isinstance(function, GamePolicy):
             function = function._drawing_from(rng)
-        self._function: PolicyFunction = function
+        if isinstance(function, Stochastic):
+            _check_interface(function.chances, config)
+            if config.qubits:
+                raise BadValueError("stochastic is for moves of bits, but this game has qubits")
+        self.function: PolicyFunction = function
         self._config = config
+        self._rng = rng
 
     def __call__(self, observations: Observations, turn: Turn) -> NDArray[Any]:
         """Return the checked actions (B, turn.width) that the policy plays on `turn`."""
-        actions = self._function(observations)
+        if isinstance(self.function, Stochastic):
+            parts = self._chances(self.function, observations)
+            actions = np.concatenate([_sampled(chances, self._rng) for chances in parts])
+        else:
+            actions = self.function(observations)
         return self._config.moves.checked_batch(actions, len(observations), turn, None)
+
+    def chances(self, observations: Observations, turn: Turn) -> Floats:
+        """The chance (B, 2**turn.width) of each move, if the policy states it or never varies."""
+        moves = np.arange(2**turn.width)
+        if not isinstance(self.function, Stochastic):
+            return np.asarray(from_bits(self(observations, turn))[:, None] == moves, float)
+        parts = self._chances(self.function, observations)
+        # A turn reads only the lowest bits of an action.
+        return np.concatenate(
+            [part.reshape(len(part), -1, len(moves)).sum(axis=1) for part in parts]
+        )
+
+    def _chances(self, policy: Stochastic, observations: Observations) -> Iterator[Floats]:
+        actions = 2**self._config.schedule.width
+        step = max(1, _CHANCES_IN_A_CALL // actions)
+        for start in range(0, len(observations), step):
+            rows = observations[start : start + step]
+            yield _checked_chances(policy.chances(rows), len(rows), actions)
 
 
 def side_of(policy: Policy, agent: str) -> PolicyFunction:
@@ -90,6 +243,13 @@ def side_of(policy: Policy, agent: str) -> PolicyFunction:
             f"{AGENTS}; got {policy!r}"
         )
     return function
+
+
+def _check_interface(function: PolicyFunction, config: GameConfig) -> None:
+    if isinstance(function, GamePolicy) and _interface(function.config) != _interface(config):
+        raise BadValueError(
+            f"the policy was made for other observations or turns: {function.config}"
+        )
 
 
 def _interface(config: GameConfig) -> tuple[Any, ...]:

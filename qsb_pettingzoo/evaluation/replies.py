@@ -1,0 +1,77 @@
+"""One player's exact best reply to the other, by working back from the last turn."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qsb_pettingzoo.evaluation import tables, thresholds
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.game.arrays import from_bits, to_bits
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.policy import Observations, Player, Policy, PolicyFunction, side_of
+from qsb_pettingzoo.game.turns import ALICE, Turn, other
+from qsb_pettingzoo.strategies.scripted import Scripted
+from qsb_pettingzoo.support.checks import BadValueError
+
+# Sums of whole numbers are exact, so that a tie is broken alike in every batch.
+_UNITS = 2**42
+
+
+class BestReply(Scripted):
+    """Plays a best reply for one agent, and leaves the other's turns to a policy."""
+
+    def __init__(self, policy: Policy, agent: str, config: GameConfig) -> None:
+        super().__init__(config)
+        self._agent = agent
+        self._partner = Player(policy, other(agent), config, np.random.default_rng())
+        # The agent's present moves do not matter, so they need not be deterministic.
+        sides = {agent: _zeros, other(agent): side_of(policy, other(agent))}
+        examiner = Examiner(sides, config, 0)
+        fits = not config.shared and config.layout.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN
+        game = (
+            fits and examiner.is_deterministic(examiner.summed) and tables.enumerate_game(examiner)
+        )
+        if not game:
+            raise BadValueError(
+                "best_reply needs a game with nothing shared that evaluate scores exactly, and a "
+                "partner who is deterministic or made with qsb.stochastic"
+            )
+        cells = config.layout.cells
+        if agent == ALICE:  # This is his chance to fire, by entry and gun.
+            stakes = game.his.reshape(cells, -1).T
+        else:  # This is the chance that a shot wins, by entry, shot and gun.
+            stakes = game.hers.table.reshape(-1, cells, 2).swapaxes(1, 2)
+        by_turn = tables.at_other_end(stakes[tables.entries_by_turn(config)], config)
+        self._stakes = np.rint(by_turn * _UNITS)
+
+    def _side(self, agent: str) -> PolicyFunction:
+        return self if agent == self._agent else self._partner.function
+
+    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+        if turn.agent != self._agent:
+            return self._partner(observations, turn)
+        if turn.agent == ALICE:
+            weights = 2.0 * self._part(observations, "field") - 1
+        else:
+            weights = 1.0 * self._part(observations, "gun")
+        said = self._said(turn, observations)
+        later = self.config.turns[said.shape[1] + 1 : self._stakes.ndim - 1]
+        histories = from_bits(observations[:, self.config.schedule.history])
+        moves = np.empty(len(said), np.int64)
+        for history in np.unique(histories):
+            alike = np.flatnonzero(histories == history)
+            stakes = self._stakes[*said[alike[0]]]
+            parts = 1 + len(alike) * stakes[..., 0].size // thresholds.CHUNK_FLOATS
+            for rows in np.array_split(alike, parts):
+                values = np.tensordot(weights[rows], stakes, axes=(1, -1))
+                for each in reversed(later):
+                    values = (
+                        values.max(axis=-1) if each.agent == turn.agent else values.sum(axis=-1)
+                    )
+                moves[rows] = values.argmax(axis=1)
+        return to_bits(moves, turn.width)
+
+
+def _zeros(observations: Observations) -> NDArray[Any]:
+    return np.zeros(len(observations), np.int64)
