@@ -1,13 +1,26 @@
-"""Protocols with nothing shared, shown by Bob's codewords (messages, rows, cols)."""
+"""Protocols with nothing shared, shown as small grids of the field's shape.
+
+Bob's *codewords* are his shots, by all that Alice said. A talk also gets a grid for each way in
+which each turn can be reached on a clean channel.
+"""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from qsb_pettingzoo.evaluation import tables, thresholds
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.evaluation.language import cell_information
 from qsb_pettingzoo.game.arrays import Bits, Integers, from_bits, to_bits
-from qsb_pettingzoo.game.turns import ALICE
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.policy import Policy
+from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.protocols.protocol import Protocol, digits
+from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.support.checks import whole
 from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:
@@ -15,122 +28,190 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CODEWORDS = 256
+MOST_TALK_CELLS = 4096
+_MOST_BEGINNINGS = 64  # No more ways to reach a turn are shown.
+_SAMPLED_CELLS = 2**20  # in all fields, where they cannot be listed
 _MOST_LABELLED = 16
 _LINE = 80
-_COLOURS = np.array([(0.13, 0.31, 0.49), (0.96, 0.75, 0.33)])
+
+
+class Grids(NamedTuple):
+    """Grids (G, rows, cols) under one title, each with a name.
+
+    Attributes:
+        labels: What is written in each cell. A dot stands for nothing, and # for a shot.
+        shades: Each cell's place from 0 to 1 on the colour map `colours`; NaN for a blank.
+    """
+
+    title: str
+    names: list[str]
+    labels: NDArray[np.str_]
+    shades: NDArray[Any]
+    colours: str
 
 
 class CodeProtocol(Protocol):
-    """Alice sends one message, and Bob has a codeword for each."""
+    """The players only talk."""
+
+    @property
+    def questions(self) -> Integers | None:
+        if self.config.turns[0].agent != BOB or len(self.config.speeches) > 2:
+            return None
+        return from_bits(self._table(self.config.turns[0])).reshape(self.config.layout.shape)
 
     @property
     def codebook(self) -> Bits:
-        shots = self._table(self.config.schedule.turns[-1])
-        return shots.reshape(-1, *self.config.layout.shape).copy()
+        return self._table(self.config.turns[-1]).reshape(-1, *self.config.layout.shape).copy()
 
     @property
     def messages(self) -> Integers | None:
-        if self._listed:
+        if self._listed or len(self.config.speeches) > 2:
             return None
-        sent = from_bits(self._table(self.config.schedule.turns_of(ALICE)[0]))
+        sent = from_bits(self._table(self.config.turns[-2]))
         return sent[0] if len(sent) == 1 else sent
 
     def plot(self) -> "Figure":
-        side = _side(self.codebook)
+        if self.config.question_size:
+            return talk_figure(self, self.config)
+        side = 4.5 if len(self.codebook) <= 16 else 10
         figure = new_figure(side, side)
         draw_codewords(figure.subplots(), self.codebook, self.config.comms_size)
         return figure
 
     def __str__(self) -> str:
-        return _as_text(self.codebook, self.config.comms_size)
+        turns = _turns(Examiner(self, self.config, 0)) if self.config.question_size else ()
+        codewords = _codewords(self.codebook, self.config.comms_size, "#")
+        return "\n\n".join(map(_as_text, [*turns, codewords]))
 
 
-class DialogueProtocol(CodeProtocol):
-    """Bob asks first, and his questions are shown beside the codewords."""
+def talk_figure(policy: Policy, config: GameConfig) -> "Figure":
+    """Draw a deterministic policy's talk turn by turn. If need be, Alice's fields are sampled.
 
-    @property
-    def questions(self) -> Integers:
-        asked = self._table(self.config.schedule.turns[0])
-        return from_bits(asked).reshape(self.config.layout.shape)
-
-    def plot(self) -> "Figure":
-        side = _side(self.codebook)
-        figure = new_figure(side + 4, side)
-        left, right = figure.subplots(1, 2, width_ratios=(4, side))
-        _draw_questions(left, self.questions)
-        draw_codewords(right, self.codebook, self.config.comms_size)
-        return figure
-
-    def __str__(self) -> str:
-        width = len(str(self.questions.max()))
-        grid = [" ".join(f"{question:>{width}}" for question in row) for row in self.questions]
-        return "\n".join(["What Bob asks, by gun", "", *grid, "", super().__str__()])
-
-
-def _as_text(codebook: Bits, bits: int) -> str:
-    """The codewords side by side, each under its message, first bit first."""
-    blocks = [
-        [name, *map(" ".join, np.where(word, "#", "."))]
-        for name, word in zip(_names(codebook, bits), codebook, strict=False)
-    ]
-    width = max(map(len, blocks[0])) + 3
-    across = 2 ** int(math.log2(max(1, _LINE // width)))
-    lines = [_title(len(blocks), bits, "#")]
-    for first in range(0, len(blocks), across):
-        rows = zip(*blocks[first : first + across], strict=True)
-        lines += ["", *("".join(part.ljust(width) for part in row).rstrip() for row in rows)]
-    return "\n".join(lines)
-
-
-def _side(codebook: Bits) -> float:
-    """The inches that a picture of the codewords takes."""
-    return 4.5 if len(codebook) <= 16 else 10
+    Raises:
+        ValueError: The field has over `MOST_TALK_CELLS` cells.
+    """
+    cells = whole("for a picture of a talk, the cells", config.layout.cells, 1, MOST_TALK_CELLS)
+    rows, cols = config.layout.shape
+    examiner = Examiner(policy, config, 0)
+    messages = np.arange(min(2**config.comms_size, _MOST_BEGINNINGS))
+    codebook = tables.replies(examiner, np.arange(cells), messages).T.reshape(-1, rows, cols)
+    sections = [*_turns(examiner), _codewords(codebook, config.comms_size, "yellow")]
+    counts = np.array([len(grids.names) for grids in sections])
+    across = int(counts.max().clip(4, 8))
+    heights = np.ceil(counts / across) * (0.3 + 1.4 * min(2, rows / cols))
+    figure = new_figure(1.6 * across + 0.4, heights.sum() + 0.55 * len(sections))
+    for axes, grids in zip(
+        figure.subplots(len(sections), height_ratios=heights), sections, strict=True
+    ):
+        _draw(axes, grids, across)
+    return figure
 
 
 def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:
-    """Draw the codewords in a grid, each under its message."""
-    names = _names(codebook, bits)
-    _, rows, cols = codebook.shape
-    across = min(len(names), 2 ** math.ceil(math.log2(len(names) * (rows + 1) / (cols + 1)) / 2))
-    across = max(1, int(across))
-    gap = max(rows, cols) / 3
-    for number, name in enumerate(names):
+    """Draw the codewords (messages, rows, cols) in a square, each under its message."""
+    grids = _codewords(codebook, bits, "yellow")
+    count, rows, cols = grids.shades.shape
+    _draw(
+        axes,
+        grids,
+        int(np.clip(2 ** np.ceil(np.log2(count * (rows + 1) / (cols + 1)) / 2), 1, count)),
+    )
+
+
+def _codewords(codebook: Bits, bits: int, mark: str) -> Grids:
+    shown = codebook[:MOST_CODEWORDS]
+    names = [digits(message) for message in to_bits(np.arange(len(shown)), bits)]
+    title = f"Where Bob fires ({mark}), by message{_cut(len(shown), 2**bits)}"
+    return Grids(title, names, np.where(shown, "#", "."), 0.15 + 0.75 * shown, "cividis")
+
+
+def _turns(examiner: Examiner) -> Iterator[Grids]:
+    """Follow the fields and guns through the talk, parting them by the moves that they lead to."""
+    config = examiner.config
+    cells = config.layout.cells
+    listed = listed_fields(config) if thresholds.exact_rows(config) else None
+    fields, chances = listed or tables.some_fields(examiner, max(4096, _SAMPLED_CELLS // cells))
+    inputs = {ALICE: fields, BOB: np.arange(cells)}
+    blank = np.zeros((config.schedule.history_size, 1), np.uint8)
+    # Each beginning has a name, a history, and the rows of each player's inputs that lead to it.
+    beginnings = [("after", blank, {ALICE: np.flatnonzero(chances), BOB: inputs[BOB]})]
+    for played, (turn, span) in enumerate(
+        zip(config.turns, config.schedule.channels, strict=False)
+    ):
+        shown = beginnings[:_MOST_BEGINNINGS]
+        cut = _cut(len(shown), len(beginnings))
+        values = np.full((len(shown), cells), -1)
+        beginnings = []
+        for grid, (name, history, rows) in zip(values, shown, strict=True):
+            own = rows[turn.agent]
+            moves = examiner.answers(played, inputs[turn.agent][own], history.repeat(len(own), 1))
+            made, first, kinds = np.unique(from_bits(moves), return_index=True, return_inverse=True)
+            if turn.agent == ALICE:
+                grid[:] = np.rint(100 * cell_information(fields[own], kinds, chances[own]))
+                grid[grid == 0] = -1
+            else:
+                grid[own] = made[kinds]
+            for kind, bits in enumerate(moves[first[: _MOST_BEGINNINGS + 1]]):
+                longer = history.copy()
+                longer[span.rows, 0] = bits
+                word = digits(bits) if turn.agent == ALICE else f"q{made[kind]}"
+                beginnings.append(
+                    (f"{name} {word}", longer, rows | {turn.agent: own[kinds == kind]})
+                )
+        values = values.reshape(-1, *config.layout.shape)
+        if turn.agent == BOB:
+            title, shades, colours = "What Bob asks, by gun", values % 12 / 11, "Set3"
+        else:
+            title = "What Alice tells of each cell alone, in % of a bit"
+            title += "" if listed else " (sampled)"
+            shades, colours = 0.15 + values / 200, "Greens"
+        names = [name if played else "" for name, _, _ in shown]
+        labels = np.where(values < 0, ".", values.astype(str))
+        shades = np.where(values < 0, np.nan, shades)
+        yield Grids(f"Turn {played + 1}. {title}{cut}", names, labels, shades, colours)
+
+
+def _cut(shown: int, count: int) -> str:
+    return f", the first {shown}" if shown < count else ""
+
+
+def _as_text(grids: Grids) -> str:
+    """The grids side by side, each under its name."""
+    labels = np.strings.rjust(grids.labels, np.strings.str_len(grids.labels).max())
+    blocks = [[name, *map(" ".join, grid)] for name, grid in zip(grids.names, labels, strict=True)]
+    width = max(len(line) for block in blocks for line in block) + 3
+    across = 2 ** int(math.log2(max(1, _LINE // width)))
+    lines = [grids.title]
+    for first in range(0, len(blocks), across):
+        rows = zip(*blocks[first : first + across], strict=True)
+        lines += ["", *("".join(part.ljust(width) for part in row).rstrip() for row in rows)]
+    return "\n".join(lines).replace("\n\n\n", "\n\n")
+
+
+def _draw(axes: "Axes", grids: Grids, across: int) -> None:
+    count, rows, cols = grids.shades.shape
+    side = max(rows, cols)
+    gap = side / 3
+    for number, name in enumerate(grids.names):
         top, left = np.multiply(divmod(number, across), (rows + gap, cols + gap / 2))
-        axes.pcolormesh(
+        mesh = axes.pcolormesh(
             left + np.arange(cols + 1),
             top + np.arange(rows + 1),
-            _COLOURS[codebook[number]],
+            grids.shades[number],
+            cmap=grids.colours,
+            clim=(0, 1),
             edgecolors="white",
-            linewidth=(0.8 if len(names) <= 16 else 0.2) * (max(rows, cols) <= 16),
+            linewidth=(0.8 if count <= 16 else 0.2) * (side <= _MOST_LABELLED),
         )
-        size = 9 if len(names) <= 16 else 5
-        axes.text(left + cols / 2, top, name, ha="center", va="bottom", fontsize=size)
-    _frame(axes, _title(len(names), bits, "yellow"))
-
-
-def _draw_questions(axes: "Axes", questions: Integers) -> None:
-    """Guns with the same question share a colour."""
-    _, sets = np.unique(questions, return_inverse=True)
-    colours = sets.reshape(questions.shape) % 12
-    axes.pcolormesh(colours, cmap="Set3", vmin=0, vmax=12, edgecolors="white", linewidth=1)
-    if max(questions.shape) <= _MOST_LABELLED:
-        for (row, col), question in np.ndenumerate(questions):
-            axes.text(col + 0.5, row + 0.5, str(question), ha="center", va="center", size=9)
-    _frame(axes, "What Bob asks,\nby gun")
-
-
-def _frame(axes: "Axes", title: str) -> None:
-    axes.set_title(title, fontsize=11, pad=18)
-    axes.set_aspect("equal")
+        mesh.set_cmap(mesh.cmap.with_extremes(bad="0.93"))
+        axes.text(
+            left + cols / 2, top, name, ha="center", va="bottom", size=9 if across <= 8 else 5
+        )
+        for (row, col), label in np.ndenumerate(grids.labels[number]):
+            if label.isdigit() and side <= _MOST_LABELLED:
+                x, y = left + col + 0.5, top + row + 0.5
+                axes.text(x, y, label, ha="center", va="center", size=min(10, 36 / side))
+    axes.set_title(grids.title, fontsize=11, pad=18, loc="left")
+    axes.set(aspect="equal", xlim=(0, across * (cols + gap / 2) - gap / 2))
     axes.invert_yaxis()
     axes.set_axis_off()
-
-
-def _names(codebook: Bits, bits: int) -> list[str]:
-    messages = to_bits(np.arange(min(len(codebook), MOST_CODEWORDS)), bits)
-    return [digits(message) for message in messages]
-
-
-def _title(shown: int, bits: int, mark: str) -> str:
-    cut = f", the first {shown} of {2**bits}" if shown < 2**bits else ""
-    return f"Where Bob fires ({mark}), by message{cut}"

@@ -37,7 +37,7 @@ class Protocol(Scripted):
 
     @property
     def questions(self) -> Integers | None:
-        """Bob's question (rows, cols) by gun, as a number; None in a game without a question."""
+        """Bob's question (rows, cols) by gun, as a number; None unless the talk is a dialogue."""
         return None
 
     @property
@@ -50,12 +50,13 @@ class Protocol(Scripted):
         """Alice's message (2**N,) for each field, in whose number bit i is cell i.
 
         With a question it is (2**k, 2**N), by question and field.
-        None if the players share anything, or if only the fields of a fleet could be listed.
+        None if the players share anything, if Alice has several turns, or if only the fields of a
+        fleet could be listed.
         """
         return None
 
     def plot(self) -> "Figure":
-        """Draw on a new figure: up to 256 codewords, formulas for boxes, or one pair's directions.
+        """Draw on a new figure: codewords, a talk, formulas for boxes, or one pair's directions.
 
         Raises:
             ValueError: The players share several pairs, or boxes with a large fleet; print it.

@@ -9,7 +9,7 @@ from qsb_pettingzoo.game.arrays import Bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.protocols.codewords import CodeProtocol, DialogueProtocol
+from qsb_pettingzoo.protocols.codewords import CodeProtocol
 from qsb_pettingzoo.protocols.formulas import BoxProtocol
 from qsb_pettingzoo.protocols.measurements import QubitProtocol
 from qsb_pettingzoo.protocols.protocol import Protocol, Tables
@@ -66,4 +66,4 @@ def as_protocol(config: GameConfig, tables: Tables) -> Protocol:
     """The protocol that plays these tables, and shows them in the way that suits the game."""
     if config.shared:
         return (QubitProtocol if config.qubits else BoxProtocol)(config, tables)
-    return (CodeProtocol if len(config.speeches) == 1 else DialogueProtocol)(config, tables)
+    return CodeProtocol(config, tables)

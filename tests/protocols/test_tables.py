@@ -70,3 +70,15 @@ def test_a_notebook_shows_a_protocol_and_a_heat_map():
     qsb.protocol(policy)._repr_pretty_(SimpleNamespace(text=shown.append), False)
     assert "Where Bob fires" in shown[0]
     assert qsb.communication(policy).heat_map()._repr_png_()[:4] == b"\x89PNG"
+
+
+def test_a_talk_says_who_asks_what_and_what_each_answer_is_about():
+    lines = qsb.protocol(qsb.strategy("best_classical", config=qsb.tasks()["4x4-lines"].config))
+    _, first, asked, answers = str(lines).split("Turn ")
+    assert "after 0   after 1\n0 0 0 0   0 1 2 3\n1 1 1 1   0 1 2 3" in asked
+    assert not any(map(str.isdigit, first.split("\n", 1)[1]))
+    # The first fields go by rows, and the answers to q0 to q3 are those rows.
+    by_rows = [row.split() for row in answers.split("\n\n")[1].splitlines()[1:]]
+    assert (np.array(by_rows) == "100").tolist() == np.kron(np.eye(4), np.ones(4)).tolist()
+    assert lines.questions is None
+    assert len(lines.plot().axes) == 4
