@@ -148,7 +148,7 @@ def _turns(examiner: Examiner) -> Iterator[Grids]:
             made, first, kinds = np.unique(from_bits(moves), return_index=True, return_inverse=True)
             if turn.agent == ALICE:
                 grid[:] = np.rint(100 * cell_information(fields[own], kinds, chances[own]))
-                grid[grid == 0] = -1
+                grid[grid <= grid.max() / 50] = -1  # Such traces would only hide the rest.
             else:
                 grid[own] = made[kinds]
             for kind, bits in enumerate(moves[first[: _MOST_BEGINNINGS + 1]]):

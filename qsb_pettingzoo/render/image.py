@@ -177,7 +177,7 @@ def _channel(canvas: Canvas, scene: Scene) -> None:
     top = sent_y + size / 2 + 6
     bottom = received_y - size / 2 - 6
     for place, x in enumerate(places):
-        colour = colours[place] if flips else PANEL
+        colour = colours[place] if place < len(colours) else PANEL
         kink = size / 4 * (colour == DANGER)
         half = (top + bottom) / 2
         bolt = (x, half - 14, x + kink, half - 6, x - kink, half + 6, x, half + 14)
