@@ -1,4 +1,4 @@
-"""The seconds that the default `evaluate` takes on 32 × 32, and on the dialogue tasks."""
+"""The seconds that the default `evaluate` takes on 32 × 32, and on the tasks in which Bob speaks."""
 
 import time
 from typing import Any
@@ -32,7 +32,7 @@ for name in ("random", "simple", "majority", "best_classical"):
 for name, rounds in ROUNDS.items():
     taken = seconds(name, field_size=32, shared=qsb.SharedBoxes.entangled(rounds), actions="bits")
     check(f"seconds for {name} with its boxes", taken, 5, at_most=True)
-for name, task in qsb.tasks("dialogue").items():
+for name, task in (qsb.tasks("dialogue") | qsb.tasks("interactive")).items():
     check(
         f"seconds for best_classical on {name}",
         seconds("best_classical", config=task.config),

@@ -157,7 +157,7 @@ class GroupedCode(Code):
         # chances. One is kept small enough for the processor's cache.
         tables: list[tuple[Floats, Floats]] = [(np.zeros((len(order), 1)), np.ones(1))] * 2
         for length, means in runs:
-            sums, chances = _sums(length, probability)
+            sums, chances = run_sums(length, probability)
             side = int(tables[0][0].size * len(sums) > _CHUNK)
             margins = tables[side][0][:, :, None] + np.outer(means[order], sums)[:, None]
             tables[side] = (
@@ -181,7 +181,8 @@ class GroupedCode(Code):
         return heard(self._shots().T, strength).T
 
 
-def _sums(length: int, probability: float) -> tuple[Floats, Floats]:
+@lru_cache(maxsize=512)
+def run_sums(length: int, probability: float) -> tuple[Floats, Floats]:
     """The values that a run's sum of ±1 cells can take, rising, and their chances."""
     chances = np.ones(1)
     for _ in range(length):
@@ -191,7 +192,7 @@ def _sums(length: int, probability: float) -> tuple[Floats, Floats]:
 
 def _shares_by_lead(length: int, probability: float, worth: float) -> tuple[Floats, Floats]:
     """The corners of E max(lead + X, −X) − max(lead, 0), for X = worth × a run's sum."""
-    sums, chances = _sums(length, probability)
+    sums, chances = run_sums(length, probability)
     leads = np.union1d(-2 * worth * sums, [0.0])
     best = np.maximum(leads[:, None] + worth * sums, -worth * sums) @ chances
     return leads, best - np.maximum(leads, 0)

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -28,7 +28,7 @@ from qsb_pettingzoo.theory.classical.blocks import (
     rarer_chance,
 )
 from qsb_pettingzoo.theory.classical.bounds import is_optimal
-from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, Code
+from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, Code, run_sums
 from qsb_pettingzoo.theory.classical.planner import Offers, best_plan, forecast_gains, pack
 
 _MAX_PROVEN_CELLS = 1024  # Beyond this, a ceiling for each size of set would take too long.
@@ -148,18 +148,13 @@ def best_noisy_split(
         sums = np.zeros((1, questions))
         chances = np.ones(1)
         for question, size in Counter(asked).items():
-            leads = np.outer(np.arange(-size, size + 1, 2), channel[question])
-            sums = (sums[:, None] + leads).reshape(-1, questions)
-            chances = np.outer(chances, _fair_binomial(size)).ravel()
+            leads, own = run_sums(size, 0.5)
+            sums = (sums[:, None] + np.outer(leads, channel[question])).reshape(-1, questions)
+            chances = np.outer(chances, own).ravel()
         return float(chances @ np.abs(sums).sum(axis=1))
 
     best = max(combinations_with_replacement(range(questions), cells), key=margin)
     return _as_rate(channel_strength(layout.channel_noise) * margin(best) / 2, layout), best
-
-
-@cache
-def _fair_binomial(size: int) -> list[float]:
-    return [math.comb(size, ones) / 2**size for ones in range(size + 1)]
 
 
 def _known_gains(layout: GameLayout, question_size: int) -> Floats:
