@@ -66,8 +66,8 @@ class PlayCommand(GameCommand):
             if not _play_game(match, seats):
                 break
             print(f"\n{draw_text(scene_of(match))}")
-            wins = wins + match.win
-            played = played + 1
+            wins += match.win
+            played += 1
         print(f"\nYou won {wins} of {played}.")
         return 0
 

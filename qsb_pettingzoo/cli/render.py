@@ -47,12 +47,12 @@ class RenderCommand(GameCommand):
         durations = []
         for number in range(count):
             game.reset(seed=None if number else self.seed)
-            for turn in config.schedule.turns:
+            for turn in config.turns:
                 frames.append(Image.fromarray(game.render()))
                 flat = np.split(game.state(), 2)[AGENTS.index(turn.agent)]
                 game.step(players[turn.agent](flat[None], turn)[0])
             frames.append(Image.fromarray(game.render()))
-            durations += [_TURN_MS] * len(config.schedule.turns) + [_VERDICT_MS]
+            durations += [_TURN_MS] * len(config.turns) + [_VERDICT_MS]
         with replacing(self.out) as stream:
             if kind == ".png":
                 frames[-1].save(stream, "PNG")

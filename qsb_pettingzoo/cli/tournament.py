@@ -90,7 +90,7 @@ def play(
     from qsb_pettingzoo.evaluation.examiner import Examiner
     from qsb_pettingzoo.evaluation.score import Tally, single_games
 
-    tally = Tally(policy.config.layout.cells)
+    tally = Tally(policy.config.cells)
     reward = 0.0
     for games, rows, rewards in single_games(Examiner(policy, policy.config, seed), count):
         if log:

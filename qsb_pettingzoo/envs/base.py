@@ -141,7 +141,7 @@ def chosen_position(options: Any, config: GameConfig) -> tuple[Bits | None, tupl
     for key in options:
         if key not in _OPTIONS and (guess := nearest(key, _OPTIONS, cutoff=0.65)):
             raise BadValueError(f"reset has no option {key!r}; did you mean {guess!r}?")
-    shape = config.layout.shape
+    shape = config.shape
     field, gun, board = (options.get(name) for name in _OPTIONS)
     if board is not None:
         if field is not None or gun is not None:

@@ -67,7 +67,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         if options and "reset_mask" in options:
             raise BadValueError("options: the games move in lock-step, so there is no 'reset_mask'")
         games = self._games
-        shape = self.config.layout.shape
+        shape = self.config.shape
         field, gun = chosen_position(options, self.config)
         games.deal(stream_from(seed))
         if seed is not None:

@@ -42,9 +42,9 @@ def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> C
     too_large = BadValueError(
         "communication needs a game that can be enumerated, or else at most "
         f"{thresholds.MOST_CELLS_FOR_EVERY_GUN} cells and comms_size "
-        f"{thresholds.MOST_SAMPLED_BITS}; got {config.layout.cells} and {config.comms_size}"
+        f"{thresholds.MOST_SAMPLED_BITS}; got {config.cells} and {config.comms_size}"
     )
-    if config.layout.cells > thresholds.MOST_CELLS_FOR_EVERY_GUN:
+    if config.cells > thresholds.MOST_CELLS_FOR_EVERY_GUN:
         raise too_large
     deterministic = examiner.is_deterministic()
     listable = games is None and _affords_exact(examiner) and examiner.is_enumerable(deterministic)
@@ -72,7 +72,7 @@ def _of_a_talk(examiner: Examiner, games: int | None) -> Communication:
         thresholds.FEWEST_METRIC_FIELDS <= count <= most
         and config.comms_size <= thresholds.MOST_SAMPLED_BITS
     )
-    if config.layout.cells > most or not (listed or can_sample):
+    if config.cells > most or not (listed or can_sample):
         raise BadValueError(
             f"communication has room for {most} fields or guns with talk={config.talk!r}. It needs "
             f"all of them, or else games={thresholds.FEWEST_METRIC_FIELDS} or more and at most "
@@ -97,7 +97,7 @@ def _by_turn(examiner: Examiner, fields: Distribution) -> tuple[tuple[SpokenTurn
     gun. So listening is the same whether the move is the real one or is taken from another game.
     """
     config = examiner.config
-    cells = config.layout.cells
+    cells = config.cells
     hers = tables.talk_table(examiner, ALICE, fields[0])
     his = tables.talk_table(examiner, BOB, np.arange(cells))
     fires = tables.at_other_end(np.moveaxis(his[..., 1], 0, -1), config)
@@ -138,7 +138,7 @@ def _exact(examiner: Examiner, game: Enumeration) -> Communication:
 
 def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communication:
     config = examiner.config
-    cells = config.layout.cells
+    cells = config.cells
     messages = 2**config.comms_size
     tally = score.Tally(cells)
     sent = np.zeros(messages, np.int64)
@@ -172,7 +172,7 @@ def _summary(
     return Communication(
         by_turn=(turn,),
         entropy=entropy,
-        cell_information=information_of(received).clip(0, 1).reshape(config.layout.shape),
+        cell_information=information_of(received).clip(0, 1).reshape(config.shape),
         signalling=turn.signalling,
         listening=turn.listening,
         scrambled_win_rate=float((enemies * fires + (1 - enemies) * (1 - fires)).mean()),
@@ -189,7 +189,7 @@ def _with_language(
     # A message that also depends on outcomes or on chance is no name for a field.
     if config.shared or ALICE in examiner.stochastic or symbol_bits is None:
         return talk
-    count = min(2**16, thresholds.LANGUAGE_CELLS // config.layout.cells)
+    count = min(2**16, thresholds.LANGUAGE_CELLS // config.cells)
     fields, chances = game.fields if game else tables.some_fields(examiner, count)
     (messages,) = tables.walk(examiner, ALICE, fields).moves
     symbols = from_bits(messages.reshape(len(fields), -1, symbol_bits))
@@ -208,7 +208,7 @@ def _affords_exact(examiner: Examiner) -> bool:
     config = examiner.config
     if examiner.summed:
         return all(thresholds.affords_sums(config, agent) for agent in (ALICE, BOB))
-    swaps = (thresholds.exact_rows(config) or 0) * config.layout.cells << config.comms_size
+    swaps = (thresholds.exact_rows(config) or 0) * config.cells << config.comms_size
     return not config.qubits or swaps <= thresholds.MOST_SWAPS
 
 
@@ -226,14 +226,14 @@ def _exact_influence(examiner: Examiner, game: Enumeration, heard: Floats) -> tu
     if examiner.summed:
         (turn,), _ = _by_turn(examiner, game.fields)
         return turn.entropy - turn.signalling, turn.listening
-    guns = np.arange(examiner.config.layout.cells)
+    guns = np.arange(examiner.config.cells)
     fires = tables.replies(examiner, guns, np.arange(len(heard)))[..., 0] @ heard
     return 0.0, coin_entropy(fires).mean()
 
 
 def _sampled_with_bits(examiner: Examiner, heard: Floats, deterministic: bool) -> Influence:
     """The influence from samples, for players who choose bits."""
-    cells = examiner.config.layout.cells
+    cells = examiner.config.cells
     guns = np.tile(np.arange(cells), -(-thresholds.SITUATIONS // cells))
     replays = thresholds.REPLAYS // len(guns)
     repeats = 1 if deterministic else math.isqrt(replays)  # These show Bob's own randomness.
@@ -257,7 +257,7 @@ def _sampled_with_bits(examiner: Examiner, heard: Floats, deterministic: bool) -
 
 def _sampled_with_qubits(examiner: Examiner, heard: Floats, deterministic: bool) -> Influence:
     """Likewise, from the effects of both players."""
-    cells = examiner.config.layout.cells
+    cells = examiner.config.cells
     rows = thresholds.REPLAYS // 2 // len(heard)  # Each player gets so many for each message.
     asks = 1 if deterministic else -(-rows // cells)
     repeats = 1 if deterministic else thresholds.ASKS // 4

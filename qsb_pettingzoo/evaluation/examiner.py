@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch.games import Games, View
 from qsb_pettingzoo.evaluation import thresholds
-from qsb_pettingzoo.game.arrays import Bits
+from qsb_pettingzoo.game.arrays import Bits, Numbers
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations, Player, Policy, Stochastic
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Turn
@@ -38,7 +36,7 @@ class Examiner:
         self._repeats = dict.fromkeys(AGENTS, 0.0)
         self.wavered = False
 
-    def ask(self, observations: Observations, turn: Turn, chances: bool = False) -> NDArray[Any]:
+    def ask(self, observations: Observations, turn: Turn, chances: bool = False) -> Numbers:
         """Return the policy's checked moves (B, turn.width), or the `chances` of each move."""
         player = self._players[turn.agent].chances if chances else self._players[turn.agent]
         if turn.agent == ALICE:
@@ -52,7 +50,7 @@ class Examiner:
         moves[order] = shuffled
         return moves
 
-    def next_moves(self, games: Games) -> NDArray[Any]:
+    def next_moves(self, games: Games) -> Numbers:
         """The policy's checked moves on the turn that these games are on."""
         return self.ask(games.observe(games.turn.agent), games.turn)
 
@@ -72,7 +70,7 @@ class Examiner:
 
     def is_deterministic(self, apart_from: Collection[str] = ()) -> bool:
         """Whether many rows of each kind of turn, in real games, get the same answer again."""
-        sending = sum(turn.kind == "send" for turn in self.config.schedule.turns)
+        sending = sum(turn.kind == "send" for turn in self.config.turns)
         for games, _ in self.deals(max(100, thresholds.REPEATS // sending)):
             while not games.over:
                 turn = games.turn
@@ -95,13 +93,13 @@ class Examiner:
 
         A policy may be random just in situations that sampled games seldom reach.
         """
-        for agent, inputs in ((ALICE, fields), (BOB, self.config.layout.cells)):
+        for agent, inputs in ((ALICE, fields), (BOB, self.config.cells)):
             rows = inputs * thresholds.runs_of_news(self.config, agent)
             self._repeats[agent] = thresholds.REPEATS / rows
 
     def answers(
-        self, played: int, inputs: NDArray[Any], history: Bits, chances: bool = False
-    ) -> NDArray[Any]:
+        self, played: int, inputs: Numbers, history: Bits, chances: bool = False
+    ) -> Numbers:
         """The moves (B, width) once `played` turns are over, in situations that need not occur.
 
         Args:
@@ -110,7 +108,7 @@ class Examiner:
             chances: Return the chance (B, 2**width) of each move instead.
         """
         config = self.config
-        turn = config.schedule.turns[played]
+        turn = config.turns[played]
         count = history.shape[1]
         view = View(config, turn.agent, min(count, thresholds.situations_in_a_chunk(config)))
         found = []
@@ -133,5 +131,5 @@ class Examiner:
         return np.concatenate(found)
 
 
-def _same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+def _same(first: Numbers, second: Numbers) -> bool:
     return np.array_equal(first, second) or np.allclose(first, second, rtol=0, atol=_ROUNDING)

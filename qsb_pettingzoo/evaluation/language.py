@@ -15,13 +15,13 @@ from scipy.linalg import hadamard
 from scipy.sparse import csr_array
 from scipy.special import comb, entr
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, from_bits
 
 _MOST_FIELDS = 2**11  # that are compared pair by pair
 _MOST_SPECTRA = 2**24  # numbers, for all messages
 
 
-def entropy_of(weights: NDArray[Any]) -> Any:
+def entropy_of(weights: Numbers) -> Any:
     """Bits along the last axis. Integers are counts, and get the Miller-Madow correction."""
     total = weights.sum(axis=-1)
     nats = entr(weights / total[..., None]).sum(axis=-1)
@@ -30,14 +30,14 @@ def entropy_of(weights: NDArray[Any]) -> Any:
     return nats / math.log(2)
 
 
-def information_of(weights: NDArray[Any]) -> Any:
+def information_of(weights: Numbers) -> Any:
     """The mutual information of the last two axes. From counts, noise can take it below 0."""
     both = entropy_of(weights.reshape(*weights.shape[:-2], -1))
     bits = entropy_of(weights.sum(axis=-1)) + entropy_of(weights.sum(axis=-2)) - both
     return bits if weights.dtype.kind == "i" else np.maximum(bits, 0)
 
 
-def coin_entropy(chances: NDArray[Any]) -> Any:
+def coin_entropy(chances: Numbers) -> Any:
     """The entropy of a coin with each of these chances."""
     chances = chances.clip(0, 1)
     return entropy_of(np.stack([chances, 1 - chances], axis=-1))

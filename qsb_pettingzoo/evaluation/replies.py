@@ -1,13 +1,10 @@
 """One player's exact best reply to the other, by working back from the last turn."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.evaluation import tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations, Player, Policy, PolicyFunction, side_of
 from qsb_pettingzoo.game.turns import ALICE, Turn, other
@@ -28,7 +25,7 @@ class BestReply(Scripted):
         # The agent's present moves do not matter, so they need not be deterministic.
         sides = {agent: _zeros, other(agent): side_of(policy, other(agent))}
         examiner = Examiner(sides, config, 0)
-        fits = not config.shared and config.layout.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN
+        fits = not config.shared and config.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN
         game = (
             fits and examiner.is_deterministic(examiner.summed) and tables.enumerate_game(examiner)
         )
@@ -37,7 +34,8 @@ class BestReply(Scripted):
                 "best_reply needs a game with nothing shared that evaluate scores exactly, and a "
                 "partner who is deterministic or made with qsb.stochastic"
             )
-        cells = config.layout.cells
+        cells = config.cells
+        stakes: Numbers
         if agent == ALICE:  # This is his chance to fire, by entry and gun.
             stakes = game.his.reshape(cells, -1).T
         else:  # This is the chance that a shot wins, by entry, shot and gun.
@@ -48,7 +46,7 @@ class BestReply(Scripted):
     def _side(self, agent: str) -> PolicyFunction:
         return self if agent == self._agent else self._partner.function
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         if turn.agent != self._agent:
             return self._partner(observations, turn)
         if turn.agent == ALICE:
@@ -73,5 +71,5 @@ class BestReply(Scripted):
         return to_bits(moves, turn.width)
 
 
-def _zeros(observations: Observations) -> NDArray[Any]:
+def _zeros(observations: Observations) -> Numbers:
     return np.zeros(len(observations), np.int64)

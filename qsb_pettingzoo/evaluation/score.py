@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation import tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.arrays import Bits, Floats, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, from_bits
 from qsb_pettingzoo.game.core import count_games
 from qsb_pettingzoo.game.rewards import known_means, positions, rewards_of
 from qsb_pettingzoo.game.turns import BOB
@@ -85,13 +84,13 @@ def every_gun(
     shots = _RememberedBob(examiner).shots if remembered else partial(_replays, examiner)
     for games, rows in examiner.deals(count):
         examiner.play(games, until=games.schedule.before_bob)
-        count_games(games.count * games.config.layout.cells)
+        count_games(games.count * games.config.cells)
         yield games, rows, shots(games)
 
 
 def _replays(examiner: Examiner, games: Games) -> Bits:
     """Bob's shots (B, N), from playing the rest of the games again at every gun."""
-    cells = examiner.config.layout.cells
+    cells = examiner.config.cells
     schedule = games.schedule
     shots = np.empty((games.count, cells), np.uint8)
     for _ in range(cells):
@@ -108,7 +107,7 @@ class _RememberedBob:
     def __init__(self, examiner: Examiner) -> None:
         config = examiner.config
         self._examiner = examiner
-        self._guns = np.arange(config.layout.cells)
+        self._guns = np.arange(config.cells)
         self._known = np.zeros(2**config.comms_size, bool)
         shape = len(self._known), len(self._guns), thresholds.hidden_entries(config)
         self._table = np.zeros(shape, config.moves.dtype)
@@ -133,7 +132,7 @@ class _RememberedBob:
 def score(examiner: Examiner, games: int | None) -> Evaluation:
     """Score as precisely as the game and the policy allow; see `evaluate`."""
     config = examiner.config
-    tries_every_gun = config.layout.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN and (
+    tries_every_gun = config.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN and (
         games is not None or thresholds.affords_every_gun(config) or thresholds.exact_rows(config)
     )
     deterministic = bool(tries_every_gun) and examiner.is_deterministic()
@@ -161,7 +160,7 @@ def score(examiner: Examiner, games: int | None) -> Evaluation:
 def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
     """The most precise score that a fraction of a second gives, for a learning curve."""
     config = examiner.config
-    cells = config.layout.cells
+    cells = config.cells
     if deterministic and thresholds.is_quickly_exact(config):
         return score(examiner, None)
     rows = thresholds.QUICK_FLOATS // config.schedule.size
@@ -169,7 +168,7 @@ def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
         thresholds.bob_replies_once(config) and cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN
     )
     if not (tries_every_gun and deterministic):
-        return score_single_games(examiner, max(10, rows // 2 // len(config.schedule.turns)))
+        return score_single_games(examiner, max(10, rows // 2 // len(config.turns)))
     # Bob is asked about every gun once for each message, so with few messages fields are cheap.
     few_messages = cells << config.comms_size <= rows
     return score_every_gun(examiner, max(3, rows // (16 if few_messages else cells)))
@@ -177,7 +176,7 @@ def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
 
 def score_every_gun(examiner: Examiner, fields: int) -> Evaluation:
     """Score a deterministic policy by playing each field against every gun."""
-    tally = Tally(examiner.config.layout.cells)
+    tally = Tally(examiner.config.cells)
     for played, rows, shots in every_gun(examiner, fields, deterministic=True):
         tally.add_fields(played.fields[rows], shots[rows])
     return _summary(tally, examiner, _by_cell(tally.counts, examiner))
@@ -185,7 +184,7 @@ def score_every_gun(examiner: Examiner, fields: int) -> Evaluation:
 
 def score_single_games(examiner: Examiner, games: int) -> Evaluation:
     """Score by playing each field against one gun, which suits any policy."""
-    tally = Tally(examiner.config.layout.cells)
+    tally = Tally(examiner.config.cells)
     for played, rows, _ in single_games(examiner, games):
         tally.add_games(played, rows)
     return _summary(tally, examiner)
@@ -208,10 +207,10 @@ def _summary(tally: Tally, examiner: Examiner, by_cell: Floats | None = None) ->
     )
 
 
-def _by_cell(results: NDArray[Any], examiner: Examiner) -> Floats:
+def _by_cell(results: Numbers, examiner: Examiner) -> Floats:
     """The win rate (rows, cols) by gun, from chances or counts (N, 2, 2)."""
     rates: Floats = np.einsum("gcc->g", results) / results.sum(axis=(1, 2))
-    return rates.clip(0, 1).reshape(examiner.config.layout.shape)
+    return rates.clip(0, 1).reshape(examiner.config.shape)
 
 
 def _mean_reward(results: Floats, win_rate: float, examiner: Examiner) -> tuple[float, bool]:
@@ -222,7 +221,7 @@ def _mean_reward(results: Floats, win_rate: float, examiner: Examiner) -> tuple[
         return win_rate, True
     guns, cells, shots = np.nonzero(results)
     chances = results[guns, cells, shots]
-    places = positions(guns, examiner.config.layout.shape)
+    places = positions(guns, examiner.config.shape)
     if (means := known_means(model, cells, places, shots)) is not None:
         return float(chances @ means), True
     picks = rng.choice(len(chances), thresholds.REWARD_DRAWS, p=chances / chances.sum())

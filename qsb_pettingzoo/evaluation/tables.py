@@ -14,12 +14,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from qsb_pettingzoo.evaluation import thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, to_bits
 from qsb_pettingzoo.game.boxes import SharedBoxes, box_kernel
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.config import GameConfig
@@ -42,11 +41,11 @@ class Branches(NamedTuple):
         history: The player's whole history (places, R · I) after the last of them.
     """
 
-    moves: list[NDArray[Any]]
+    moves: list[Numbers]
     history: Bits
 
 
-def walk(examiner: Examiner, agent: str, inputs: NDArray[Any], **given: Bits) -> Branches:
+def walk(examiner: Examiner, agent: str, inputs: Numbers, **given: Bits) -> Branches:
     """Put a player's turns to the policy, branching on all news and following its own moves.
 
     Args:
@@ -80,7 +79,7 @@ def walk(examiner: Examiner, agent: str, inputs: NDArray[Any], **given: Bits) ->
     return Branches(moves, history)
 
 
-def talk_table(examiner: Examiner, agent: str, inputs: NDArray[Any]) -> Floats:
+def talk_table(examiner: Examiner, agent: str, inputs: Numbers) -> Floats:
     """The chance that a player makes their own moves of a transcript, on hearing the others.
 
     It is by field or gun, and then by turn. Bob's includes the shot. Nothing may be shared.
@@ -150,7 +149,7 @@ def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
     It is the mean of so many asks, for a Bob who is random.
     """
     config = examiner.config
-    guns = np.arange(config.layout.cells)
+    guns = np.arange(config.cells)
     table = np.zeros((len(guns), thresholds.entries(config)))
     for _ in range(asks):
         for rows in thresholds.table_chunks(len(guns), config, BOB in examiner.summed):
@@ -169,7 +168,7 @@ def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
     return table.reshape(len(guns), 2**config.comms_size, -1) / asks
 
 
-def replies(examiner: Examiner, guns: NDArray[Any], messages: NDArray[Any], **given: Bits) -> Any:
+def replies(examiner: Examiner, guns: Numbers, messages: Numbers, **given: Bits) -> Any:
     """Bob's last move (R, G, M, ·) for each gun (G,) with each of some received messages (M,).
 
     That is his shot, or with qubits its effect. R counts the runs of outcomes that are not given.
@@ -184,7 +183,7 @@ def replies(examiner: Examiner, guns: NDArray[Any], messages: NDArray[Any], **gi
 def by_sent(his: Floats, config: GameConfig) -> Floats:
     """His table as (2**m, H, N), by the bits at Alice's end of the channels."""
     table = np.moveaxis(his, 0, 2)
-    for turn in config.schedule.turns:
+    for turn in config.turns:
         if turn.channel and turn.noise:
             _, start, stop = turn.channel
             lower = _place_values(config)[start] * len(his)
@@ -259,7 +258,7 @@ def _place_values(config: GameConfig) -> Integers:
     return np.concatenate([comm, question, settings.ravel(), outcomes])
 
 
-def _effects(actions: NDArray[Any], config: GameConfig) -> Floats:
+def _effects(actions: Numbers, config: GameConfig) -> Floats:
     return np.asarray(config.born.effects(actions) * config.born.weights)
 
 

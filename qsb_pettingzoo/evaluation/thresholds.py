@@ -81,7 +81,7 @@ def entries(config: GameConfig) -> int:
 def field_count(config: GameConfig) -> int:
     """How many fields the game can deal. It is 2**64 if they are more, or cannot be listed."""
     if config.fields is None:
-        return 1 << min(config.layout.cells, 64)
+        return 1 << min(config.cells, 64)
     listed = listed_fields(config)
     return len(listed[0]) if listed else 2**64
 
@@ -93,14 +93,14 @@ def most_in_a_talk_table(config: GameConfig) -> int:
 
 def affords_sums(config: GameConfig, agent: str) -> bool:
     """Whether a player's table can hold the chances of a stochastic policy."""
-    inputs = field_count(config) if agent == ALICE else config.layout.cells
+    inputs = field_count(config) if agent == ALICE else config.cells
     is_narrow = not config.shared and config.schedule.width <= _MOST_SUMMED_BITS
     return is_narrow and inputs <= most_in_a_talk_table(config)
 
 
 def exact_rows(config: GameConfig) -> int | None:
     """The longer player's rows in an exact score, or None if the game is too large for one."""
-    cells = config.layout.cells
+    cells = config.cells
     rows = max(field_count(config) * runs_of_news(config, ALICE), _bobs_rows(config))
     fits = rows <= _MOST_ROWS and rows * _row_floats(config) <= _MOST_EXACT_FLOATS
     return rows if fits and cells * entries(config) <= _MOST_ENTRIES else None
@@ -136,14 +136,14 @@ def remembers_bob(config: GameConfig) -> bool:
 
 def affords_cross_play_tables(config: GameConfig, policies: int) -> bool:
     """Whether the tables of so many policies fit, and their messages can be relabelled."""
-    size = config.layout.cells * entries(config)
+    size = config.cells * entries(config)
     fits = size <= _MOST_ENTRIES and 16 * size * (policies + 4) <= _MOST_CROSS_PLAY_BYTES
     return fits and config.comms_size <= MOST_RELABELLED_BITS
 
 
 def cross_play_fields(config: GameConfig) -> int:
     """The fields to sample, when the caller names no number."""
-    affordable = min(_CROSS_PLAY_CELLS // config.layout.cells, _MOST_ROWS >> config.question_size)
+    affordable = min(_CROSS_PLAY_CELLS // config.cells, _MOST_ROWS >> config.question_size)
     return max(1000, min(2**18, affordable))
 
 
@@ -164,15 +164,15 @@ def situations_in_a_chunk(config: GameConfig) -> int:
 
 def table_chunks(count: int, config: GameConfig, summed: bool = False) -> Iterator[slice]:
     """Cut fields or guns into parts whose tables, and chances by gun, take little memory."""
-    each = max(config.layout.cells, 2 * runs_of_news(config, ALICE) * max(1, _state_floats(config)))
+    each = max(config.cells, 2 * runs_of_news(config, ALICE) * max(1, _state_floats(config)))
     if summed:
-        each = max(each, config.layout.cells * entries(config) // 8)
+        each = max(each, config.cells * entries(config) // 8)
     step = max(1, CHUNK_FLOATS // each)
     return (slice(start, start + step) for start in range(0, count, step))
 
 
 def _bobs_rows(config: GameConfig) -> int:
-    return config.layout.cells * runs_of_news(config, BOB)
+    return config.cells * runs_of_news(config, BOB)
 
 
 def _state_floats(config: GameConfig) -> int:
@@ -198,4 +198,4 @@ def _floats_per_field(config: GameConfig, every_gun: bool, deterministic: bool) 
     once = schedule.before_bob
     if deterministic and remembers_bob(config) and _bobs_rows(config) * size <= _MOST_FLOATS:
         return once * size
-    return (once + (turns - once) * config.layout.cells) * size
+    return (once + (turns - once) * config.cells) * size

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = Any  # NumPy's or JAX's
+Numbers = NDArray[Any]  # NumPy's, of any type
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Bits = NDArray[np.uint8]
@@ -28,11 +29,11 @@ def to_bits(values: ArrayLike, width: int) -> Bits:
     return np.unpackbits(wide.view(np.uint8), axis=-1, count=width, bitorder="little")
 
 
-def from_bits(bits: NDArray[Any]) -> NDArray[np.int64]:
+def from_bits(bits: Numbers) -> Integers:
     """Turn bits (..., width) into integers (...); width is at most `MAX_INTEGER_BITS`."""
     return bits.astype(np.int64) @ (1 << np.arange(bits.shape[-1]))
 
 
-def are_bits(values: NDArray[Any]) -> bool:
+def are_bits(values: Numbers) -> bool:
     """Whether an array holds real numbers that are all 0 or 1."""
     return values.dtype.kind in "biuf" and bool(((values == 0) | (values == 1)).all())

@@ -1,11 +1,8 @@
 """The noisy channel: as a law for play, and as chances for whatever computes with the game."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, Floats, library_of
+from qsb_pettingzoo.game.arrays import Array, Floats, Numbers, library_of
 
 
 def transmit(bits: Array, noise: float, draws: Array) -> Array:
@@ -13,7 +10,7 @@ def transmit(bits: Array, noise: float, draws: Array) -> Array:
     return library_of(draws).where(draws < noise, 1 - bits, bits)
 
 
-def through_channel(table: NDArray[Any], noise: float, axis: int = 0) -> Floats:
+def through_channel(table: Numbers, noise: float, axis: int = 0) -> Floats:
     """Mix the 2**m entries along `axis` as the channel mixes messages.
 
     Chances by sent message become chances by received message. The channel is symmetric, so values

@@ -120,7 +120,7 @@ class GameConfig:
             raise BadTypeError(f"config must be a GameConfig, got {config!r}")
         inherited = {name: getattr(config, name) for name in _KEYWORDS} if config else _DEFAULTS
         given = _layout_keywords(layout, game) | game
-        settings = inherited | given
+        settings: dict[str, Any] = inherited | given
         if config and len(config.speeches) <= 2 and "talk" not in given:
             settings["talk"] = None  # The two sizes say it all, so either may be changed.
         if settings["talk"] is not None:
@@ -163,6 +163,16 @@ class GameConfig:
         return self.schedule.turns
 
     # The rest is for the package's own code, and is no public interface.
+
+    @cached_property
+    def cells(self) -> int:
+        """N, the number of cells."""
+        return self.layout.cells
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns of the field."""
+        return self.layout.shape
 
     @cached_property
     def speeches(self) -> list[Speech]:

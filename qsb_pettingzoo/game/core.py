@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.arrays import Floats, Numbers
 from qsb_pettingzoo.game.channel import transmit
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
 from qsb_pettingzoo.support.checks import BadTypeError
@@ -85,7 +85,7 @@ class GameEnv:
     def _uniforms(self, size: int | tuple[int, ...]) -> Floats:
         return np.random.random(size) if self.rng is None else self.rng.random(size)  # noqa: NPY002
 
-    def _position(self) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _position(self) -> tuple[Numbers, Numbers]:
         if self.field is None or self.gun is None:
             raise RuntimeError("there is no field or gun yet: call reset() first")
         return np.asarray(self.field), np.asarray(self.gun)

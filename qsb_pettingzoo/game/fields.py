@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, are_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, are_bits
 from qsb_pettingzoo.support.checks import BadValueError, as_numbers, is_list, whole
 
 FieldGenerator = Callable[[np.random.Generator, int, tuple[int, int]], ArrayLike]
@@ -21,7 +21,7 @@ def draw_fields(
     return _field_bits("fields must return", fields, (count, *shape)).reshape(count, -1)
 
 
-def field_chances(enemies: NDArray[Any], cells: int, probability: float) -> Floats:
+def field_chances(enemies: Numbers, cells: int, probability: float) -> Floats:
     """The chance of each field of independent cells, from its number of enemies."""
     count = enemies.astype(np.int64)
     return np.power(probability, count) * np.power(1 - probability, cells - count)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits
+from qsb_pettingzoo.game.arrays import Bits, Numbers
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.fields import draw_fields
@@ -90,14 +90,14 @@ class Match(InPlay):
         core = self.core
         rng = rng or self.rng
         if field is None and config.fields is not None:
-            field = draw_fields(config.fields, rng, 1, config.layout.shape)
+            field = draw_fields(config.fields, rng, 1, config.shape)
         self.stream.use(rng)
         core.rng = rng
         core.reset()
         if field is not None:
-            core.field = field.astype(int).reshape(config.layout.shape)
+            core.field = field.astype(int).reshape(config.shape)
         if gun is not None:
-            core.gun = np.zeros(config.layout.shape, dtype=int)
+            core.gun = np.zeros(config.shape, dtype=int)
             core.gun[gun] = 1
         for history in self.history.values():
             history.fill(0)
@@ -142,7 +142,7 @@ class Match(InPlay):
             self._record(turn.agent, turn.spans, results)
         if turn.channel:
             rows = turn.channel.rows
-            bits: NDArray[Any] = self.history[turn.agent][rows]
+            bits: Numbers = self.history[turn.agent][rows]
             if turn.noise:
                 channel = self._channels[turn.noise]
                 channel.rng = self.rng  # It may have changed since the deal.
@@ -158,7 +158,7 @@ class Match(InPlay):
         """Return a copy of the field (rows, cols), and the gun's (row, col)."""
         self.require_deal()
         field, gun = self.core.provide()
-        shape = self.config.layout.shape
+        shape = self.config.shape
         return field.reshape(shape), divmod(int(gun.argmax()), shape[1])
 
     def _record(self, agent: str, spans: tuple[Span, ...], results: Results) -> None:

@@ -14,6 +14,7 @@ from qsb_pettingzoo.game.arrays import (
     Bits,
     Floats,
     Integers,
+    Numbers,
     are_bits,
     from_bits,
     library_of,
@@ -178,7 +179,7 @@ class OperatorMoves:
         return np.asarray(scaled(np.asarray(array, float)))
 
 
-def _refuse_invalid(actions: NDArray[Any], valid: Any, turn: Turn, allowed: str) -> None:
+def _refuse_invalid(actions: Numbers, valid: Any, turn: Turn, allowed: str) -> None:
     if not valid.all():
         row = int(valid.argmin())
         got = reprlib.repr(actions[row].tolist())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats, from_bits
+from qsb_pettingzoo.game.arrays import Floats, Numbers, from_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.stream import Stream
 from qsb_pettingzoo.game.turns import AGENTS, Turn
@@ -29,7 +29,7 @@ class GamePolicy:
     def __init__(self, config: GameConfig) -> None:
         self.config = config
 
-    def __call__(self, observations: Observations) -> NDArray[Any]:
+    def __call__(self, observations: Observations) -> Numbers:
         """Map flat observations (B, D) to (B,) integers, or to (B, W) bits with actions="bits".
 
         With qubits the actions are (B, A) float32 from −1 to 1. Rows may mix roles and turns; a
@@ -47,10 +47,10 @@ class GamePolicy:
         actions = self._actions(rows.reshape(-1, size))
         return actions if rows.ndim == 2 else actions[0]
 
-    def _actions(self, observations: Observations) -> NDArray[Any]:
+    def _actions(self, observations: Observations) -> Numbers:
         return self.config.moves.as_actions(self._moves(observations))
 
-    def _moves(self, observations: Observations) -> NDArray[Any]:
+    def _moves(self, observations: Observations) -> Numbers:
         schedule = self.config.schedule
         moves = np.zeros((len(observations), schedule.width), self.config.moves.dtype)
         for played, turn in enumerate(schedule.turns):
@@ -61,7 +61,7 @@ class GamePolicy:
                 moves[rows, : turn.width] = self._move(turn, observations[rows])
         return moves
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         """Return the (B, turn.width) bits or operators to play, for rows that are all on `turn`."""
         raise NotImplementedError
 
@@ -83,7 +83,7 @@ class Recurrent(GamePolicy):
         self._start = start
         self._waits = waits
 
-    def _actions(self, observations: Observations) -> NDArray[Any]:
+    def _actions(self, observations: Observations) -> Numbers:
         # A row of a player who waits is on no turn, and gets the answer from a blank memory.
         ticks = np.zeros(len(observations), int)
         for played, turn in enumerate(self.config.turns):
@@ -92,7 +92,7 @@ class Recurrent(GamePolicy):
         answers = [self._answer(observations[ticks == tick], tick) for tick in np.unique(ticks)]
         return np.concatenate(answers)[ticks.argsort(kind="stable").argsort()]
 
-    def _answer(self, observations: Observations, tick: int) -> NDArray[Any]:
+    def _answer(self, observations: Observations, tick: int) -> Numbers:
         schedule = self.config.schedule
         agent = schedule.turns[tick].agent
         memory = self._start(len(observations))
@@ -141,7 +141,7 @@ class Stochastic:
         self.config = getattr(chances, "config", None)
         self._stream = Stream()
 
-    def __call__(self, observations: Observations) -> NDArray[Any]:
+    def __call__(self, observations: Observations) -> Numbers:
         rows = np.atleast_2d(observations)
         actions = _sampled(_checked_chances(self.chances(rows), len(rows)), self._stream.rng)
         return actions.reshape(np.shape(observations)[:-1])
@@ -182,7 +182,7 @@ def _checked_chances(answer: Any, count: int, actions: int | None = None) -> Flo
     return np.asarray(chances / totals)
 
 
-def _sampled(chances: Floats, rng: np.random.Generator) -> NDArray[Any]:
+def _sampled(chances: Floats, rng: np.random.Generator) -> Numbers:
     return np.asarray((chances.cumsum(axis=1)[:, :-1] <= rng.random((len(chances), 1))).sum(axis=1))
 
 
@@ -206,7 +206,7 @@ class Player:
         self._config = config
         self._rng = rng
 
-    def __call__(self, observations: Observations, turn: Turn) -> NDArray[Any]:
+    def __call__(self, observations: Observations, turn: Turn) -> Numbers:
         """Return the checked actions (B, turn.width) that the policy plays on `turn`."""
         if isinstance(self.function, Stochastic):
             parts = self._chances(self.function, observations)
@@ -254,7 +254,7 @@ def _check_interface(function: PolicyFunction, config: GameConfig) -> None:
 
 def _interface(config: GameConfig) -> tuple[Any, ...]:
     """All that must stay the same for a policy's observations and actions to keep their meaning."""
-    return config.schedule.slices, config.schedule.turns, config.qubits and config.qubits.operators
+    return config.schedule.slices, config.turns, config.qubits and config.qubits.operators
 
 
 def game_of(policies: Iterable[Policy], game: GameKeywords) -> GameConfig:

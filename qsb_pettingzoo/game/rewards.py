@@ -4,9 +4,8 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats, Integers
+from qsb_pettingzoo.game.arrays import Floats, Integers, Numbers
 from qsb_pettingzoo.support.checks import BadValueError, as_numbers
 
 
@@ -40,9 +39,9 @@ class RewardModel(ABC):
 
     def compute_reward_batch(
         self,
-        cells: NDArray[Any],
-        guns: NDArray[Any],
-        shots: NDArray[Any],
+        cells: Numbers,
+        guns: Numbers,
+        shots: Numbers,
         draws: Floats,
     ) -> Floats:
         """Score B games from arrays of shape (B,), (B, 2), (B,) and (B, num_draws).
@@ -52,9 +51,7 @@ class RewardModel(ABC):
         games = zip(cells.tolist(), map(tuple, guns.tolist()), shots.tolist(), draws, strict=True)
         return np.array([self.compute_reward(*game) for game in games], dtype=float)
 
-    def expected_reward(
-        self, cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-    ) -> Floats | None:
+    def expected_reward(self, cells: Numbers, guns: Numbers, shots: Numbers) -> Floats | None:
         """Return the (B,) mean of `compute_reward_batch` over the draws, or None if unknown."""
         return None
 
@@ -73,9 +70,9 @@ def reward_of(
 
 def rewards_of(
     model: RewardModel,
-    cells: NDArray[Any],
-    guns: NDArray[Any],
-    shots: NDArray[Any],
+    cells: Numbers,
+    guns: Numbers,
+    shots: Numbers,
     draws: Floats,
 ) -> Floats:
     """The checked (B,) rewards of a batch, in an array that the model does not hold."""
@@ -83,9 +80,7 @@ def rewards_of(
     return _checked(rewards, cells.shape)
 
 
-def known_means(
-    model: RewardModel, cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-) -> Floats | None:
+def known_means(model: RewardModel, cells: Numbers, guns: Numbers, shots: Numbers) -> Floats | None:
     """The (B,) expected rewards, if the model states them or has no randomness."""
     if (means := model.expected_reward(*_copies(cells, guns, shots))) is not None:
         return _checked(means, cells.shape)
@@ -105,14 +100,12 @@ def payoffs(model: RewardModel | None, shape: tuple[int, int]) -> Floats | None:
     return None if rewards is None else rewards.reshape(-1, 2, 2)
 
 
-def positions(cells: NDArray[Any], shape: tuple[int, int]) -> Integers:
+def positions(cells: Numbers, shape: tuple[int, int]) -> Integers:
     """Turn cell numbers (B,) into the (B, 2) rows and columns that a model takes."""
     return np.stack(np.divmod(cells.astype(np.int64), shape[1]), axis=1)
 
 
-def _copies(
-    cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-) -> tuple[Integers, Integers, Integers]:
+def _copies(cells: Numbers, guns: Numbers, shots: Numbers) -> tuple[Integers, Integers, Integers]:
     """Signed copies, so that a user's arithmetic can neither wrap nor touch the games."""
     return cells.astype(np.int64), guns.astype(np.int64), shots.astype(np.int64)
 

@@ -20,7 +20,7 @@ class Dealer:
 
     def __init__(self, config: GameConfig) -> None:
         self._config = config
-        cells = config.layout.cells
+        cells = config.cells
         self._is_fair = config.fields is None and config.enemy_probability == 0.5
         if config.fields is None:
             self._words = -(-cells // _WORD) if self._is_fair else cells
@@ -39,7 +39,7 @@ class Dealer:
 
         The field is uint32 words, in which cell i is bit i % 32 of word i // 32.
         """
-        cells = self._config.layout.cells
+        cells = self._config.cells
         # Up to 16 fair cells leave half of their word to the gun, if that divides evenly.
         shares_a_word = self._is_fair and 16 % cells == 0
         used = self._words if shares_a_word else self._words + 1

@@ -154,7 +154,7 @@ class JaxGame:
     @partial(jax.jit, static_argnums=0)
     def view(self, position: Position, player: Array) -> Array:
         """A player's flat observation."""
-        cells = self.config.layout.cells
+        cells = self.config.cells
         is_bob = player.astype(bool)
         turns = self._schedule.slices["turn"]
         moves_now = is_bob == self.mover(position).astype(bool)
@@ -247,7 +247,7 @@ def reward_law(config: GameConfig) -> Callable[[Array, Array, Array, Array], Arr
         )
     from qsb_pettingzoo.scenarios.kernels import hazard_law  # Numba is slow to import
 
-    exposure = model.exposure(positions(np.arange(config.layout.cells), config.layout.shape))
+    exposure = model.exposure(positions(np.arange(config.cells), config.shape))
     terms = model.penalty, isinstance(model, ZeroMeanHazardShock)
 
     def reward(cell: Array, gun: Array, shot: Array, draws: Array) -> Array:

@@ -6,7 +6,7 @@ which each turn can be reached on a clean channel.
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.evaluation import tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.language import cell_information
-from qsb_pettingzoo.game.arrays import Bits, Integers, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
@@ -46,7 +46,7 @@ class Grids(NamedTuple):
     title: str
     names: list[str]
     labels: NDArray[np.str_]
-    shades: NDArray[Any]
+    shades: Numbers
     colours: str
 
 
@@ -57,11 +57,11 @@ class CodeProtocol(Protocol):
     def questions(self) -> Integers | None:
         if self.config.turns[0].agent != BOB or len(self.config.speeches) > 2:
             return None
-        return from_bits(self._table(self.config.turns[0])).reshape(self.config.layout.shape)
+        return from_bits(self._table(self.config.turns[0])).reshape(self.config.shape)
 
     @property
     def codebook(self) -> Bits:
-        return self._table(self.config.turns[-1]).reshape(-1, *self.config.layout.shape).copy()
+        return self._table(self.config.turns[-1]).reshape(-1, *self.config.shape).copy()
 
     @property
     def messages(self) -> Integers | None:
@@ -90,8 +90,8 @@ def talk_figure(policy: Policy, config: GameConfig) -> "Figure":
     Raises:
         ValueError: The field has over `MOST_TALK_CELLS` cells.
     """
-    cells = whole("for a picture of a talk, the cells", config.layout.cells, 1, MOST_TALK_CELLS)
-    rows, cols = config.layout.shape
+    cells = whole("for a picture of a talk, the cells", config.cells, 1, MOST_TALK_CELLS)
+    rows, cols = config.shape
     examiner = Examiner(policy, config, 0)
     messages = np.arange(min(2**config.comms_size, _MOST_BEGINNINGS))
     codebook = tables.replies(examiner, np.arange(cells), messages).T.reshape(-1, rows, cols)
@@ -128,10 +128,10 @@ def _codewords(codebook: Bits, bits: int, mark: str) -> Grids:
 def _turns(examiner: Examiner) -> Iterator[Grids]:
     """Follow the fields and guns through the talk, parting them by the moves that they lead to."""
     config = examiner.config
-    cells = config.layout.cells
+    cells = config.cells
     listed = listed_fields(config) if thresholds.exact_rows(config) else None
     fields, chances = listed or tables.some_fields(examiner, max(4096, _SAMPLED_CELLS // cells))
-    inputs = {ALICE: fields, BOB: np.arange(cells)}
+    inputs: dict[str, Numbers] = {ALICE: fields, BOB: np.arange(cells)}
     blank = np.zeros((config.schedule.history_size, 1), np.uint8)
     # Each beginning has a name, a history, and the rows of each player's inputs that lead to it.
     beginnings = [("after", blank, {ALICE: np.flatnonzero(chances), BOB: inputs[BOB]})]
@@ -140,7 +140,7 @@ def _turns(examiner: Examiner) -> Iterator[Grids]:
     ):
         shown = beginnings[:_MOST_BEGINNINGS]
         cut = _cut(len(shown), len(beginnings))
-        values = np.full((len(shown), cells), -1)
+        values: Integers = np.full((len(shown), cells), -1)
         beginnings = []
         for grid, (name, history, rows) in zip(values, shown, strict=True):
             own = rows[turn.agent]
@@ -158,7 +158,7 @@ def _turns(examiner: Examiner) -> Iterator[Grids]:
                 beginnings.append(
                     (f"{name} {word}", longer, rows | {turn.agent: own[kinds == kind]})
                 )
-        values = values.reshape(-1, *config.layout.shape)
+        values = values.reshape(-1, *config.shape)
         if turn.agent == BOB:
             title, shades, colours = "What Bob asks, by gun", values % 12 / 11, "Set3"
         else:

@@ -29,8 +29,7 @@ class BoxProtocol(Protocol):
             his = self._listing(BOB, ["gun", "has seen", "plays"], _in_words)
             return f"{hers}\n\n{his}"
         guns = [
-            f"gun {gun}: {'; '.join(self._formulas(BOB, gun))}"
-            for gun in range(self.config.layout.cells)
+            f"gun {gun}: {'; '.join(self._formulas(BOB, gun))}" for gun in range(self.config.cells)
         ]
         return "\n".join([_KEY, "", "Alice", *self._formulas(ALICE), "", "Bob", *guns])
 
@@ -38,7 +37,7 @@ class BoxProtocol(Protocol):
         """Alice's lines above the field, with Bob's in each cell. Cells alike share a colour."""
         if self._listed:
             return super().plot()
-        rows, cols = self.config.layout.shape
+        rows, cols = self.config.shape
         wrap = max(18, _WRAP // cols - 4)
         hers = _wrapped(self._formulas(ALICE), _WRAP)
         his = [_wrapped(self._formulas(BOB, gun), wrap) for gun in range(rows * cols)]
@@ -72,7 +71,7 @@ class BoxProtocol(Protocol):
             *settings,
             *_names(outcome, schedule.boxes),
         ]
-        cells = _names("x", self.config.layout.cells) if agent == ALICE else []
+        cells = _names("x", self.config.cells) if agent == ALICE else []
         lines = []
         for turn in schedule.turns_of(agent):
             moves = self._table(turn) if agent == ALICE else self._table(turn)[:, gun]

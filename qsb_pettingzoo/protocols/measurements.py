@@ -39,7 +39,7 @@ class QubitProtocol(Protocol):
 
     def circuit(self, field: Any, gun: Any) -> Any:
         config = self.config
-        shape = self.config.layout.shape
+        shape = self.config.shape
         if config.comms_size > 1 or config.born.qubits.pairs > MAX_PAIRS:
             return super().circuit(field, gun)
         (row,) = self._rows(chosen_field(field, shape).reshape(1, -1))

@@ -5,9 +5,8 @@ from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Integers, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import ALICE, Turn
@@ -18,7 +17,7 @@ from qsb_pettingzoo.support.checks import BadValueError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Tables = dict[str, NDArray[Any]]
+Tables = dict[str, Numbers]
 _MOST_ROWS = 64  # No more of a player's moves are printed.
 
 
@@ -95,7 +94,7 @@ class Protocol(Scripted):
                 "this protocol knows only the fields that its own game deals"
             ) from None
 
-    def _table(self, turn: Turn) -> NDArray[Any]:
+    def _table(self, turn: Turn) -> Numbers:
         return self.tables[f"{turn.agent} {turn.number}"]
 
     def _news(self, turn: Turn) -> list[int]:
@@ -104,7 +103,7 @@ class Protocol(Scripted):
         spans = schedule.news(turn.agent, schedule.turns.index(turn))
         return [place for span in spans for place in range(span.start, span.stop)]
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         news = from_bits(observations[:, self.config.schedule.history][:, self._news(turn)])
         if turn.agent == ALICE:
             inputs = self._rows(self._part(observations, "field"))
@@ -136,9 +135,7 @@ class Protocol(Scripted):
 
     def _field(self, row: int) -> Bits:
         """The field (N,) at one place in Alice's tables."""
-        return (
-            self.tables["fields"][row] if self._listed else to_bits(row, self.config.layout.cells)
-        )
+        return self.tables["fields"][row] if self._listed else to_bits(row, self.config.cells)
 
 
 def digits(bits: Bits) -> str:

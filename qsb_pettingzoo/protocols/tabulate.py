@@ -27,7 +27,7 @@ def tabulate(policy: Policy, config: GameConfig) -> Protocol | str:
     examiner = Examiner(policy, config, 0)
     if not examiner.is_deterministic():
         return _RANDOM
-    cells = config.layout.cells
+    cells = config.cells
     tables = None
     if lists_all:
         # With every field, the tables also serve other fleets. But a policy, such as a dict over
@@ -52,7 +52,7 @@ def tables_of(examiner: Examiner, fields: Bits) -> Tables:
     dtype = np.float32 if config.qubits else np.uint8
     examiner.ask_again(len(fields))
     tables = {}
-    for agent, inputs in ((ALICE, fields), (BOB, np.arange(config.layout.cells))):
+    for agent, inputs in ((ALICE, fields), (BOB, np.arange(config.cells))):
         chunks = [
             [moves.astype(dtype) for moves in walk(examiner, agent, inputs[rows]).moves]
             for rows in table_chunks(len(inputs), config)

@@ -26,7 +26,7 @@ _SHOWN = 5e-4
 
 def describe_game(config: GameConfig) -> str:
     """The game in one line."""
-    rows, cols = config.layout.shape
+    rows, cols = config.shape
     has_rounds = len(config.speeches) > 2
     parts = [f"{rows} × {cols} field"]
     parts.append(f"talk {config.talk}" if has_rounds else f"{config.comms_size}-bit message")

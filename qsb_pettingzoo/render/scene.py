@@ -45,7 +45,7 @@ def scene_of(match: Match) -> Scene:
     model = match.config.reward_model
     exposure = np.zeros(field.size)
     if isinstance(model, HazardModel):
-        exposure = model.exposure(positions(np.arange(field.size), match.config.layout.shape))
+        exposure = model.exposure(positions(np.arange(field.size), match.config.shape))
 
     def seen(agent: str, name: str) -> NDArray[np.int64]:
         place = schedule.seen(agent, match.played).get(name, slice(0))

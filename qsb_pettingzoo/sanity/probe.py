@@ -10,6 +10,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
 from qsb_pettingzoo.game.turns import AGENTS, check_by_agent, known
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
@@ -77,7 +78,7 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
             {agent: {"score": float(self._score)} if done else {} for agent in AGENTS},
         )
 
-    def state(self) -> NDArray[Any]:
+    def state(self) -> Numbers:
         """Return Alice's flat observation followed by Bob's, for centralised critics."""
         if not self._dealt:
             raise RuntimeError("no game has been dealt; call reset() before state()")

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits
+from qsb_pettingzoo.game.arrays import Bits, Numbers
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, fits_memory, whole
 
 Location = tuple[int, int, int]
@@ -61,7 +60,7 @@ class Gridworld:
         total_reward: The reward of all agents so far, likewise.
     """
 
-    world: NDArray[Any]
+    world: Numbers
     turn: int
     total_reward: float
 
@@ -228,9 +227,7 @@ def read_board(board: Any, shape: tuple[int, int]) -> tuple[Bits, tuple[int, int
     return field, guns[0] if guns else None
 
 
-def make_board(
-    field: NDArray[Any], gun: tuple[int, int], zones: Iterable[tuple[int, int]]
-) -> Gridworld:
+def make_board(field: Numbers, gun: tuple[int, int], zones: Iterable[tuple[int, int]]) -> Gridworld:
     """Lay out a position, with ships, hazards and the gun each on their own layer."""
     board = Gridworld(field.shape[0], field.shape[1], Gun.layer + 1, Water())
     for place in np.argwhere(field):

@@ -1,12 +1,12 @@
 """Fields from a list that the user gives, and the list of all that a game can deal."""
 
 import hashlib
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, are_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, are_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.fields import field_chances
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
@@ -44,7 +44,7 @@ class FieldSet:
         packed = np.packbits(fields.reshape(len(fields), -1), axis=1)
         keys = packed.view(np.dtype((np.void, packed.shape[1]))).ravel()
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        merged = np.bincount(inverse, given)[first.argsort()]
+        merged = np.bincount(inverse, given)[first.argsort()].astype(float)
         self._fields: Bits = fields[np.sort(first)]
         self._weights: Floats = merged if _are_chances(merged) else merged / merged.sum()
         self._ends = self._weights.cumsum()[:-1]
@@ -63,7 +63,7 @@ class FieldSet:
         """
 
         config = with_suitable_actions(game, 0)
-        cells = config.layout.cells
+        cells = config.cells
         if config.fields is None and 0 < config.enemy_probability < 1:
             size = 2.0 ** min(cells, 900) * _bytes_per_field(cells)
             fits_memory(f"a list of all fields of {cells} cells", size, "use a smaller field")
@@ -72,7 +72,7 @@ class FieldSet:
                 "FieldSet.of needs independent cells, a FieldSet or a Fleet small enough to list, "
                 f"got fields={config.fields!r}; give FieldSet a sample of its fields instead"
             )
-        return cls(listed[0].reshape(-1, *config.layout.shape), listed[1])
+        return cls(listed[0].reshape(-1, *config.shape), listed[1])
 
     @classmethod
     def named(cls, name: FieldsName) -> "FieldSet":
@@ -181,7 +181,7 @@ def _are_chances(weights: Floats) -> bool:
     return bool(weights.max() <= 1 and abs(weights.sum() - 1) < 1e-14)
 
 
-def _numbers(values: ArrayLike, wanted: str) -> NDArray[Any]:
+def _numbers(values: ArrayLike, wanted: str) -> Numbers:
     try:
         array = np.asarray(values)
     except ValueError:
@@ -196,7 +196,7 @@ def _bytes_per_field(cells: int) -> int:
     return 5 * cells + 100
 
 
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+def _read_only(array: Numbers) -> Numbers:
     view = array.view()
     view.flags.writeable = False
     return view
@@ -210,12 +210,12 @@ def listed_fields(config: GameConfig) -> Distribution | None:
     generator = config.fields
     # A subclass with a __call__ of its own may deal other fields than those that are listed.
     if isinstance(generator, Fleet) and type(generator).__call__ is Fleet.__call__:
-        return distribution(generator, config.layout.shape)
+        return distribution(generator, config.shape)
     if isinstance(generator, FieldSet) and type(generator).__call__ is FieldSet.__call__:
-        return generator.fields.reshape(-1, config.layout.cells), generator.weights
+        return generator.fields.reshape(-1, config.cells), generator.weights
     if generator is not None:
         return None
-    cells = config.layout.cells
+    cells = config.cells
     if config.enemy_probability in (0, 1):
         return np.full((1, cells), config.enemy_probability, np.uint8), np.ones(1)
     numbers = np.arange(2**cells)

@@ -7,9 +7,8 @@ from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.arrays import Floats, Numbers
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.scenarios.board import Gridworld, Hazard, places
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, real, whole
@@ -36,9 +35,9 @@ class HazardModel(RewardModel):
 
     def compute_reward_batch(
         self,
-        cells: NDArray[Any],
-        guns: NDArray[Any],
-        shots: NDArray[Any],
+        cells: Numbers,
+        guns: Numbers,
+        shots: Numbers,
         draws: Floats,
     ) -> Floats:
         """Score B games from arrays of shape (B,), (B, 2), (B,) and (B, 1); else ValueError."""
@@ -54,16 +53,14 @@ class HazardModel(RewardModel):
         _kernels().rewards(rewards, *arrays, *self._terms)
         return rewards
 
-    def expected_reward(
-        self, cells: NDArray[Any], guns: NDArray[Any], shots: NDArray[Any]
-    ) -> Floats:
+    def expected_reward(self, cells: Numbers, guns: Numbers, shots: Numbers) -> Floats:
         """Return the (B,) mean reward over the draws."""
         price = 0.0 if self._zero_mean else self.penalty
         chances = HazardModel.exposure(self, guns)  # the kernels do not see an override either
         expected: Floats = np.equal(cells, shots) - price * chances * shots
         return expected
 
-    def exposure(self, guns: NDArray[Any]) -> Floats:
+    def exposure(self, guns: Numbers) -> Floats:
         """Return the (B,) chance that the hazard acts on a shot at each (row, col) of (B, 2)."""
         guns = np.asarray(guns)
         if guns.ndim != 2 or guns.shape[1] != 2:

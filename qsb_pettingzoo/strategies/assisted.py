@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
@@ -56,14 +54,14 @@ class _OnPrBoxes(Scripted):
         shared = config.boxes
         if not shared or (shared.rounds, shared.settings, config.comms_size) != (rounds, (2, 2), 1):
             raise BadValueError(
-                f"{name} on {config.layout.cells} cells needs comms_size=1 and two-setting boxes "
+                f"{name} on {config.cells} cells needs comms_size=1 and two-setting boxes "
                 f"such as shared=SharedBoxes.entangled(rounds={rounds}), or "
                 f"--boxes {','.join(map(str, rounds))}"
             )
         alice, bob, self._strengths = best_relabellings(np.array(shared.table), merit)
         self._relabellings = {ALICE: alice, BOB: bob}
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         own = self._relabellings[turn.agent]
         outcomes = self._part(observations, "outcomes")
         if any(own.flips):
@@ -71,7 +69,7 @@ class _OnPrBoxes(Scripted):
         bits = self._pr_move(turn, observations, outcomes)
         return 1 - bits if own.swap and turn.kind == "measure" else bits
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
         """The move with PR boxes that gave these outcomes (B, K)."""
         raise NotImplementedError
 
@@ -80,7 +78,7 @@ class Parity(_OnPrBoxes):
     """One box a cell, set by the field and the gun; all the outcomes XOR to the target cell."""
 
     def __init__(self, config: GameConfig) -> None:
-        cells = config.layout.cells
+        cells = config.cells
         enemy = _enemy_probability(config)
 
         def advantage(strengths: Floats) -> tuple[float]:
@@ -89,7 +87,7 @@ class Parity(_OnPrBoxes):
 
         super().__init__("parity", config, (cells,), advantage)
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
         if turn.kind == "measure":
             return self._part(observations, "field" if turn.agent == ALICE else "gun")
         parity: Bits = np.bitwise_xor.reduce(outcomes, axis=1)[:, None]
@@ -100,10 +98,10 @@ class Pyramid(_OnPrBoxes):
     """Each level of boxes halves the field, and lets Bob recover either cell of a pair."""
 
     def __init__(self, config: GameConfig) -> None:
-        rounds = pyramid_rounds(config.layout.cells)
+        rounds = pyramid_rounds(config.cells)
         if rounds is None:
             raise BadValueError(
-                f"pyramid needs a field of 2, 4, 8, 16, ... cells, got {config.layout.cells}"
+                f"pyramid needs a field of 2, 4, 8, 16, ... cells, got {config.cells}"
             )
         differ = 2 * _enemy_probability(config) * (1 - _enemy_probability(config))
 
@@ -113,9 +111,9 @@ class Pyramid(_OnPrBoxes):
             return (first * strengths.mean() ** (len(rounds) - 1),)
 
         super().__init__("pyramid", config, rounds, advantage)
-        self._levels = [turn.boxes for turn in config.schedule.turns[: len(rounds)]]
+        self._levels = [turn.boxes for turn in config.turns[: len(rounds)]]
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
         if turn.agent == ALICE:
             # A pair becomes its first cell XOR her outcome, so only first cells live on.
             cells = self._part(observations, "field")
@@ -138,7 +136,7 @@ class Hybrid(_OnPrBoxes):
     """The majorities of two blocks, of which one box lets Bob read either."""
 
     def __init__(self, config: GameConfig) -> None:
-        if config.layout.cells < 2:
+        if config.cells < 2:
             raise BadValueError("hybrid needs a field of at least 2 cells, got 1")
         super().__init__("hybrid", config, (1,), self._merit)
         plan = hybrid_blocks(config.layout, (1 + float(self._strengths.mean())) / 2)
@@ -150,7 +148,7 @@ class Hybrid(_OnPrBoxes):
         """The mean strength; then that for the first, longer block, and for equal majorities."""
         return strengths.mean(), strengths[:, 0].mean(), strengths[0].mean(), strengths[0, 0]
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> NDArray[Any]:
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
         if turn.agent == ALICE:
             first, second = np.hsplit(self._code.encode(self._part(observations, "field"), 2), 2)
             return first ^ (outcomes if turn.kind == "send" else second)
@@ -167,7 +165,7 @@ class ThreeToOne(Scripted):
     def __init__(self, config: GameConfig) -> None:
         super().__init__(config)
         shared = config.boxes
-        sizes = config.layout.cells, config.comms_size
+        sizes = config.cells, config.comms_size
         if sizes != (3, 1) or shared is None or (shared.rounds, shared.settings) != ((1,), (4, 3)):
             raise BadValueError(
                 "three_to_one needs field_size=1, field_width=3, comms_size=1 and "
@@ -179,7 +177,7 @@ class ThreeToOne(Scripted):
         self._setting = np.abs(alignment).argmax(axis=1)
         self._opposed = alignment[np.arange(8), self._setting] < 0
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         outcome = self._part(observations, "outcomes")
         if turn.agent == ALICE:
             field = from_bits(self._part(observations, "field"))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
@@ -38,12 +38,10 @@ class BlockCode:
         for part in plan:
             if part.cells:
                 self._parts.append((part, cell, bit))
-            cell = cell + part.count * part.cells
-            bit = bit + part.count * part.bits
-        covered = cell == (cells or config.layout.cells)
-        self._guesses = (
-            np.zeros(config.layout.cells, np.uint8) if covered else _likelier_values(config)
-        )
+            cell += part.count * part.cells
+            bit += part.count * part.bits
+        covered = cell == (cells or config.cells)
+        self._guesses = np.zeros(config.cells, np.uint8) if covered else _likelier_values(config)
 
     def encode(self, fields: Bits, width: int) -> Bits:
         """Turn fields (B, N) into messages (B, width)."""
@@ -79,7 +77,7 @@ class Classical(Scripted):
         super().__init__(config)
         self._code = BlockCode(plan, config)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         if turn.kind == "send":
             return self._code.encode(self._part(observations, "field"), turn.width)
         if turn.kind == "shoot":
@@ -103,7 +101,7 @@ class Asking(Scripted):
         self._kind = np.full(2**config.question_size, -1)
         self._kind[: len(sizes)] = np.arange(len(split)).repeat(counts)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         if turn.kind == "ask":
             return to_bits(self._question_of[self._gun(observations)], turn.width)
         if turn.kind == "send":
@@ -177,17 +175,17 @@ def _on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Block
         return Regrouped(config, _on_equal_runs(dialogue.dialogues_within(config)[-1], plan))
     if config.question_size:
         return Asking(config, dialogue.equal_sets(config.layout, config.question_size, plan))
-    return Classical(config, plan(config.layout.cells, config.comms_size))
+    return Classical(config, plan(config.cells, config.comms_size))
 
 
 def _likelier_values(config: GameConfig) -> Bits:
-    cells = config.layout.cells
+    cells = config.cells
     if config.fields is None:
         return np.full(cells, config.enemy_probability > 0.5, np.uint8)
     if listed := listed_fields(config):
         return (scores.enemy_chances(*listed) > 0.5).astype(np.uint8)
     # Any other generator states no probabilities, so a fixed sample stands in for them.
     count = min(4096, 2**24 // cells)
-    sample = draw_fields(config.fields, np.random.default_rng(0), count, config.layout.shape)
+    sample = draw_fields(config.fields, np.random.default_rng(0), count, config.shape)
     likelier: Bits = (sample.mean(axis=0) > 0.5).astype(np.uint8)
     return likelier

@@ -1,11 +1,9 @@
 """The best strategy that we know for qubits."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
@@ -46,13 +44,13 @@ class _SideBySide(Scripted):
             self._parts.append((players, cells, bits))
             cell = cells.stop
             bit = bits.stop
-            pair = pair + block.pairs
-        cells = slice(cell, config.layout.cells)
+            pair += block.pairs
+        cells = slice(cell, config.cells)
         bits = slice(bit, config.comms_size)
         code = BlockCode(use.rest, config, cells.stop - cell)
         self._parts.append((_Unmeasured(code, config), cells, bits))
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         if turn.agent == ALICE:
             players, cells, bits = next(part for part in self._parts if turn.number < part[2].stop)
             sent = self._part(observations, "comm")[:, bits.start : turn.number]

@@ -2,12 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Integers, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.stream import Stream
@@ -45,7 +44,7 @@ class Random(GamePolicy):
         super().__init__(config)
         self._stream = Stream(rng)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         return self._stream.rng.integers(2, size=(len(observations), turn.width), dtype=np.uint8)
 
     def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
@@ -59,9 +58,9 @@ class Unmeasured(GamePolicy):
         super().__init__(config)
         self._classical = classical
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         # The field, the gun and the message lie at the same places in both games.
-        send, shoot = self._classical.config.schedule.turns
+        send, shoot = self._classical.config.turns
         bits = self._classical._move(send if turn.agent == ALICE else shoot, observations)
         return np.outer(2.0 * bits[:, turn.number] - 1, self.config.born.identity)
 

@@ -1,11 +1,8 @@
 """Classical strategies for a noisy question, and for talks of several rounds."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Observations
@@ -22,7 +19,7 @@ class Weighing(Scripted):
         self._questions = np.array(questions)  # by gun
         self._weights = channel_matrix(config.question_size, config.question_noise)[:, questions]
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         if turn.kind == "ask":
             return to_bits(self._questions[self._gun(observations)], turn.width)
         if turn.kind == "shoot":
@@ -40,7 +37,7 @@ class Regrouped(Scripted):
         self._dialogue = dialogue
         self._skipped = config.comms_size - dialogue.config.comms_size
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         # Without Alice's first bits, a history begins as the dialogue's does.
         schedule = self.config.schedule
         seen = np.delete(observations, schedule.history.start + np.arange(self._skipped), axis=1)
@@ -65,7 +62,7 @@ class Perfect(Scripted):
         super().__init__(config)
         self._transcripts = transcripts(name).astype(np.uint8)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         """Go on with the first transcript that fits all that the player knows."""
         if turn.kind == "shoot":
             return self._message(observations)[:, -1:]

@@ -197,7 +197,7 @@ def _covers_perfectly(plan: Sequence[Blocks], cells: int, bits: int) -> bool:
     wrong = 0
     while left:
         taken = min(left, math.comb(cells, distance))
-        left = left - taken
-        wrong = wrong + taken * distance
-        distance = distance + 1
+        left -= taken
+        wrong += taken * distance
+        distance += 1
     return margin == cells - 2 * Fraction(wrong, 2 ** (cells - bits))

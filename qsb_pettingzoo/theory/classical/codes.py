@@ -9,12 +9,11 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.fields import field_chances
 
@@ -64,7 +63,7 @@ class TableCode(Code):
         return float(field_chances(np.arange(self.cells + 1), self.cells, probability) @ by_enemies)
 
 
-def signs(values: NDArray[Any], width: int) -> Floats:
+def signs(values: Numbers, width: int) -> Floats:
     """The lowest bits (..., width) of integers, as ±1."""
     return 2.0 * to_bits(values, width) - 1
 
@@ -280,7 +279,7 @@ def hamming_margin(checks: Integers, strength: float) -> Floats:
     return np.asarray(worth * (1 - 2 / 2**checks))
 
 
-def walsh_transform(table: NDArray[Any]) -> Floats:
+def walsh_transform(table: Numbers) -> Floats:
     """Entry u becomes the sum over v of (−1)**popcount(u & v) · entry v, along the first axis."""
     result = np.array(table, float, order="C")  # so that reshaping gives views
     for bit in range(len(table).bit_length() - 1):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
 from qsb_pettingzoo.game.channel import channel_matrix
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords
+from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.theory.classical import blocks, bounds
@@ -120,8 +120,8 @@ def dialogues_within(config: GameConfig) -> list[GameConfig]:
         if speech.agent == ALICE:
             asked = sum(bits for agent, bits, _ in config.speeches[:cut] if agent == BOB)
             answered = sum(bits for agent, bits, _ in config.speeches[cut:] if agent == ALICE)
-            sizes: GameKeywords = {"question_size": asked, "comms_size": answered}
-            games.append(GameConfig(config=config, talk=None, actions="bits", **sizes))
+            talk = f"B{asked} A{answered}" if asked else f"A{answered}"
+            games.append(GameConfig(config=config, talk=talk, actions="bits"))
     return games
 
 

@@ -62,8 +62,8 @@ def pack(offers: Offers, cells: int, bits: int) -> Counter[int]:
         kind, share = _main_kind(offers, cells, bits)
         count = max(1, int(share / offers.bits[kind] / 2))
         taken[int(offers.numbers[kind])] += count
-        cells = cells - count * int(offers.cells[kind])
-        bits = bits - count * int(offers.bits[kind])
+        cells -= count * int(offers.cells[kind])
+        bits -= count * int(offers.bits[kind])
     return taken
 
 
@@ -88,8 +88,8 @@ def _pack_exactly(offers: Offers, cells: int, bits: int) -> Counter[int]:
         totals = offers.gains[fits] + table[bits - offers.bits[fits], cells - offers.cells[fits]]
         kind = fits[totals.argmax()]
         taken[int(offers.numbers[kind])] += 1
-        cells = cells - int(offers.cells[kind])
-        bits = bits - int(offers.bits[kind])
+        cells -= int(offers.cells[kind])
+        bits -= int(offers.bits[kind])
     return taken
 
 

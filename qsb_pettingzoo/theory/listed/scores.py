@@ -45,7 +45,7 @@ def no_message(fields: Bits, weights: Floats) -> float:
 def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
     """The win rate of the `majority` strategy."""
     runs = equal_sets(config.layout, config.question_size, equal_blocks)
-    cells = config.layout.cells
+    cells = config.cells
     sizes = np.concatenate([np.tile(_sizes(run.plan), run.count) for run in runs])
     step = max(1, _CHUNK_CELLS // cells)
     leads = 0.0
@@ -58,7 +58,7 @@ def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
 
 def best_code(config: GameConfig) -> Found | None:
     """The best code that we find; None with a question, or for too large or unlisted fields."""
-    cells = config.layout.cells
+    cells = config.cells
     bits = config.comms_size
     if config.question_size or cells > MAX_TABLE_CELLS or bits > MAX_BITS:
         return None
@@ -113,8 +113,8 @@ def _words(plan: Sequence[Blocks], bits: int) -> Integers:
         for place in range(part.cells):
             shots = part.code.decode(own, np.full(len(own), place)) if part.code else own[:, 0]
             words |= shots.astype(np.int64) << cell + place
-        cell = cell + part.cells
-        bit = bit + part.bits
+        cell += part.cells
+        bit += part.bits
     return words
 
 
