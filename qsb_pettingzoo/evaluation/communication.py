@@ -117,7 +117,7 @@ def _by_turn(examiner: Examiner, fields: Distribution) -> tuple[tuple[SpokenTurn
         said = speaker.reshape(len(speaker), beginnings, moves, -1).sum(axis=3)
         heard = listener.reshape(len(listener) * beginnings, moves, 2**reply.width, -1).sum(axis=3)
         entropy = float(entropy_of(said.sum(axis=(0, 1))))
-        signalling = conditional_information(said.swapaxes(0, 1))
+        signalling = min(entropy, conditional_information(said.swapaxes(0, 1)))
         by_turn.append(SpokenTurn(turn.agent, entropy, signalling, conditional_information(heard)))
         beginnings *= moves
     return tuple(by_turn), results
