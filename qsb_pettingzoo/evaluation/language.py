@@ -15,13 +15,13 @@ from scipy.linalg import hadamard
 from scipy.sparse import csr_array
 from scipy.special import comb, entr
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, from_bits
 
 _MOST_FIELDS = 2**11  # that are compared pair by pair
 _MOST_SPECTRA = 2**24  # numbers, for all messages
 
 
-def entropy_of(weights: NDArray[Any]) -> Any:
+def entropy_of(weights: Numbers) -> Any:
     """Bits along the last axis. Integers are counts, and get the Miller-Madow correction."""
     total = weights.sum(axis=-1)
     nats = entr(weights / total[..., None]).sum(axis=-1)
@@ -30,17 +30,31 @@ def entropy_of(weights: NDArray[Any]) -> Any:
     return nats / math.log(2)
 
 
-def information_of(weights: NDArray[Any]) -> Any:
+def information_of(weights: Numbers) -> Any:
     """The mutual information of the last two axes. From counts, noise can take it below 0."""
     both = entropy_of(weights.reshape(*weights.shape[:-2], -1))
     bits = entropy_of(weights.sum(axis=-1)) + entropy_of(weights.sum(axis=-2)) - both
     return bits if weights.dtype.kind == "i" else np.maximum(bits, 0)
 
 
-def coin_entropy(chances: NDArray[Any]) -> Any:
+def coin_entropy(chances: Numbers) -> Any:
     """The entropy of a coin with each of these chances."""
     chances = chances.clip(0, 1)
     return entropy_of(np.stack([chances, 1 - chances], axis=-1))
+
+
+def conditional_information(weights: Floats) -> float:
+    """The information between the last two axes of three, given the first."""
+    occurs = weights[weights.any(axis=(1, 2))]
+    return float(occurs.sum(axis=(1, 2)) @ information_of(occurs))
+
+
+def cell_information(fields: Bits, sent: Integers, chances: Floats) -> Floats:
+    """The information (N,) between each cell and a symbol (F,), on fields (F, N) with chances."""
+    by_value = csr_array((chances, (sent, np.arange(len(sent)))))
+    enemies = (by_value @ fields).T
+    empty = (by_value.sum(axis=1) - enemies).clip(min=0)
+    return np.asarray(information_of(np.stack([empty, enemies], axis=1)))
 
 
 @dataclass(frozen=True)
@@ -55,12 +69,11 @@ class Language:
         """The mean over the symbols that vary of (I with the top cell − I with the next) / H."""
         gaps = []
         for sent in self.symbols.T:
-            by_value = csr_array((self.chances, (sent, np.arange(len(sent)))))
-            usage = by_value.sum(axis=1)
-            enemies = by_value @ self.fields
+            usage = np.bincount(sent, self.chances)
             if np.count_nonzero(usage) > 1:
-                joint = np.stack([(usage - enemies.T).clip(min=0), enemies.T], axis=1)
-                *_, second, first = sorted([0.0, *information_of(joint)])
+                *_, second, first = sorted(
+                    [0.0, *cell_information(self.fields, sent, self.chances)]
+                )
                 gaps.append((first - second) / entropy_of(usage))
         return float(np.clip(np.mean(gaps), 0, 1)) if gaps else None
 

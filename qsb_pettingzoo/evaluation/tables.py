@@ -5,7 +5,8 @@ over the transcripts, is the chance that he fires. A resource adds one hidden ax
 settings and outcomes, and with qubits the coefficients of an effect.
 
 An *entry* is a transcript with a place on that axis. Entries are numbered by Alice's bits first, so
-a table can be read as (2**m, H), by her message and all else.
+a table can be read as (2**m, H), by her message and all else. A table *by turn* has an axis for the
+move of each turn instead.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,12 +14,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from qsb_pettingzoo.evaluation import thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, to_bits
 from qsb_pettingzoo.game.boxes import SharedBoxes, box_kernel
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.config import GameConfig
@@ -41,11 +41,11 @@ class Branches(NamedTuple):
         history: The player's whole history (places, R · I) after the last of them.
     """
 
-    moves: list[NDArray[Any]]
+    moves: list[Numbers]
     history: Bits
 
 
-def walk(examiner: Examiner, agent: str, inputs: NDArray[Any], **given: Bits) -> Branches:
+def walk(examiner: Examiner, agent: str, inputs: Numbers, **given: Bits) -> Branches:
     """Put a player's turns to the policy, branching on all news and following its own moves.
 
     Args:
@@ -79,12 +79,53 @@ def walk(examiner: Examiner, agent: str, inputs: NDArray[Any], **given: Bits) ->
     return Branches(moves, history)
 
 
+def talk_table(examiner: Examiner, agent: str, inputs: Numbers) -> Floats:
+    """The chance that a player makes their own moves of a transcript, on hearing the others.
+
+    It is by field or gun, and then by turn. Bob's includes the shot. Nothing may be shared.
+    """
+    schedule = examiner.config.schedule
+    table = np.ones(len(inputs))
+    for played, turn in enumerate(schedule.turns if agent == BOB else schedule.turns[:-1]):
+        chances = np.ones((*table.shape, 2**turn.width))
+        if turn.agent == agent:
+            rows, *said = np.nonzero(table)
+            history = np.zeros((schedule.history_size, len(rows)), np.uint8)
+            for span, moves in zip(schedule.channels, said, strict=False):
+                history[span.rows] = to_bits(moves, span.stop - span.start).T
+            chances[rows, *said] = examiner.answers(played, inputs[rows], history, chances=True)
+        table = table[..., None] * chances
+    return table
+
+
+def entries_by_turn(config: GameConfig) -> Integers:
+    """The number of each transcript's entry, by turn, for a game with no hidden axis."""
+    entries = np.zeros((), np.int64)
+    for span in config.schedule.channels:
+        moves = np.arange(2 ** (span.stop - span.start))
+        entries = np.add.outer(entries, moves * _place_values(config)[span.start])
+    return entries
+
+
+def at_other_end(table: Floats, config: GameConfig) -> Floats:
+    """Take a table whose first axes are by turn to the other end of the channels."""
+    for axis, speech in enumerate(config.speeches):
+        table = through_channel(table, speech.noise, axis)
+    return table
+
+
+def _by_entry(table: Floats, config: GameConfig) -> Floats:
+    return table.reshape(len(table), -1)[:, entries_by_turn(config).argsort(axis=None)]
+
+
 def alice_table(examiner: Examiner, fields: Bits, rng: np.random.Generator | None = None) -> Any:
-    """Her table (F, 2**m · H) for fields (F, N). It is sparse, unless there are qubits.
+    """Her table (F, 2**m · H) for fields (F, N). It is sparse, unless it holds qubits or sums.
 
     With `rng` it rests on one sampled run of outcomes for each field, and is right on average.
     """
     config = examiner.config
+    if ALICE in examiner.summed:
+        return _by_entry(talk_table(examiner, ALICE, fields), config)
     if config.qubits:
         actions = np.concatenate(walk(examiner, ALICE, fields).moves).swapaxes(0, 1)
         return config.born.message_effects(actions).reshape(len(fields), -1)
@@ -108,10 +149,13 @@ def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
     It is the mean of so many asks, for a Bob who is random.
     """
     config = examiner.config
-    guns = np.arange(config.layout.cells)
+    guns = np.arange(config.cells)
     table = np.zeros((len(guns), thresholds.entries(config)))
     for _ in range(asks):
-        for rows in thresholds.table_chunks(len(guns), config):
+        for rows in thresholds.table_chunks(len(guns), config, BOB in examiner.summed):
+            if BOB in examiner.summed:
+                table[rows] += _by_entry(talk_table(examiner, BOB, guns[rows])[..., 1], config)
+                continue
             branches = walk(examiner, BOB, guns[rows])
             shots = branches.moves[-1]
             if config.qubits:
@@ -124,7 +168,7 @@ def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
     return table.reshape(len(guns), 2**config.comms_size, -1) / asks
 
 
-def replies(examiner: Examiner, guns: NDArray[Any], messages: NDArray[Any], **given: Bits) -> Any:
+def replies(examiner: Examiner, guns: Numbers, messages: Numbers, **given: Bits) -> Any:
     """Bob's last move (R, G, M, ·) for each gun (G,) with each of some received messages (M,).
 
     That is his shot, or with qubits its effect. R counts the runs of outcomes that are not given.
@@ -139,7 +183,7 @@ def replies(examiner: Examiner, guns: NDArray[Any], messages: NDArray[Any], **gi
 def by_sent(his: Floats, config: GameConfig) -> Floats:
     """His table as (2**m, H, N), by the bits at Alice's end of the channels."""
     table = np.moveaxis(his, 0, 2)
-    for turn in config.schedule.turns:
+    for turn in config.turns:
         if turn.channel and turn.noise:
             _, start, stop = turn.channel
             lower = _place_values(config)[start] * len(his)
@@ -175,10 +219,11 @@ class AliceSums:
         fires = np.einsum("mhgc,mhg->gc", self.table, his).clip(0, self.cells)
         return np.asarray(np.stack([self.cells - fires, fires], axis=2) / len(self.cells))
 
-    def gains(self, his: Floats) -> Floats:
-        """What each of her messages adds to the wins (2**m, 2**m), if it is sent as each other."""
-        stakes = self.table[..., 1] - self.table[..., 0]
-        return np.asarray(stakes.reshape(len(his), -1) @ his.reshape(len(his), -1).T)
+    def gains(self, his: Floats, config: GameConfig) -> Floats:
+        """What each of her transcripts adds to the win rate (T, T), if taken for each other."""
+        transcripts = 2 ** (config.comms_size + config.question_size)
+        stakes = (self.table[..., 1] - self.table[..., 0]).reshape(transcripts, -1)
+        return np.asarray(stakes @ his.reshape(transcripts, -1).T / len(self.cells))
 
 
 def alice_chunks(
@@ -186,8 +231,14 @@ def alice_chunks(
 ) -> Iterator[Chunk]:
     """Her table, for some of the fields at a time. With `rng`, her outcomes are sampled."""
     config = examiner.config
-    for rows in thresholds.table_chunks(len(fields), config):
+    for rows in thresholds.table_chunks(len(fields), config, ALICE in examiner.summed):
         yield fields[rows], chances[rows], alice_table(examiner, fields[rows], rng)
+
+
+def some_fields(examiner: Examiner, count: int) -> Distribution:
+    """So many dealt fields, with equal chances."""
+    fields = np.concatenate([games.fields[rows] for games, rows in examiner.deals(count)])
+    return fields, np.full(count, 1 / count)
 
 
 def win_rate(results: Floats) -> float:
@@ -207,7 +258,7 @@ def _place_values(config: GameConfig) -> Integers:
     return np.concatenate([comm, question, settings.ravel(), outcomes])
 
 
-def _effects(actions: NDArray[Any], config: GameConfig) -> Floats:
+def _effects(actions: Numbers, config: GameConfig) -> Floats:
     return np.asarray(config.born.effects(actions) * config.born.weights)
 
 
@@ -229,7 +280,7 @@ def _given_her_outcomes(table: Floats, boxes: SharedBoxes) -> Floats:
 
 @dataclass(frozen=True)
 class Enumeration:
-    """Exact chances under a deterministic policy."""
+    """Exact chances under a policy that is deterministic, or states its own."""
 
     fields: Distribution
     hers: AliceSums

@@ -9,7 +9,7 @@ from qsb_pettingzoo.game.arrays import Bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
-from qsb_pettingzoo.protocols.codewords import CodeProtocol, DialogueProtocol
+from qsb_pettingzoo.protocols.codewords import CodeProtocol
 from qsb_pettingzoo.protocols.formulas import BoxProtocol
 from qsb_pettingzoo.protocols.measurements import QubitProtocol
 from qsb_pettingzoo.protocols.protocol import Protocol, Tables
@@ -27,7 +27,7 @@ def tabulate(policy: Policy, config: GameConfig) -> Protocol | str:
     examiner = Examiner(policy, config, 0)
     if not examiner.is_deterministic():
         return _RANDOM
-    cells = config.layout.cells
+    cells = config.cells
     tables = None
     if lists_all:
         # With every field, the tables also serve other fleets. But a policy, such as a dict over
@@ -52,7 +52,7 @@ def tables_of(examiner: Examiner, fields: Bits) -> Tables:
     dtype = np.float32 if config.qubits else np.uint8
     examiner.ask_again(len(fields))
     tables = {}
-    for agent, inputs in ((ALICE, fields), (BOB, np.arange(config.layout.cells))):
+    for agent, inputs in ((ALICE, fields), (BOB, np.arange(config.cells))):
         chunks = [
             [moves.astype(dtype) for moves in walk(examiner, agent, inputs[rows]).moves]
             for rows in table_chunks(len(inputs), config)
@@ -66,4 +66,4 @@ def as_protocol(config: GameConfig, tables: Tables) -> Protocol:
     """The protocol that plays these tables, and shows them in the way that suits the game."""
     if config.shared:
         return (QubitProtocol if config.qubits else BoxProtocol)(config, tables)
-    return (CodeProtocol if len(config.speeches) == 1 else DialogueProtocol)(config, tables)
+    return CodeProtocol(config, tables)

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.scenarios.field_set import listed_fields
 from qsb_pettingzoo.strategies.scripted import Scripted
+from qsb_pettingzoo.strategies.talking import Perfect, Regrouped, Weighing
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.theory.classical import dialogue
 from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, equal_blocks
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS
 from qsb_pettingzoo.theory.classical.planner import best_plan
+from qsb_pettingzoo.theory.limits import best_dialogue_within, perfect_talk
 from qsb_pettingzoo.theory.listed import scores
 
 
@@ -36,12 +38,10 @@ class BlockCode:
         for part in plan:
             if part.cells:
                 self._parts.append((part, cell, bit))
-            cell = cell + part.count * part.cells
-            bit = bit + part.count * part.bits
-        covered = cell == (cells or config.layout.cells)
-        self._guesses = (
-            np.zeros(config.layout.cells, np.uint8) if covered else _likelier_values(config)
-        )
+            cell += part.count * part.cells
+            bit += part.count * part.bits
+        covered = cell == (cells or config.cells)
+        self._guesses = np.zeros(config.cells, np.uint8) if covered else _likelier_values(config)
 
     def encode(self, fields: Bits, width: int) -> Bits:
         """Turn fields (B, N) into messages (B, width)."""
@@ -77,7 +77,7 @@ class Classical(Scripted):
         super().__init__(config)
         self._code = BlockCode(plan, config)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         if turn.kind == "send":
             return self._code.encode(self._part(observations, "field"), turn.width)
         if turn.kind == "shoot":
@@ -101,7 +101,7 @@ class Asking(Scripted):
         self._kind = np.full(2**config.question_size, -1)
         self._kind[: len(sizes)] = np.arange(len(split)).repeat(counts)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         if turn.kind == "ask":
             return to_bits(self._question_of[self._gun(observations)], turn.width)
         if turn.kind == "send":
@@ -141,14 +141,29 @@ def majority(config: GameConfig) -> Scripted:
 
 def best_classical(config: GameConfig) -> Scripted:
     """The best code that we know, whose score is `limits().classical_best`."""
+    if name := perfect_talk(config):
+        return Perfect(config, name)
     if config.fields is not None:
         if (found := scores.best_code(config)) is None:
             raise BadValueError(
                 "best_classical needs independent cells, or else a FieldSet or a Fleet of up to "
                 f"{scores.MAX_FIELDS} fields and {MAX_TABLE_CELLS} cells, with up to "
-                f"{scores.MAX_BITS} bits and no question; got fields={config.fields!r}"
+                f"{scores.MAX_BITS} bits and no question, or an interactive task; got "
+                f"fields={config.fields!r} and talk={config.talk!r}"
             )
         return Classical(config, [Blocks(1, found.code.cells, found.code)])
+    if len(config.speeches) > 2:
+        return Regrouped(config, best_classical(best_dialogue_within(config)))
+    if config.question_noise:
+        split = dialogue.best_noisy_split(
+            config.layout, config.question_size, config.question_noise
+        )
+        if split is None:
+            raise BadValueError(
+                "with question_noise, best_classical needs fair cells, one bit of answer, and few "
+                "enough cells to try every split: 25 for a question of 2 bits"
+            )
+        return Weighing(config, split[1])
     if config.question_size:
         return Asking(config, dialogue.best_split(config.layout, config.question_size))
     return Classical(config, best_plan(config.layout)[0])
@@ -156,19 +171,21 @@ def best_classical(config: GameConfig) -> Scripted:
 
 def _on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Blocks]]) -> Scripted:
     """Play `plan(cells, bits)` on the field, or on the run of cells that the question names."""
+    if len(config.speeches) > 2:
+        return Regrouped(config, _on_equal_runs(dialogue.dialogues_within(config)[-1], plan))
     if config.question_size:
         return Asking(config, dialogue.equal_sets(config.layout, config.question_size, plan))
-    return Classical(config, plan(config.layout.cells, config.comms_size))
+    return Classical(config, plan(config.cells, config.comms_size))
 
 
 def _likelier_values(config: GameConfig) -> Bits:
-    cells = config.layout.cells
+    cells = config.cells
     if config.fields is None:
         return np.full(cells, config.enemy_probability > 0.5, np.uint8)
     if listed := listed_fields(config):
         return (scores.enemy_chances(*listed) > 0.5).astype(np.uint8)
     # Any other generator states no probabilities, so a fixed sample stands in for them.
     count = min(4096, 2**24 // cells)
-    sample = draw_fields(config.fields, np.random.default_rng(0), count, config.layout.shape)
+    sample = draw_fields(config.fields, np.random.default_rng(0), count, config.shape)
     likelier: Bits = (sample.mean(axis=0) > 0.5).astype(np.uint8)
     return likelier

@@ -2,12 +2,11 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.stream import Stream
@@ -24,6 +23,15 @@ class Scripted(GamePolicy):
         guns: NDArray[np.intp] = observations[:, self.config.schedule.slices["gun"]].argmax(axis=1)
         return guns
 
+    def _said(self, turn: Turn, observations: Observations) -> Integers:
+        """The moves (B, turns) of a talk before this turn, as its player knows them."""
+        turns = self.config.turns
+        history = observations[:, self.config.schedule.history]
+        said = np.zeros((len(history), turns.index(turn)), np.int64)
+        for played, span in enumerate(self.config.schedule.channels[: said.shape[1]]):
+            said[:, played] = from_bits(history[:, span.rows])
+        return said
+
     def _message(self, observations: Observations) -> Bits:
         """The message as Bob should read it: inverted if the channel flips more than it keeps."""
         return self._part(observations, "comm") ^ np.uint8(self.config.channel_noise > 0.5)
@@ -36,7 +44,7 @@ class Random(GamePolicy):
         super().__init__(config)
         self._stream = Stream(rng)
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         return self._stream.rng.integers(2, size=(len(observations), turn.width), dtype=np.uint8)
 
     def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
@@ -50,9 +58,9 @@ class Unmeasured(GamePolicy):
         super().__init__(config)
         self._classical = classical
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
         # The field, the gun and the message lie at the same places in both games.
-        send, shoot = self._classical.config.schedule.turns
+        send, shoot = self._classical.config.turns
         bits = self._classical._move(send if turn.agent == ALICE else shoot, observations)
         return np.outer(2.0 * bits[:, turn.number] - 1, self.config.born.identity)
 

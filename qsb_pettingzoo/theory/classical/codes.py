@@ -9,12 +9,11 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.fields import field_chances
 
@@ -64,7 +63,7 @@ class TableCode(Code):
         return float(field_chances(np.arange(self.cells + 1), self.cells, probability) @ by_enemies)
 
 
-def signs(values: NDArray[Any], width: int) -> Floats:
+def signs(values: Numbers, width: int) -> Floats:
     """The lowest bits (..., width) of integers, as ±1."""
     return 2.0 * to_bits(values, width) - 1
 
@@ -157,7 +156,7 @@ class GroupedCode(Code):
         # chances. One is kept small enough for the processor's cache.
         tables: list[tuple[Floats, Floats]] = [(np.zeros((len(order), 1)), np.ones(1))] * 2
         for length, means in runs:
-            sums, chances = _sums(length, probability)
+            sums, chances = run_sums(length, probability)
             side = int(tables[0][0].size * len(sums) > _CHUNK)
             margins = tables[side][0][:, :, None] + np.outer(means[order], sums)[:, None]
             tables[side] = (
@@ -181,7 +180,8 @@ class GroupedCode(Code):
         return heard(self._shots().T, strength).T
 
 
-def _sums(length: int, probability: float) -> tuple[Floats, Floats]:
+@lru_cache(maxsize=512)
+def run_sums(length: int, probability: float) -> tuple[Floats, Floats]:
     """The values that a run's sum of ±1 cells can take, rising, and their chances."""
     chances = np.ones(1)
     for _ in range(length):
@@ -191,7 +191,7 @@ def _sums(length: int, probability: float) -> tuple[Floats, Floats]:
 
 def _shares_by_lead(length: int, probability: float, worth: float) -> tuple[Floats, Floats]:
     """The corners of E max(lead + X, −X) − max(lead, 0), for X = worth × a run's sum."""
-    sums, chances = _sums(length, probability)
+    sums, chances = run_sums(length, probability)
     leads = np.union1d(-2 * worth * sums, [0.0])
     best = np.maximum(leads[:, None] + worth * sums, -worth * sums) @ chances
     return leads, best - np.maximum(leads, 0)
@@ -279,7 +279,7 @@ def hamming_margin(checks: Integers, strength: float) -> Floats:
     return np.asarray(worth * (1 - 2 / 2**checks))
 
 
-def walsh_transform(table: NDArray[Any]) -> Floats:
+def walsh_transform(table: Numbers) -> Floats:
     """Entry u becomes the sum over v of (−1)**popcount(u & v) · entry v, along the first axis."""
     result = np.array(table, float, order="C")  # so that reshaping gives views
     for bit in range(len(table).bit_length() - 1):
