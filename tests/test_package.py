@@ -15,7 +15,7 @@ PROBES = "bandit multiagent spaces password memory stochastic squared"
 # Each of these is a promise: names may be added here, and never taken away.
 PUBLIC = {
     qsb_pettingzoo: "ALICE BOB GameConfig GameEnv GameLayout SharedBoxes SharedQubits"
-    " batch_env communication cross_play "
+    " batch_env best_reply communication cross_play recurrent stochastic "
     "env evaluate jax_env jaxmarl_env limits parallel_env protocol qsb_v0 raw_env strategy tasks",
     qsb_v0: "env parallel_env raw_env",
     scenarios: "ConstantHazard DistanceDecayedHazard Entity FieldSet Fleet Gridworld Gun Hazard "

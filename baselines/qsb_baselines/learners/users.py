@@ -29,7 +29,7 @@ from qsb_baselines.learners.frame import Learner
 from qsb_baselines.learners.options import Values
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.core import GameCounter
-from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy
+from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy, PolicyFunction
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.protocols.protocol import Protocol
 from qsb_pettingzoo.protocols.tabulate import tabulate
@@ -143,17 +143,16 @@ class UsersLearner(Learner):
 class _Played(GamePolicy):
     """Any policy, with its answers checked and its game attached."""
 
-    def __init__(self, config: GameConfig, policy: Policy, rng: Any = None) -> None:
+    def __init__(self, config: GameConfig, policy: Policy) -> None:
         super().__init__(config)
-        self._given = policy
-        rng = np.random.default_rng(rng)
+        rng = np.random.default_rng()
         self._players = {agent: Player(policy, agent, config, rng) for agent in AGENTS}
 
     def _move(self, turn: Turn, observations: Observations) -> Any:
         return self._players[turn.agent](observations, turn)
 
-    def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
-        return _Played(self.config, self._given, rng)
+    def _side(self, agent: str) -> PolicyFunction:
+        return self._players[agent].function
 
 
 def learner_of(function: Any, name: str | None = None) -> type[Learner]:

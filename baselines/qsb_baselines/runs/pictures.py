@@ -12,9 +12,14 @@ from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import replies
 from qsb_pettingzoo.game.policy import Policy
-from qsb_pettingzoo.protocols.codewords import MOST_CODEWORDS, DialogueProtocol, draw_codewords
+from qsb_pettingzoo.protocols.codewords import (
+    MOST_CODEWORDS,
+    MOST_TALK_CELLS,
+    draw_codewords,
+    talk_figure,
+)
 from qsb_pettingzoo.protocols.protocol import Protocol
-from qsb_pettingzoo.protocols.tabulate import tables_of, tabulate
+from qsb_pettingzoo.protocols.tabulate import tabulate
 from qsb_pettingzoo.render.charts import draw_heat_map
 from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game
 from qsb_pettingzoo.support.figures import new_figure, save_figure
@@ -51,14 +56,11 @@ def save_code_picture(
 ) -> bool:
     """Draw up to 256 codewords beside the heat map of `information`, and say if that was possible.
 
-    A dialogue gets its questions, boxes their formulas, and one qubit pair its directions. What is
+    A talk is drawn turn by turn, boxes their formulas, and one qubit pair its directions. What is
     left gets the heat map (rows, cols) alone.
     """
-    if config.question_size and 2**config.comms_size <= MOST_CODEWORDS:
-        # The picture shows Bob alone, so one field will do, however large the game is.
-        field = np.zeros((1, config.layout.cells), np.uint8)
-        tables = tables_of(Examiner(policy, config, 0), field)
-        figure = DialogueProtocol(config, tables).plot()
+    if config.question_size and config.cells <= MOST_TALK_CELLS:
+        figure = talk_figure(policy, config)
     elif information is None:
         return False
     elif config.shared:
