@@ -29,10 +29,11 @@ PUBLIC = {
 @pytest.mark.parametrize("module", PUBLIC, ids=lambda module: module.__name__)
 def test_the_public_names_exist_and_are_in_the_reference(module):
     assert sorted(module.__all__) == sorted(PUBLIC[module].split())
-    reference = (ROOT / "docs/api.md").read_text()
     for name in module.__all__:
         assert getattr(module, name).__doc__
-        assert f"`{name}`" in reference or f"`{name}(" in reference
+    shown = qsb_pettingzoo if module is qsb_v0 else module
+    reference = (ROOT / "docs/reference.rst").read_text()
+    assert f".. automodule:: {shown.__name__}\n   :members:" in reference
 
 
 def test_importing_and_playing_load_nothing_heavy():

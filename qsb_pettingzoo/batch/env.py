@@ -65,6 +65,13 @@ class BatchEnv:
 def batch_env(num_envs: int, **game: Unpack[GameKeywords]) -> BatchEnv:
     """Make `num_envs` games that advance together, one turn a step, on compiled kernels.
 
+    Kernels compile at first use, which takes some seconds, and are cached beside the package or
+    else in the user's cache folder. With NUMBA_DISABLE_JIT=1 they raise RuntimeError. Large batches
+    use up to NUMBA_NUM_THREADS threads, which never changes the games.
+
+    It is fastest with (B,) actions of int64, and if you drop each array of observations before
+    long: its memory is then used again, and fresh pages cost more than writing them.
+
     Args:
         num_envs: At least 1.
         **game: The keywords of `GameConfig`.

@@ -19,6 +19,10 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal a game.
 
+        Other options are ignored, but a near miss is refused. A board gives its ships and its gun,
+        on whichever layer, and without a `Gun` the gun is random. It is refused if it has a
+        `Hazard` that is not among the reward model's zones.
+
         Args:
             seed: A non-negative integer that restarts the random stream.
             options: "field" as (rows, cols) or (N,) 0s and 1s, "gun" as a cell or (row, col), or
@@ -102,6 +106,18 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
 
 def env(render_mode: str | None = None, **game: Unpack[GameKeywords]) -> QSeaBattleEnv:
     """Make the turn-based environment. It checks call order itself, so it needs no wrapper.
+
+    An action may be any integer, a bool, a whole float, a one-element array, or a sequence of bits
+    as long as the turn or as W. With spaces="role", an observation leaves out `role`, the other
+    player's part and any empty one. Returned arrays belong to the caller.
+
+    `np_random` is the generator that deals the games, and you may assign another. An environment
+    that was never seeded plays different games in each forked process, and so do copies that were
+    made before the first deal.
+
+    You may assign to `render_mode` at any time. Without one, `render` warns and returns None.
+    Images keep one size throughout a game. In text, `!` and `:` are likely and possible hazards,
+    and `*` is the gun on one.
 
     Args:
         render_mode: None, "ansi", "rgb_array" or "human".

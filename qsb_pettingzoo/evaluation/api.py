@@ -24,6 +24,14 @@ def evaluate(
     rows never line up with Alice's. With nothing shared, a `stochastic` policy is summed over, if
     no turn has over 10 bits and its fields or guns times 2**(m + k) are at most about 2**24.
 
+    On 4 × 4 that is any talk, up to four boxes, one bit with any qubits, five bits on two pairs, or
+    two bits on three. Listed fields are exact on larger boards too. With qubits, an action must
+    repeat to 1e-4 of its largest number to count as deterministic.
+
+    The interval of single games is Clopper and Pearson's. When each field meets every gun, it comes
+    from the variance over fields, with room for fields too rare to have been dealt. Memory stays
+    under 256 MB, apart from the policy's own.
+
     Args:
         policy: A function from flat observations (B, D) to (B,) integers or (B, W) bits, or a dict
             of two by agent name.
@@ -54,6 +62,14 @@ def communication(
 
     With qubits that also needs 2**N · N · 4**m ≤ 2**26. If Bob speaks, it needs a game in which
     `evaluate` would sum over a `stochastic` policy.
+
+    Sampled measures have the Miller-Madow bias correction but no interval; repeat them with another
+    seed to see their spread. On large games, topographic similarity is taken on 2,048 sampled
+    fields. In the measures of language each field counts by its chance, and pairs of equal fields
+    are left out. They are None if Alice is `stochastic`.
+
+    With qubits, Alice's outcome is her message, so `signalling` is about the field alone.
+    `listening` holds fixed the gun, and Bob's qubits as her measurements left them.
 
     Args:
         policy, games, seed, **game: As for `evaluate`.
@@ -118,6 +134,8 @@ def best_reply(policy: Policy, agent: str, **game: Unpack[GameKeywords]) -> Game
     """Return a policy for both players, in which `agent` plays an exact best reply to the other.
 
     The reply is deterministic, and has the highest win rate, whatever the reward model.
+
+    On 4 × 4, scoring it takes seconds with up to 12 bits in all, and can take minutes with 16.
 
     Args:
         policy, **game: As for `evaluate`.

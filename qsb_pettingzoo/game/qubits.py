@@ -17,6 +17,9 @@ class SharedQubits:
     An action is a real vector z, for the operator H = Σ zₖ Pₖ. The move is 1 if the outcome lies in
     H's positive eigenspace. P₀ is the identity, so (±1, 0, ...) is a classical move.
 
+    An eigenvalue under 1e-6 of the length of z does not count as positive; in JAX without
+    jax_enable_x64 that is 3e-5. Any finite z is taken.
+
     Attributes:
         pairs: At least 1. At most 512 with one bit and anticommuting operators, and else 4.
         observables: P₁, P₂, ... are 2 · pairs + 1 "anticommuting" operators, or "all" the

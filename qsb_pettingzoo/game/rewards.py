@@ -14,6 +14,11 @@ class RewardModel(ABC):
 
     A model is a pure function: its randomness comes in as `num_draws` uniform numbers in [0, 1),
     so that it obeys the environment's seed. Only `compute_reward` must be written.
+
+    A subclass or a mixin may override one method of an existing model. The newest of
+    `compute_reward` and `compute_reward_batch` is then the reward in every form, and an older
+    `expected_reward` is not used. A model gets copies of the games' arrays, and its results are
+    copied, so it may change or reuse either.
     """
 
     num_draws: int = 1

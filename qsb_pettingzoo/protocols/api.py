@@ -15,6 +15,11 @@ def protocol(policy: Policy, **game: Unpack[GameKeywords]) -> "Protocol":
 
     `print` the result, or call its `plot()`, to read it. It works wherever `evaluate` is exact.
 
+    The text has up to 256 codewords. For a talk it has up to 64 ways to reach each turn without
+    noise, and leaves blank a cell of which a move tells under a fiftieth of the most. With boxes it
+    has formulas, in which f(...) stands for a part that is neither a threshold nor a few products.
+    With qubits it has each player's first 64 measurements.
+
     Args:
         policy: As for `evaluate`.
         **game: The keywords of `GameConfig`; they override the policy's own `config`.

@@ -70,6 +70,8 @@ def make_multiagent() -> Probe:
     """The team scores 1 if Alice sends the one cell that she sees, and Bob's shot equals it.
 
     Nothing is paid until the shot. Then both get 0.5 for each of the two who was right.
+
+    Alice is paid for one fixed code, since inventing one could make a sound trainer fail.
     """
     return Multiagent()
 
@@ -238,6 +240,8 @@ def make_stochastic(p: float = 0.7, horizon: int = 1000) -> Probe:
     samples its actions, or one with memory, can reach it. A round pays by how much it brings
     the number of shots closer to `p` times the rounds played, so the return is
     −horizon·abs(share − p). A bad argument raises ValueError or TypeError.
+
+    Keep the horizon long: at 100 rounds, sampling error alone lowers the best mean score to 0.93.
     """
     return Stochastic(real("p", p, 0, 1), whole("horizon", horizon, 1))
 
@@ -362,6 +366,12 @@ def env_creator(name: str = "squared") -> Callable[..., Probe]:
 
     The names are bandit, multiagent, spaces, password, memory, stochastic and squared. Any
     other raises ValueError.
+
+    In every probe both agents have the same spaces and the same reward, and a waiting agent's
+    action is ignored. Except in spaces, an action is `Discrete`, and an observation is a flat `Box`
+    of zeros and ones, whose parts `observation_slices` names. With the default parameters, a random
+    policy, a constant one other than the best arm, and one with the probe's fault average under
+    0.7.
     """
     if not isinstance(name, str) or name not in FACTORIES:
         raise BadValueError(unknown("probe", name, FACTORIES))

@@ -25,6 +25,13 @@ STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
 def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
     """Return a scripted policy for both players, which carries its game as `.config`.
 
+    Scripted Bobs invert the message if the noise is over ½. To get the strategy that suits another
+    noise, make it anew.
+
+    "hybrid", "pyramid" and "parity" take any boxes with two settings a side, and relabel the
+    settings and outcomes as suits them best. At odd N, "hybrid" can lose to "majority". With a
+    lopsided table, another strategy may well beat "three_to_one".
+
     Args:
         name: "random", "simple", "majority", "best_classical", "best_quantum", "parity",
             "pyramid", "three_to_one" or "hybrid".

@@ -63,7 +63,7 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     cells, 4 bits and 2,048 fields, it also has the classical limits, whose search takes seconds the
     first time. With any other `fields=`, all are None.
 
-    With several rounds or a noisy question, a limit is None unless docs/talk.md says how it is
+    With several rounds or a noisy question, a limit is None unless docs/proofs.md says how it is
     known.
 
     Raises:

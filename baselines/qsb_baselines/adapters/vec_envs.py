@@ -133,6 +133,9 @@ def supersuit_vec_env(
     Unlike SuperSuit's own result it can be seeded, with independent streams for all copies and
     seeds; `dones` is boolean; and its episode statistics count each game once.
 
+    The two rows of a game share one environment. Giving them different options raises ValueError,
+    and so does naming only one of them in `set_attr`, or in `env_method` for reset, step or close.
+
     Raises:
         ValueError: `spaces` is "role", which SuperSuit cannot take, or the copies exceed 2 GB.
     """
@@ -204,6 +207,8 @@ def native_vec_env(num_envs: int, **game: Unpack[GameKeywords]) -> VecEnv:
 
     This is the view of `qsb/Team-v0`: train a policy without memory on it. Episode statistics are
     in the infos, as SB3's `Monitor` would put them.
+
+    All rows share one environment, as the two rows of a game do in `supersuit_vec_env`.
 
     Raises:
         ValueError: The games would take over 2 GB.

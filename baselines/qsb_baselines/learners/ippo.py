@@ -43,6 +43,8 @@ class IppoOptions(ActorOptions):
     takes the place of 0.06."""
     bob_entropy: Weight = 3.0
     """Bob's entropy bonus is multiplied by this. With a question, only the bonus on that is."""
+    shot_entropy: Weight = 1.0
+    """With a question, the entropy bonus on Bob's shot is multiplied by this."""
     log_std_init: LogStd | None = None
     """With qubits, actions are Gaussian, and this is their log standard deviation at the start.
     The default is 0.4, or −1 with several bits or with all observables of several pairs."""
@@ -93,6 +95,8 @@ class Ippo(StagedLearner):
         )
         if not config.qubits:
             options.reset("log_std_init")
+        if not config.question_size:
+            options.reset("shot_entropy")
         if options.batch_size < 2 * options.minibatches:
             raise BadValueError(
                 f"batch_size must be at least 2 × minibatches, {options.minibatches}"
@@ -168,7 +172,9 @@ class Ippo(StagedLearner):
         values: Tensor = self.critics[turn.agent](turn, played.critic_inputs[games])[0]
         value_loss = (values - returns[games]).square().mean()
 
-        if turn.agent == BOB and not (turn.kind == "shoot" and self.config.question_size):
+        if turn.kind == "shoot" and self.config.question_size:
+            ent_coef *= self.options.shot_entropy
+        elif turn.agent == BOB:
             ent_coef *= self.options.bob_entropy
         return policy_loss + value_loss - ent_coef * entropy
 

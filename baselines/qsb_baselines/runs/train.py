@@ -64,6 +64,10 @@ def train(
     Progress goes to standard error, unless TQDM_DISABLE=1. Learners draw from the process's global
     generators, so runs that are started in threads take turns; a sweep uses several cores.
 
+    An option of your own learner must have its annotated type, or else that of its default. If
+    neither gives one, text such as ".5" is read as Python would read it. A list may be typed as
+    "64,64". A built-in learner that would need over 2 GB is refused, and one that diverges stops.
+
     Args:
         algo: A name from `qsb-baselines learners`, a generator function of your own, or
             "my_module:my_learner"; by default "ppo".

@@ -91,9 +91,19 @@ def leaderboard(*folders: str | os.PathLike[str], budget: str = "full") -> pd.Da
         budget: "full" or "small".
 
     Returns:
-        A row for each track and learner. `mean`, by which they are ranked, and `worst_task`, `iqm`
-        and `untrained` are scores, where 0 is a task's floor and 1 its reference. `rank` is missing
-        where `note` gives a reason. `trial` is empty, or says how many tasks and seeds there are.
+        A row for each track and learner, with the columns below. In a score, 0 is a task's floor
+        and 1 its reference.
+
+        - `track`, `budget`, `division`, `rank`: where it stands. `note` says why a rank is missing.
+        - `learner`, `label`, `version`, and `stored` if the row ships with the package.
+        - `mean`, by which it is ranked: the mean over tasks of each task's mean score. `mean_low`
+          and `mean_high` are Welch's 95% interval, and `worst_task` is the lowest of those means.
+        - `iqm`, `low`, `high`: the interquartile mean of all runs as one sample, which can hide a
+          whole task. `untrained` is the same before training.
+        - `advantage`: with boxes or qubits, `mean` with each task's classical optimum as its floor.
+        - `learns_from`, `coupling`, `given`: what it may see, and what is built in.
+        - `games`: the most that a run took, and `counted` if our engines saw 99% of every run's.
+        - `seeds`: the fewest on a task. `trial` is empty, or gives the numbers of tasks and seeds.
 
     Raises:
         TypeError, ValueError: A folder has no finished runs of the benchmark at this budget.

@@ -40,6 +40,9 @@ def sweep(
     A finished run is reused only if it has the job's game, learner, version, options, steps and
     seed. Other runs stay on disk, but out of reports. A damaged run is moved to damaged/.
 
+    Unfinished runs start from scratch, so any interruption ends in the same results. Jobs that
+    differ only in what their learner ignores are one job. A lost sweep.json is written again.
+
     Args:
         grid: A sweep file, or a dict like one, whose `algo` may also be your own function.
         out: The sweep folder.

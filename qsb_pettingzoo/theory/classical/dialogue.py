@@ -1,4 +1,4 @@
-"""The limits when Bob asks first; docs/talk.md has the proof.
+"""The limits when Bob asks first; docs/proofs.md has the proof.
 
 A question splits the guns into at most 2**k sets, and on each the players play the game without a
 question. A *gain* is how many more cells of a set Bob gets right than by guessing.

@@ -1,4 +1,4 @@
-"""Ceilings for entangled players on fair cells; docs/proofs.md has their proofs.
+"""Ceilings for entangled players on fair cells; docs/entangled-limits.md has their proofs.
 
 Each bounds the sum of Bob's squared biases over the cells, which is here called the *weight*.
 """
