@@ -1,4 +1,4 @@
-"""The seconds that the default `evaluate` takes on 32 × 32, and on the tasks in which Bob speaks."""
+"""The seconds that the default `evaluate` takes on 32 × 32, and on the tasks where Bob speaks."""
 
 import time
 from typing import Any

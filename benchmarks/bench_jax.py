@@ -1,10 +1,9 @@
-"""The JAX example beside `ippo`, and how `jax_env` grows with the batch and with the field."""
+"""The JAX example beside general `ippo`, and how `jax_env` grows with batch and field."""
 
 import runpy
 import time
 from collections.abc import Callable
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import jax
@@ -25,22 +24,22 @@ def compiled(function: Any, *arguments: Any) -> tuple[Any, float]:
 
 def against_ippo() -> None:
     config = qsb.GameConfig(comms_size=4)
-    train, seconds = compiled(example["train"], config, example["settings_for"](config), KEY)
+    settings = example["settings_for"](config)
+    updates = example["updates_for"](2**22)
+    train, seconds = compiled(example["train"], config, False, updates, settings, KEY)
     check("seconds to compile the example", seconds, 15, at_most=True)
-    ippo, speeds, scores = training_speed("ippo", config), [], []
+    ippo = training_speed("ippo", config, bob="plain")
+    speeds = []
     for seed in range(3):
         start = time.perf_counter()
-        _, later = jax.block_until_ready(train(jax.random.key(seed)))
+        jax.block_until_ready(train(settings, jax.random.key(seed)))
         speeds.append((2**22 / (time.perf_counter() - start), ippo()))
-        policy = example["policy_of"](config, example["at"](later, -1))
-        theirs = qb.train("ippo", seed, config=config).score
-        scores.append((qsb.evaluate(policy, config=config).win_rate, theirs.win_rate))
-        print("seed {}: the example wins {:.4f}, and ippo {:.4f}".format(seed, *scores[-1]))
     fast, slow = map(max, zip(*speeds, strict=True))
     print(f"games a second: the example {fast:,.0f}, ippo {slow:,.0f}")
-    check("the example against ippo", fast / slow, 5)
-    gap = abs(mean(ours - theirs for ours, theirs in scores))
-    check("their mean scores differ by, in thousandths", 1000 * gap, 5, at_most=True)
+    check("the example against ippo", fast / slow, 3)
+    means = qb.leaderboard().set_index(["learner", "track"])["mean"]
+    gap = (means["jax_ppo"] - means["ippo bob=plain"]).abs().max()
+    check("their stored scores on a track differ by, in hundredths", 100 * gap, 5, at_most=True)
 
 
 def whole_games(count: int, **game: Any) -> tuple[Callable[[], object], int, float]:

@@ -5,6 +5,7 @@
 
 It needs the jax extra and optax, and plays any talk. The networks are those of `ippo` with
 `bob=plain`: each player has one hidden layer, and each turn an output layer and a linear critic.
+With `gated`, each turn has its own hidden layer, which is multiplied by gates and then normalised.
 In every array the games lie along the last axis, where a CPU can work on many at once.
 """
 
@@ -31,9 +32,15 @@ CLIP_RANGE = 0.2
 class Settings(NamedTuple):
     """Each falls to zero in a run. They are traced, so new values need no new compilation."""
 
-    learning_rate: float = 0.02
-    speech_entropy: float = 0.04
-    shot_entropy: float = 0.15
+    learning_rate: float
+    speech_entropy: float
+    shot_entropy: float
+
+
+def settings_for(config, gated=False):
+    if gated:
+        return Settings(0.012, 0.04, 0.4)
+    return Settings(0.02, 0.025, 0.3) if len(config.turns) > 3 else Settings(0.02, 0.04, 0.15)
 
 
 def symbols_of(turn):
@@ -63,10 +70,10 @@ def features(config, agent, observations):
     return jnp.concatenate(inputs + [LOUDNESS * (each - 1 / len(each)) for each in one_hots])
 
 
-def init_params(config, key):
+def init_params(config, gated, key):
     """Each player's hidden layer, by name, and what each turn has of its own, by its number."""
     blank = jnp.zeros((config.observation_slices["turn"].stop, 1))
-    keys = iter(jax.random.split(key, 2 + len(config.turns)))
+    keys = iter(jax.random.split(key, 2 + 2 * len(config.turns)))
 
     def layer(outputs, inputs):
         return jax.random.uniform(next(keys), (outputs, inputs), minval=-1) / inputs**0.5
@@ -80,13 +87,21 @@ def init_params(config, key):
             "bias": jnp.zeros((outputs, 1)),
             "critic": jnp.zeros(sizes[turn.agent]),
         }
+        if gated:
+            params[str(number)]["gated"] = layer(2 * HIDDEN, sizes[turn.agent])
     return params
 
 
 def forward(params, number, turn, inputs):
     """The log-probabilities (S, K, B) of the move, and the value (B,)."""
     own = params[str(number)]
-    logits = own["head"] @ jax.nn.relu(params[turn.agent] @ inputs) + own["bias"]
+    if "gated" in own:
+        units, gates = jnp.split(own["gated"] @ inputs, 2)
+        hidden = jax.nn.relu(units) * gates
+        hidden /= jnp.sqrt((hidden**2).mean(axis=0) + 1e-4)
+    else:
+        hidden = jax.nn.relu(params[turn.agent] @ inputs)
+    logits = own["head"] @ hidden + own["bias"]
     log_probs = jax.nn.log_softmax(logits.reshape(*symbols_of(turn), -1), axis=1)
     return log_probs, own["critic"] @ inputs
 
@@ -135,8 +150,8 @@ def ppo_loss(log_probs, value, old, rewards, ent_coef):
     return (policy_loss + (value - rewards) ** 2 - ent_coef * entropy).mean()
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def train(config, updates, settings, key):
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def train(config, gated, updates, settings, key):
     """Train one seed. Return the first parameters, and those after each stage along a new axis."""
     optimizer = optax.scale_by_adam()
 
@@ -168,7 +183,7 @@ def train(config, updates, settings, key):
         return carry, carry[0]
 
     key, init_key = jax.random.split(key)
-    first = init_params(config, init_key)
+    first = init_params(config, gated, init_key)
     numbers = jnp.arange(updates).reshape(STAGES, -1)
     return first, jax.lax.scan(stage, (first, optimizer.init(first)), numbers)[1]
 
@@ -206,10 +221,11 @@ def updates_for(games):
     return max(1, games // (MINIBATCH * MINIBATCHES * STAGES)) * STAGES
 
 
-def jax_ppo(config, seed, steps):
+def jax_ppo(config, seed, steps, *, gated=False):
     """Independent PPO in JAX, as a learner for `qsb-baselines`."""
     updates = updates_for(steps or 2**22)
-    first, later = jax.device_get(train(config, updates, Settings(), jax.random.key(seed)))
+    settings = settings_for(config, gated)
+    first, later = jax.device_get(train(config, gated, updates, settings, jax.random.key(seed)))
     yield 0, policy_of(config, first)
     for stage in range(STAGES):
         games = (stage + 1) * updates // STAGES * MINIBATCHES * MINIBATCH
@@ -224,23 +240,20 @@ jax_ppo.plays = ["classical", "dialogue", "interactive"]
 
 
 def main():
-    playable = [name for name, task in qsb.tasks().items() if task.track in jax_ppo.plays]
+    playable = [name for name, task in qsb.tasks().items() if not task.config.shared]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--task", default="4x4-4bit", choices=playable)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--games", type=int, default=2**22)
     arguments = parser.parse_args()
     config = qsb.tasks()[arguments.task].config
     keys = jax.vmap(jax.random.key)(jnp.arange(arguments.seeds))
-    train_seeds = jax.vmap(partial(train, config, updates_for(arguments.games), Settings()))
+    train_seeds = jax.vmap(partial(train, config, False, updates_for(2**22), settings_for(config)))
     start = time.perf_counter()
     first, later = jax.device_get(train_seeds(keys))
     print(f"{len(keys)} seeds trained in {time.perf_counter() - start:.1f} s, with compilation")
     for seed in range(len(keys)):
-        untrained = qsb.evaluate(policy_of(config, at(first, seed)), config=config)
-        trained = qsb.evaluate(policy_of(config, at(later, (seed, -1))), config=config)
-        kind = "exact" if trained.exact else "sampled"
-        print(f"seed {seed}: {untrained.win_rate:.6f} untrained, {trained.win_rate:.6f} ({kind})")
+        for name, params in ("untrained", at(first, seed)), ("trained", at(later, (seed, -1))):
+            print(f"seed {seed}, {name}:", qsb.evaluate(policy_of(config, params), config=config))
 
 
 if __name__ == "__main__":

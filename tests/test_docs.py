@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_baselines.cli.main import COMMANDS
 from qsb_pettingzoo import GameConfig
@@ -121,23 +120,16 @@ def test_the_table_of_agents_spaces_and_rewards():
     }
 
 
-@pytest.mark.parametrize("name", ["hill_climb", "torch_reinforce"])
-def test_an_example_learner_is_the_one_on_its_page(name):
-    code = (ROOT / f"examples/{name}.py").read_text().split('"""\n\n', 1)[1]
+def test_the_example_learner_is_the_one_on_its_page():
+    code = (ROOT / "examples/reinforce.py").read_text().split('"""\n\n', 1)[1]
     assert code in (ROOT / "docs/your-learner.md").read_text()
 
 
 @pytest.mark.slow
-def test_the_torch_example_learns_to_ask(training_seed):
-    learner = runpy.run_path(str(ROOT / "examples/torch_reinforce.py"))["reinforce"]
-    run = qb.train(learner, training_seed, 2**16, field_size=2, question_size=2)
-    assert run.score.win_rate > 0.7  # Without the question, the optimum is 11/16.
-
-
-@pytest.mark.slow
-def test_the_results_page_is_current():
+def test_the_pages_of_results_are_current():
     script = runpy.run_path(str(ROOT / "scripts/write_results.py"))
-    assert script["PAGE"].read_text() == script["page"](), "run python -m scripts.write_results"
+    for path, text in script["pages"]().items():
+        assert path.read_text() == text, "run python -m scripts.write_results"
 
 
 def benchmark_table(first_headings):

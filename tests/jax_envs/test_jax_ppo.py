@@ -13,25 +13,28 @@ import qsb_pettingzoo as qsb
 example = runpy.run_path(str(Path(__file__).parents[2] / "examples/jax_ppo.py"))
 
 
-def test_it_learns_to_ask_and_to_answer(training_seed):
+@pytest.mark.parametrize("gated", [False, True])
+def test_it_learns_to_ask_and_to_answer(training_seed, gated):
     config = qsb.GameConfig(field_size=2, question_size=1)
-    (_, untrained), *_, (games, trained) = example["jax_ppo"](config, training_seed, 2**17)
+    points = example["jax_ppo"](config, training_seed, 2**19, gated=gated)
+    (_, untrained), *_, (games, trained) = points
     before, after = (qsb.evaluate(each, config=config).win_rate for each in (untrained, trained))
-    assert (games, before < 0.7, after > 0.74) == (2**17, True, True)  # 0.6875 with no question
+    assert (games, before < 0.7, after > 0.74) == (2**19, True, True)  # 0.6875 with no question
 
 
 def test_its_loss_is_ppos():
     """Both moves have the chance ½ now, and had ¼ and 1. The advantages are +1 and −1."""
     zeros = jnp.zeros((1, 2), int)
-    old = example["Transition"](zeros, zeros[0], zeros, jnp.log(jnp.array([0.25, 1])), zeros[0])
-    loss = example["ppo_loss"]("shoot", jnp.zeros((1, 3, 1)), old, jnp.array([1.0, 0]), 0.1, 0.2)
+    old = example["Transition"](zeros, zeros, jnp.log(jnp.array([0.25, 1])), zeros[0])
+    halves = jnp.log(jnp.full((1, 2, 2), 0.5))
+    loss = example["ppo_loss"](halves, jnp.zeros(2), old, jnp.array([1.0, 0]), 0.1)
     assert loss == pytest.approx(-(1.2 - 0.8) / 2 + 0.5 - 0.1 * math.log(2), abs=1e-6)
 
 
 def test_chances_are_summed_in_full_precision():
-    game, key = qsb.jax_env(comms_size=4), jax.random.key(0)
-    params = example["init_params"](game.config, key)
-    traced = jax.make_jaxpr(lambda: example["rollout"](game, params, key, 7))()
+    config, key = qsb.GameConfig(question_size=4), jax.random.key(0)
+    params = example["init_params"](config, False, key)
+    traced = jax.make_jaxpr(lambda: example["rollout"](config, params, key))()
     sums = [
         step.params["precision"]
         for step in traced.eqns
