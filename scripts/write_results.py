@@ -1,26 +1,29 @@
-"""Write docs/results.md from the stored leaderboard and the stored sweeps.
+"""Write the pages of results from the stored leaderboard and the stored sweeps.
 
 Usage: python -m scripts.write_results
 """
 
 import csv
+import shutil
+import tempfile
 import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from string import Template
+from string import Template, ascii_lowercase
 from typing import Any
 
 import qsb_pettingzoo as qsb
-from qsb_baselines.results.leaderboard import track_as_markdown
-from qsb_baselines.results.ranking import rank, stored_runs
+from qsb_baselines.results.aggregate import DIVISIONS, in_words
+from qsb_baselines.results.leaderboard_figure import save_track_curves
+from qsb_baselines.results.ranking import Entry, Track, rank, stored_runs
 from qsb_baselines.results.tables import as_markdown, number
 from qsb_pettingzoo.settings.flags import GameFlags, parse_counts, without_task
 
 ROOT = Path(__file__).parents[1]
-PAGE, TEMPLATE = ROOT / "docs/results.md", Path(__file__).with_name("results_template.md")
+TEMPLATES = Path(__file__).with_name("templates")
 Run = dict[str, Any]
 
 # Others' win rates, by cells and bits. The template names the sources.
@@ -53,17 +56,16 @@ def _value(key: str, text: str) -> Any:
 
 
 def game_name(config: qsb.GameConfig) -> str:
-    """The field and the message, and whatever else differs from the default game."""
+    """The field and the message, and any pairs."""
     words = ["{} × {}".format(*config.layout.shape), f"m = {config.comms_size}"]
-    words += [f"k = {config.question_size}"] * bool(config.question_size)
-    words += [f"p = {config.enemy_probability}"] * (config.enemy_probability != 0.5)
-    words += [f"c = {config.channel_noise}"] * bool(config.channel_noise)
-    if boxes := config.boxes:
-        words.append(f"{boxes.count} {'box' if boxes.count == 1 else 'boxes'}")
     if qubits := config.qubits:
         words.append(f"{qubits.pairs} {'pair' if qubits.pairs == 1 else 'pairs'}")
-        words += [f"visibility {qubits.visibility}"] * (qubits.visibility != 1)
     return ", ".join(words)
+
+
+def sentence(words: str) -> str:
+    """The words with a capital and a full stop."""
+    return f"{words[0].upper()}{words[1:]}."
 
 
 def span(rates: list[float], shown: Callable[[float], str]) -> str:
@@ -72,19 +74,17 @@ def span(rates: list[float], shown: Callable[[float], str]) -> str:
 
 
 def table(
-    *sweeps: str, published: dict[tuple[int, int], float] | None = None, precise: bool = False
+    sweep: str, published: dict[tuple[int, int], float] | None = None, precise: bool = False
 ) -> str:
-    """A row for each game and setting of some sweeps, beside the game's limits."""
+    """A row for each game of a sweep, beside the game's limits."""
     groups = defaultdict(list)
     shown = partial(number, places=6 if precise else 4)
-    for sweep in sweeps:
-        for run in runs_of(sweep):
-            groups[run["config"], run["algo"], run["given"], sweep].append(run)
+    for run in runs_of(sweep):
+        groups[run["config"], run["given"]].append(run)
     rows = []
-    for (config, algo, given, _), runs in groups.items():
+    for (config, given), runs in groups.items():
         row = {
             "game": game_name(config),
-            "learner": algo,
             "given": given or "nothing",
             "games": f"{max(run['games'] for run in runs):,}",
             "untrained": span([run["untrained"] for run in runs], "{:.2f}".format),
@@ -94,48 +94,98 @@ def table(
         if published:
             row["published"] = shown(published[config.layout.cells, config.comms_size])
         rows.append(row | {name: shown(rate) for name, rate in limits_of(config).items()})
-    # The text above a table names its learner, and a solver that plays no games needs no count.
-    dropped = {"learner"} if len({row["learner"] for row in rows}) == 1 else set()
-    dropped |= {"games"} if all(row["games"] == "0" for row in rows) else set()
-    heads = [head for head in max(rows, key=len) if head not in dropped]
-    return as_markdown([heads, *([row.get(head, "-") for head in heads] for row in rows)])
+    # What all rows have in common stands once, above them. A solver plays no games.
+    common = [head for head in ("given", "games") if len({row[head] for row in rows}) == 1]
+    above = ""
+    if "games" in common and rows[0]["games"] != "0":
+        above = f"A run has {rows[0]['games']} games."
+    if "given" in common:
+        above += "".join(f" {sentence(in_words(part))}" for part in rows[0]["given"].split("; "))
+    heads = [head for head in rows[0] if head not in common]
+    return f"{above}\n\n" + as_markdown([heads, *([row[head] for head in heads] for row in rows)])
 
 
-def limits_of(config: qsb.GameConfig) -> dict[str, float]:
+def limits_of(config: qsb.GameConfig) -> dict[str, Any]:
     """The limits that a game's runs are set against."""
     known = qsb.limits(config=config)
-    ceiling = known.quantum_bound if config.shared else known.classical_bound
-    rates = {
-        "best stored, classical": known.classical_best,
-        "best stored, qubits": known.quantum_best,
-        "ceiling": ceiling,
-    }
-    return {name: rate for name, rate in rates.items() if rate is not None}
+    if config.shared:
+        return {"best known": known.quantum_best, "ceiling": known.quantum_bound}
+    return {"best known": known.classical_best, "ceiling": known.classical_bound}
 
 
-def leaderboard(budget: str) -> str:
+def standings(budget: str) -> dict[str, Track]:
     """The stored standings of every track at a budget."""
-    tracks = rank(stored_runs(budget), qsb.tasks(), budget)
-    return "\n\n".join(track_as_markdown(track, level=3) for track in tracks)
+    return {track.name: track for track in rank(stored_runs(budget), qsb.tasks(), budget)}
 
 
-def page() -> str:
-    """The whole page."""
-    born = "born", "born-visibility", "born-1x2", "born-2x2", "born-8x8", "born-two-bits"
+def mean_of(entry: Entry | None) -> str:
+    """An entry's mean score, with half the width of its interval."""
+    if entry is None:
+        return "-"
+    return f"{number(entry.row['mean'])} ± {number(entry.row['mean_high'] - entry.row['mean'])}"
+
+
+def leaderboard(full: Track, small: Track | None) -> str:
+    """One table of a track's entries at both budgets, with the remarks and the open tasks."""
+    at_full = {entry.row["learner"]: entry for entry in full.entries}
+    at_small = {entry.row["learner"]: entry for entry in small.entries} if small else {}
+    entries = at_full | {name: entry for name, entry in at_small.items() if name not in at_full}
+    letters: dict[str, str] = {}
+    rows = []
+    for name in sorted(entries, key=lambda name: DIVISIONS.index(entries[name].row["division"])):
+        entry = entries[name]
+        for remark in entry.remarks:
+            letters.setdefault(remark, ascii_lowercase[len(letters)])
+        marks = ",".join(sorted(map(letters.__getitem__, entry.remarks)))
+        row = {
+            "division": entry.row["division"],
+            "rank": str(entry.row["rank"] or "-") if name in at_full else "-",
+            "method": f"{entry.row['label']} ({marks})".removesuffix(" ()"),
+            "learns from": entry.row["learns_from"],
+            "untrained": number(entry.row["untrained"], 2),
+            "full budget": mean_of(at_full.get(name)),
+        }
+        if entry.row["advantage"] is not None:
+            row["advantage"] = number(entry.row["advantage"])
+        if small:
+            row["small budget"] = mean_of(None if entry.is_reference else at_small.get(name))
+        rows.append(row)
+    division = next(entry.section for entry in full.entries if entry.is_ranked)
+    open_tasks = ", ".join(f"`{task}`" for task in full.open_tasks[str(division)]) or "none"
+    blocks = [
+        as_markdown([list(rows[0]), *(list(row.values()) for row in rows)]),
+        " ".join(f"({letter}) {sentence(text)}" for text, letter in letters.items()),
+        f"{full.scale} Open in the {division} division: {open_tasks}.",
+    ]
+    return "\n\n".join(blocks)
+
+
+def pages() -> dict[Path, str]:
+    """The text of each page."""
+    small = standings("small")
     tables = {
-        "full": leaderboard("full"),
-        "small": leaderboard("small"),
-        "sb3": table("sb3-supersuit", "sb3", precise=True),
-        "bits": table("bits"),
-        "dru": table("dru", published=QSEABATTLE),
-        "codebook": table("codebook", "codebook-noise"),
-        "boxes": table("reinforce-1x2", "reinforce", "reinforce-pairs", "seesaw"),
-        "born": table(*born, precise=True),
-        "one_pair": table("seesaw-one-pair", published=AMBAINIS, precise=True),
-        "two_bits": table("seesaw-two-bits", precise=True),
+        name: leaderboard(track, small.get(name)) for name, track in standings("full").items()
     }
-    return Template(TEMPLATE.read_text()).substitute({n: t.strip() for n, t in tables.items()})
+    tables["dru"] = table("dru", published=QSEABATTLE)
+    tables["born"] = table("born", precise=True)
+    tables["one_pair"] = table("seesaw-one-pair", published=AMBAINIS, precise=True)
+    tables = {name: text.strip() for name, text in tables.items()}
+    return {
+        ROOT / "docs" / template.name: Template(template.read_text()).substitute(tables)
+        for template in TEMPLATES.iterdir()
+    }
+
+
+def draw_curves() -> None:
+    """Draw the general entries' learning curves on each track that has any."""
+    with tempfile.TemporaryDirectory() as folder:
+        for track in standings("full").values():
+            save_track_curves(Path(folder), track)
+        for picture in Path(folder).glob("*.png"):
+            shutil.copy(picture, ROOT / "docs/images")
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for path, text in pages().items():
+        path.write_text(text)
+    draw_curves()

@@ -132,17 +132,16 @@ def test_the_pages_of_results_are_current():
         assert path.read_text() == text, "run python -m scripts.write_results"
 
 
-def benchmark_table(first_headings):
-    """The rows of a table on the benchmark's page, headings first."""
-    page = (ROOT / "docs/benchmark.md").read_text().replace("`", "")
-    head, _, *body = page[page.index(first_headings) :].split("\n\n")[0].splitlines()
-    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in (head, *body)]
-
-
-def test_the_table_of_tasks():
-    rows = benchmark_table("| track | task |")[1:]
-    assert [row[1] for row in rows] == list(qsb.tasks())
-    for (_, _, flags, *rates, _), task in zip(rows, qsb.tasks().values(), strict=True):
+def test_the_tables_of_tasks():
+    pages = "".join(
+        (ROOT / f"docs/{name}.md").read_text() for name in ("benchmark", "entanglement")
+    )
+    rows = re.findall(r"^\| (\w+) \| `(\dx[\w-]+)` \|(.*)\|$", pages, re.MULTILINE)
+    assert sorted(name for _, name, _ in rows) == sorted(qsb.tasks())
+    for track, name, rest in rows:
+        task = qsb.tasks()[name]
+        flags, *rates = rest.replace("`", "").split("|")
+        assert task.track == track
         assert parse("qsb", LimitsCommand, flags.split()).game() == task.config
         exact = task.floor, task.reference, task.ceiling
         assert [*map(float, rates)] == pytest.approx(exact, abs=HALF_A_DIGIT)
