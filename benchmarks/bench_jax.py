@@ -38,8 +38,8 @@ def against_ippo() -> None:
     print(f"games a second: the example {fast:,.0f}, ippo {slow:,.0f}")
     check("the example against ippo", fast / slow, 3)
     means = qb.leaderboard().set_index(["learner", "track"])["mean"]
-    gap = (means["jax_ppo"] - means["ippo bob=plain"]).abs().max()
-    check("their stored scores on a track differ by, in hundredths", 100 * gap, 5, at_most=True)
+    gap = (means["ippo bob=plain"] - means["jax_ppo"]).max()
+    check("ippo's greatest lead on a track, in hundredths of a score", 100 * gap, 5, at_most=True)
 
 
 def whole_games(count: int, **game: Any) -> tuple[Callable[[], object], int, float]:

@@ -40,11 +40,13 @@ class IppoOptions(ActorOptions):
     ent_coef: Weight
     """The weight of the entropy bonus at the start, from which it falls to zero. The default is
     0.06 √(m / N) · |1 − 2 · channel_noise|, and at most 0.002 with qubits. With a question, 0.4
-    takes the place of 0.06."""
+    takes the place of 0.06. In a talk of three turns or more it is 0.03."""
     bob_entropy: Weight = 3.0
-    """Bob's entropy bonus is multiplied by this. With a question, only the bonus on that is."""
+    """Bob's entropy bonus is multiplied by this. With a question, only the bonus on that is. In
+    a talk of three turns or more the default is 1."""
     shot_entropy: Weight = 1.0
-    """With a question, the entropy bonus on Bob's shot is multiplied by this."""
+    """With a question, the entropy bonus on Bob's shot is multiplied by this. In a talk of three
+    turns or more the default is 10."""
     log_std_init: LogStd | None = None
     """With qubits, actions are Gaussian, and this is their log standard deviation at the start.
     The default is 0.4, or −1 with several bits or with all observables of several pairs."""
@@ -59,7 +61,8 @@ def tuned(config: GameConfig) -> Values:
         return common | {"learning_rate": 0.02, "ent_coef": 0.002, "log_std_init": -1.0}
     if len(config.speeches) > 2:
         # What Bob should ask is seldom a linear function of Alice's cells.
-        return common | {"hidden": (32,), "learning_rate": 0.03, "ent_coef": 0.1}
+        entropies = {"ent_coef": 0.03, "bob_entropy": 1.0, "shot_entropy": 10.0}
+        return common | {"hidden": (32,), "learning_rate": 0.03} | entropies
     if config.question_size:  # Guns that settle early on one question seldom part again.
         return common | {"learning_rate": 0.1, "ent_coef": 0.4 * actors.signal(config)}
     rate = min(0.1, 1 / config.layout.cells)
