@@ -132,6 +132,15 @@ def test_the_pages_of_results_are_current():
         assert path.read_text() == text, "run python -m scripts.write_results"
 
 
+def test_the_readme_has_the_best_general_scores():
+    best = qb.leaderboard().query("division == 'general' and rank == 1")
+    page = (ROOT / "README.md").read_text()
+    assert re.findall(r"^\| (\w+): .* \| (.*) \| (\S+) \| (\S+) \|$", page, re.MULTILINE) == [
+        (row.track, row.label, f"{row.untrained:z.2f}", f"{row.mean:.3f}")
+        for row in best.itertuples()
+    ]
+
+
 def test_the_tables_of_tasks():
     pages = "".join(
         (ROOT / f"docs/{name}.md").read_text() for name in ("benchmark", "entanglement")

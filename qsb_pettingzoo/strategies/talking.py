@@ -1,4 +1,4 @@
-"""Classical strategies for a noisy question, and for talks of several rounds."""
+"""Classical strategies for a noisy question, and for talks of several turns."""
 
 import numpy as np
 

@@ -63,8 +63,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     cells, 4 bits and 2,048 fields, it also has the classical limits, whose search takes seconds the
     first time. With any other `fields=`, all are None.
 
-    With several rounds or a noisy question, a limit is None unless docs/proofs.md says how it is
-    known.
+    With a noisy question, the optimum is known only for fair cells and one bit of answer. In a talk
+    of three turns or more, there is a ceiling only if `best_classical` wins every game.
 
     Raises:
         TypeError, ValueError: A keyword is not allowed.

@@ -1,12 +1,13 @@
 """Known codes, and long codes of few bits."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from qsb_pettingzoo.game.arrays import Floats, Integers, from_bits, to_bits
-from qsb_pettingzoo.theory.classical.codes import GroupedCode, LinearCode, TableCode, scoring_work
+from qsb_pettingzoo.theory.classical.codes import GroupedCode, LinearCode, TableCode
 
 _GOLAY_POLYNOMIAL = 0b110001110101
 _LONG = [*range(17, 256), *range(256, 1024, 8), *range(1024, 4097, 64)]
@@ -19,6 +20,11 @@ _GROUPINGS = [
     (5, True, 2**25),
 ]
 _CHEAP = 2**14
+
+
+def scoring_work(bits: int, lengths: Integers) -> int:
+    """How many sums a grouped code's `margin` forms for runs of these lengths."""
+    return math.prod((lengths[:-1] + 1).tolist()) << bits
 
 
 def golay_codes() -> Iterator[LinearCode]:

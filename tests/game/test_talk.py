@@ -1,4 +1,4 @@
-"""Talk in several rounds: its keywords, its rules in every form, and its fields."""
+"""Talk in several turns: its keywords, its rules in every form, and its fields."""
 
 import dataclasses
 import io

@@ -5,7 +5,6 @@ groups that Bob treats alike. A linear code has few check cells, and is encoded 
 its syndromes.
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -195,11 +194,6 @@ def _shares_by_lead(length: int, probability: float, worth: float) -> tuple[Floa
     leads = np.union1d(-2 * worth * sums, [0.0])
     best = np.maximum(leads[:, None] + worth * sums, -worth * sums) @ chances
     return leads, best - np.maximum(leads, 0)
-
-
-def scoring_work(bits: int, lengths: Integers) -> int:
-    """How many sums `margin` forms for runs of these lengths."""
-    return math.prod((lengths[:-1] + 1).tolist()) << bits
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The limits with a noisy question, and with several rounds."""
+"""The limits with a noisy question, and with several turns."""
 
 import itertools
 
