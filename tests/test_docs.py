@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_baselines.cli.main import COMMANDS
 from qsb_pettingzoo import GameConfig
@@ -33,15 +34,9 @@ def run_line(line, command, parsed_only):
         assert (ROOT / "examples" / words[1]).exists()
     elif words[0] in ("pip", "bash"):  # .ci/run and make test-frameworks run these
         assert all((ROOT / word).exists() for word in words if word.endswith((".sh", ".txt")))
-    elif (
-        words[1] in ("sanity", "benchmark")
-        or "--ray" in words
-        or "baselines/sweeps" in line
-        or parsed_only & {*words}
-    ):
+    elif words[1] in ("sanity", "benchmark") or "--ray" in words or parsed_only & {*words}:
         parsed = parse(words[0], COMMANDS[words[1]], words[2:])
-        if "baselines/sweeps" in line:
-            assert (ROOT / parsed.file).exists()
+        if words[1] == "benchmark":
             parsed_only.add(str(parsed.out))
     else:
         command(shlex.join(words + ["--steps", "1"] * (words[1] == "train")))

@@ -70,7 +70,7 @@ def test_a_report(command):
         (5, 0.63, 0.63 - 0.6875)
     )
     # Winsorized, the rates are 0.60, 0.60, 0.62, 0.67 and 0.67. Three of them are kept.
-    margin = stats.t.ppf(0.975, 2) * np.std([0.6, 0.6, 0.62, 0.67, 0.67], ddof=1) / (0.5 * 5**0.5)
+    margin = stats.t.ppf(0.975, 2) * (5 * np.var([0.6, 0.6, 0.62, 0.67, 0.67]) / (3 * 2)) ** 0.5
     assert (plain["low"], plain["high"]) == pytest.approx((0.63 - margin, 0.63 + margin))
     assert (entangled["low"], entangled["ceiling"], perfect["ceiling"]) == (None, 0.75, None)
 
@@ -121,11 +121,11 @@ def test_the_curves_and_the_papers_table_show_the_iqm_over_seeds(command, figure
 )
 def test_intervals_of_five_seeds_cover_what_they_estimate(means, spreads):
     rng = np.random.default_rng(0)
-    trials = rng.normal(np.c_[means], np.c_[spreads], (3000, len(means), 5))
+    trials = rng.normal(np.c_[means], np.c_[spreads], (5000, len(means), 5))
     ends = np.array([mean_interval(samples) for samples in trials])
     assert np.mean((ends[:, 0] <= np.mean(means)) & (np.mean(means) <= ends[:, 1])) >= 0.93
     iqm = stats.trim_mean(trials.ravel(), 0.25)
-    ends = np.array([iqm_interval(samples.ravel()) for samples in trials[:1500]])
+    ends = np.array([iqm_interval(samples.ravel()) for samples in trials])
     assert np.mean((ends[:, 0] <= iqm) & (iqm <= ends[:, 1])) >= 0.93
 
 

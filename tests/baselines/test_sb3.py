@@ -38,7 +38,7 @@ def test_a_users_own_ppo_learns_the_default_game_with_our_inputs(training_seed):
         gae_lambda=1,
         seed=training_seed,
     ).learn(300_000)
-    score = qsb.evaluate(lambda rows: model.predict(rows, deterministic=True)[0], 20_000, 0)
+    score = qsb.evaluate(lambda rows: model.predict(rows, deterministic=True)[0], field_size=4)
     assert score.win_rate > 0.595  # the optimum is 0.598190
 
 

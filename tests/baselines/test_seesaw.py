@@ -66,7 +66,7 @@ def test_the_reward_that_it_climbs_is_the_one_that_its_players_earn(training_see
         ({"shared": qsb.SharedBoxes.entangled((8, 4, 2, 1))}, "over the limit of 2 GB"),
         ({"options": {"imitate": "majority"}}, "unknown option 'imitate'"),
         ({"options": {"learning_rate": 0.1}}, "unknown option 'learning_rate'"),
-        ({"steps": 5, "options": {"restarts": 5}}, "not both"),
+        ({"steps": 5, "options": {"restarts": 6}}, "not both"),
         (
             {"field_size": 2, "fields": lambda rng, count, shape: np.zeros((count, *shape))},
             "independent cells or a Fleet",

@@ -5,7 +5,10 @@ import pytest
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built, interrupted, outputs
+from qsb_baselines.learners import find_learner
 from qsb_baselines.learners.games import Batch
+from qsb_baselines.runs.job import Settings
+from qsb_baselines.runs.recording import Recording
 from qsb_pettingzoo.scenarios import ConstantHazard
 from support import GAMES
 
@@ -97,7 +100,7 @@ def test_a_resumed_run_equals_a_whole_one_and_loads(tmp_path, algo):
     job |= {"pairs": 1} if algo == "mappo" else {}
     interrupted(tmp_path / "cut", **job)
     run = qb.train(out=tmp_path / "cut", resume=True)
-    qb.train(algo, 0, 512, job["options"], tmp_path / "whole", config=run.policy.config)
+    Recording(find_learner(algo), Settings(**job)).run_into(tmp_path / "whole")
     assert outputs(tmp_path / "cut") == outputs(tmp_path / "whole")
     assert qsb.evaluate(qb.load_policy(run.folder)).win_rate == run.score.win_rate
 

@@ -131,7 +131,7 @@ def test_a_resumed_run_ends_as_an_uninterrupted_one(command, job):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("steps = 20000", "steps = 200000"), ("noise = 0.0", "noise = 0.2"), ("= 0.2", "= 0.3")],
+    [("steps = 20000", "steps = 200000"), ("l_noise = 0.0", "l_noise = 0.2"), ("= 0.2", "= 0.3")],
 )
 def test_a_run_whose_config_was_edited_is_refused(command, old, new):
     job = {"field_size": 2, "steps": 20_000, "options": {"temperature": 0.2}}

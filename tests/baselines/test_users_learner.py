@@ -264,7 +264,7 @@ def test_a_dialogue_is_drawn_and_named_in_a_report(command):
     for size in (0, 2):
         qb.train(learner, out=f"runs/{size}", field_size=2, question_size=size)
     shown = command("qsb-baselines evaluate runs/2 --json")
-    assert (shown["win_rate"], shown["communication"]) == (pytest.approx(1), None)
+    assert (shown["win_rate"], len(shown["communication"]["by_turn"])) == (pytest.approx(1), 2)
     assert Path(shown["picture"]).exists()
     qb.report("runs")
     table = Path("runs/report/methods.tex").read_text()

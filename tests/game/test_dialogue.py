@@ -99,7 +99,7 @@ def test_the_protocol_of_simple():
     assert code.questions.tolist() == [[0, 0], [1, 1]]
     assert code.messages.tolist() == [[field >> cell & 1 for field in range(16)] for cell in (0, 2)]
     assert code.codebook.tolist() == [[[0, 0], [0, 0]], [[1, 0], [1, 0]]]
-    assert ("0 0\n1 1" in str(code), len(code.plot().axes)) == (True, 2)
+    assert ("0 0\n1 1" in str(code), len(code.plot().axes)) == (True, 3)
     assert qsb.protocol(qsb.strategy("simple", field_size=2)).questions is None
 
 
@@ -154,8 +154,3 @@ def test_the_commands(command, monkeypatch):
 def test_bad_questions(game, words):
     with pytest.raises((TypeError, ValueError), match=words):
         qsb.env(**game)
-
-
-def test_communication_refuses():
-    with pytest.raises(ValueError, match="needs question_size=0"):
-        qsb.communication(qsb.strategy("majority", question_size=1))

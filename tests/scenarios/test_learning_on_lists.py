@@ -21,10 +21,10 @@ def test_the_learners_that_know_the_model_take_a_field_set(algo, settings, train
     assert run.score.exact and run.score.win_rate == pytest.approx(1 - 1 / 32)
 
 
-def test_a_run_on_a_field_set_cannot_be_stored(tmp_path):
-    with pytest.raises(ValueError, match=r"fields=FieldSet\(3 fields of 2 × 2\).*leave out out="):
-        qb.train("seesaw", field_size=2, fields=FIELDS, out=tmp_path / "run")
-    assert not (tmp_path / "run").exists()
+def test_a_run_on_a_field_set_is_stored_with_its_fields(tmp_path):
+    run = qb.train("seesaw", field_size=2, fields=FIELDS, out=tmp_path / "run")
+    assert qsb.evaluate(qb.load_policy(run.folder)).win_rate == pytest.approx(run.score.win_rate)
+    assert qb.load_policy(run.folder).config.fields.weights == pytest.approx(FIELDS.weights)
 
 
 @pytest.mark.slow

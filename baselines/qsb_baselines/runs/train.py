@@ -13,7 +13,7 @@ from qsb_baselines.learners.users import Function
 from qsb_baselines.runs.folder import METRICS, RunFolder, stored_score
 from qsb_baselines.runs.job import WIDEST_DISCRETE, Settings
 from qsb_baselines.runs.recording import Recording, load_policy, resumed, settings_to_resume
-from qsb_baselines.runs.training import Training, progress
+from qsb_baselines.runs.training import Training, isolated, progress
 from qsb_pettingzoo import tasks
 from qsb_pettingzoo.evaluation.reports import Evaluation
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
@@ -116,7 +116,8 @@ def train(
             metrics = run.metrics
     policy = None
     if training.metrics:
-        policy = training.learner.policy()
+        with isolated(0):  # Building a team draws its first weights.
+            policy = training.learner.policy()
     elif folder and RunFolder(folder).weights.exists():
         policy = load_policy(folder)
     return Run(
