@@ -72,7 +72,7 @@ def communication(
     `listening` holds fixed the gun, and Bob's qubits as her measurements left them.
 
     Args:
-        policy, games, seed, **game: As for `evaluate`.
+        policy, games, seed, game: As for `evaluate`.
         symbol_bits: Alice chooses her message as symbols of so many bits each, which must divide
             `comms_size`. By default it is her policy's own `symbol_bits`, if it has one. The two
             measures of language need it, unless the message is a single bit.
@@ -138,7 +138,7 @@ def best_reply(policy: Policy, agent: str, **game: Unpack[GameKeywords]) -> Game
     On 4 × 4, scoring it takes seconds with up to 12 bits in all, and can take minutes with 16.
 
     Args:
-        policy, **game: As for `evaluate`.
+        policy, game: As for `evaluate`.
         agent: `ALICE` or `BOB`.
 
     Raises:

@@ -133,7 +133,7 @@ class Actors(Team):
             "loudness": loudness,
         }
         self._loudness = loudness
-        self.symbol_bits = symbol_bits
+        self.symbol_bits: int = symbol_bits
         self._config = config
         self._per_cell = bob == "per_cell"
         self.message = Categorical(config.comms_size, symbol_bits)
