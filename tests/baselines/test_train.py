@@ -171,7 +171,10 @@ def test_a_run_ends_as_it_began_after_its_defaults_have_changed(command, monkeyp
     assert RunFolder(Path("run")).read_metrics() == whole.curve.to_dict("records")
 
 
-@pytest.mark.parametrize("flag", ["--vec native", "--learning-rate 1", "--restarts 2", "--no-pad"])
+@pytest.mark.parametrize(
+    "flag",
+    ["--vec native", "--learning-rate 1", "--restarts 2", "--pad", "--no-pad", "--imitate simple"],
+)
 def test_options_have_no_flags_of_their_own(command, flag):
     assert "nrecognized" in command(f"{TRAIN} {flag}", status=2)
 

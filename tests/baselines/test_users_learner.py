@@ -418,6 +418,29 @@ def test_a_kept_run_keeps_what_it_declared_and_a_new_version_is_trained_again():
     assert sorted(rows, key=str) == [[1, "Infinity"], [2, "Infinity"], [2, 2.0]]
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("command")
+@pytest.mark.parametrize("later_seed", [0, 1])
+def test_a_report_does_not_pool_runs_from_before_and_after_an_edit(later_seed):
+    rewrite(MINE)
+    qb.train("mine:scripted", 0, field_size=2, out="runs/before")
+    rewrite(MINE.replace("strategy(name,", 'strategy("simple",'))
+    qb.train("mine:scripted", later_seed, field_size=2, out="runs/after")
+    with pytest.raises(ValueError, match="source of mine:scripted differs"):
+        qb.report("runs")
+    assert qb.report("runs/after")["iqm"].tolist() == [pytest.approx(0.625)]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process", "command")
+def test_each_benchmark_folder_keeps_its_label_in_a_report_over_both():
+    Path("mine.py").write_text(MINE)
+    for label, cost in ("First", 1), ("Second", 2):
+        options = {"cost": cost}
+        qb.benchmark("mine:scripted", f"runs/{label}", ["4x4-1bit"], 1, options, label=label)
+    assert qb.report("runs")[["label", "cost"]].values.tolist() == [["First", 1], ["Second", 2]]
+
+
 def test_in_a_script_only_the_learner_and_its_helpers_count_as_its_source(tmp_path):
     def hash_of(helper, call):
         file = tmp_path / f"{helper}{call}.py"

@@ -45,25 +45,29 @@ def find_runs(path: Path) -> Found:
     def name(folder: Path) -> str:
         return plain_text(folder.relative_to(base).as_posix())
 
-    runs: dict[str, StoredRun] = {}
+    whole = []
     for folder in folders:
+        manifest = manifests.get(folder.parent.parent)
         try:
-            run = RunFolder(folder).read()
-            first = runs.setdefault(run.job.key(), run)
-            if first is not run:
-                raise BadValueError(f"it has the same settings and seed as {name(first.folder)}")
+            whole.append(RunFolder(folder).read().labelled(manifest.labels if manifest else {}))
         except (ValueError, OSError) as error:
             faults[folder] = error
-    labels = {algo: text for each in manifests.values() for algo, text in each.labels.items()}
+    _check_sources(whole)
+    runs: dict[str, StoredRun] = {}
+    for run in whole:
+        first = runs.setdefault(run.job.key(), run)
+        if first is not run:
+            repeat = f"it has the same settings and seed as {name(first.folder)}"
+            faults[run.folder] = BadValueError(repeat)
     return Found(
         plain_text(manifests[path].name if path in manifests else path.resolve().name),
-        run_frame({name(run.folder): run for run in runs.values()}, labels),
+        run_frame({name(run.folder): run for run in runs.values()}),
         {name(folder): plain_text(str(error)) for folder, error in faults.items()},
     )
 
 
-def run_frame(runs: Mapping[str, StoredRun], labels: Mapping[str, str | None]) -> pd.DataFrame:
-    """A row for each run, by name. `labels` has what some learners are now called.
+def run_frame(runs: Mapping[str, StoredRun]) -> pd.DataFrame:
+    """A row for each run, by name.
 
     The runs that differ in their seed alone have the same `group`, and stand together in the order
     of their seeds. `job`, `curve` and `path` hold objects.
@@ -76,7 +80,7 @@ def run_frame(runs: Mapping[str, StoredRun], labels: Mapping[str, str | None]) -
         row.update(
             run=name,
             group=groups.setdefault(run.job.with_seed(0).key(), len(groups)),
-            label=labels.get(result["algo"], result["label"]) or result["algo"],
+            label=result["label"] or result["algo"],
             untrained=result["untrained"],
             steps_run=result["steps"],
             games=result["games_consumed"],
@@ -122,6 +126,21 @@ def plain_text(value: Value) -> Value | str:
     if not isinstance(value, str):
         return value
     return re.sub(r"[\0-\x1f\x7f-\x9f\ufffe\uffff]", lambda c: ascii(c[0])[1:-1], printable(value))
+
+
+def _check_sources(runs: list[StoredRun]) -> None:
+    """Refuse runs of a user's learner from before and after an edit, which would pass as one."""
+    firsts: dict[tuple[str, int], StoredRun] = {}
+    for run in runs:
+        if run.result["source_hash"] is None:
+            continue
+        algo = run.result["algo"]
+        first = firsts.setdefault((algo, run.job.version), run)
+        if first.result["source_hash"] != run.result["source_hash"]:
+            raise BadValueError(
+                f"the source of {algo} differs between {first.folder} and {run.folder}; "
+                "name a folder that holds the runs of only one source"
+            )
 
 
 def _run_folders(

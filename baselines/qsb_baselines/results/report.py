@@ -52,7 +52,8 @@ def report(
         x: Also draw the win rate against this setting or option, which must vary.
 
     Raises:
-        ValueError: The folder holds no finished run, or `x` does not vary in it.
+        ValueError: The folder holds no finished run, `x` does not vary in it, or it has runs of
+            your learner from before and after an edit, under one `version`.
     """
     found = find_runs(Path(folder))
     groups, _ = write_report(found, Path(out or Path(folder, "report")), x)

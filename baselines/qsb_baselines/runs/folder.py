@@ -5,7 +5,7 @@ import io
 import json
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,11 @@ class StoredRun:
     job: Job
     result: Table
     metrics: Metrics
+
+    def labelled(self, labels: Mapping[str, str | None]) -> "StoredRun":
+        """The run under the label that its sweep now gives its learner, if any."""
+        label = labels.get(self.result["algo"], self.result["label"])
+        return replace(self, result=self.result | {"label": label})
 
 
 class RunFolder:

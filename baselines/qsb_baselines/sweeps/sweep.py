@@ -71,8 +71,8 @@ def sweep(
         stock.folder.write_manifest(Manifest(planned.name, names, labels))
         kept = set(stock.runs)
         errors = stock.train(planned.jobs, planned.learners, pool)
-    runs = {name: stock.runs[name] for name in names if name not in errors}
-    groups = groups_of(run_frame(runs, labels))
+    runs = {name: stock.runs[name].labelled(labels) for name in names if name not in errors}
+    groups = groups_of(run_frame(runs))
     rows = {row["run"]: row for group in groups for row in group.run_rows()}
     for name, job in zip(names, planned.jobs, strict=True):
         row = rows.setdefault(name, {"run": name, "algo": job.settings.algo})
