@@ -125,7 +125,8 @@ def every_game(chances, config):
     """
     parts, cells = config.observation_slices, config.layout.cells
     talk = [
-        (qsb.ALICE if word[0] == "A" else qsb.BOB, int(word[1:])) for word in config.talk.split()
+        (qsb.ALICE if word[0] == "A" else qsb.BOB, int(word[1:]))
+        for word in config.spelled_talk.split()
     ]
     talk.append((qsb.BOB, 1))
     noise = {qsb.ALICE: config.channel_noise, qsb.BOB: config.question_noise}

@@ -74,9 +74,9 @@ def _of_a_talk(examiner: Examiner, games: int | None) -> Communication:
     )
     if config.cells > most or not (listed or can_sample):
         raise BadValueError(
-            f"communication has room for {most} fields or guns with talk={config.talk!r}. It needs "
-            f"all of them, or else games={thresholds.FEWEST_METRIC_FIELDS} or more and at most "
-            f"{thresholds.MOST_SAMPLED_BITS} bits of Alice's"
+            f"communication has room for {most} fields or guns with talk={config.spelled_talk!r}. "
+            f"It needs all of them, or else games={thresholds.FEWEST_METRIC_FIELDS} or more and at "
+            f"most {thresholds.MOST_SAMPLED_BITS} bits of Alice's"
         )
     if not examiner.is_deterministic(apart_from=examiner.stochastic):
         raise BadValueError(

@@ -77,7 +77,7 @@ class GameConfig:
         question_noise: The chance that the channel flips a bit of Bob's, from 0 to 1.
         talk: Who says how many bits before the shot, such as "A1 B2 A1". Speakers alternate, Alice
             is last, and there are at most 16 turns. It sets `comms_size` and `question_size`. The
-            attribute is always spelled like the example, even if the keyword was not given.
+            attribute is spelled like the example, or is None if Alice speaks only once.
         shared: `SharedBoxes` or `SharedQubits` that both players may measure.
         fields: `fields(rng, count, shape)`, returning (count, rows, cols) 0s and 1s, in place of
             independent cells. It cannot be combined with `enemy_probability`.
@@ -106,7 +106,7 @@ class GameConfig:
     actions: Literal["discrete", "bits"]
     question_size: int
     question_noise: float
-    talk: str
+    talk: str | None
 
     def __init__(self, **game: Unpack[GameKeywords]) -> None:
         config = game.pop("config", None)
@@ -121,8 +121,6 @@ class GameConfig:
         inherited = {name: getattr(config, name) for name in _KEYWORDS} if config else _DEFAULTS
         given = _layout_keywords(layout, game) | game
         settings: dict[str, Any] = inherited | given
-        if config and len(config.speeches) <= 2 and "talk" not in given:
-            settings["talk"] = None  # The two sizes say it all, so either may be changed.
         if settings["talk"] is not None:
             settings |= _sizes_of(settings["talk"], given)
         checked = GameLayout(**{key: settings[key] for key in LAYOUT_KEYWORDS if key in settings})
@@ -174,11 +172,17 @@ class GameConfig:
         """Rows and columns of the field."""
         return self.layout.shape
 
+    @property
+    def spelled_talk(self) -> str:
+        """`talk`, also where that is None. Any question then comes before the message."""
+        question = f"B{self.question_size} " if self.question_size else ""
+        return self.talk or f"{question}A{self.comms_size}"
+
     @cached_property
     def speeches(self) -> list[Speech]:
         """Who says how many bits, in order, and through how much noise."""
         noise = {ALICE: self.channel_noise, BOB: self.question_noise}
-        return [Speech(agent, bits, noise[agent]) for agent, bits in read_talk(self.talk)]
+        return [Speech(agent, bits, noise[agent]) for agent, bits in read_talk(self.spelled_talk)]
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -231,10 +235,9 @@ class GameConfig:
         self._spell_talk()
 
     def _spell_talk(self) -> None:
-        """Give `talk` its one spelling. Without it, any question comes before the message."""
-        question = f"B{self.question_size} " if self.question_size else ""
-        turns = read_talk(self.talk or f"{question}A{self.comms_size}")
-        vars(self)["talk"] = " ".join(f"{agent[0].upper()}{bits}" for agent, bits in turns)
+        """Give `talk` its one spelling, or None if the sizes say it all and so may be changed."""
+        turns = [f"{agent[0].upper()}{bits}" for agent, bits in read_talk(self.spelled_talk)]
+        vars(self)["talk"] = " ".join(turns) if len(turns) > 2 else None
 
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))

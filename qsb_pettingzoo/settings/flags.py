@@ -187,7 +187,7 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
     flags = config.layout.to_dict()
     flags.update(question_size=config.question_size, spaces=config.spaces, actions=config.actions)
     flags["question_noise"] = config.question_noise
-    flags["talk"] = config.talk if len(config.speeches) > 2 else None
+    flags["talk"] = config.talk
     if config.qubits:
         flags |= asdict(config.qubits)
     if boxes := config.boxes:

@@ -149,7 +149,7 @@ def best_classical(config: GameConfig) -> Scripted:
                 "best_classical needs independent cells, or else a FieldSet or a Fleet of up to "
                 f"{scores.MAX_FIELDS} fields and {MAX_TABLE_CELLS} cells, with up to "
                 f"{scores.MAX_BITS} bits and no question, or an interactive task; got "
-                f"fields={config.fields!r} and talk={config.talk!r}"
+                f"fields={config.fields!r} and talk={config.spelled_talk!r}"
             )
         return Classical(config, [Blocks(1, found.code.cells, found.code)])
     if len(config.speeches) > 2:

@@ -40,7 +40,9 @@ def test_a_talk_has_one_spelling_and_sets_the_sizes():
 def test_what_a_config_passes_on(config):
     assert qsb.GameConfig(config=config, channel_noise=0).talk == config.talk
     assert qsb.GameConfig(config=config, talk="A2").question_noise == 0
-    assert qsb.GameConfig(config=qsb.GameConfig(talk="B2 A1"), comms_size=3).talk == "B2 A3"
+    dialogue, longer = qsb.GameConfig(talk="B2 A1"), qsb.GameConfig(talk="B2 A3")
+    assert qsb.GameConfig(config=dialogue, comms_size=3) == longer
+    assert dataclasses.replace(dialogue, comms_size=3) == longer
     with pytest.raises(ValueError, match="question_size=0 disagrees"):
         qsb.GameConfig(config=config, question_size=0)
 

@@ -130,7 +130,7 @@ def _distinctions(jobs: list[Job], chosen_only: bool = True) -> list[Row]:
     for job in jobs:
         config = job.settings.training_game
         qubits = asdict(config.qubits) if config.qubits else {"pairs": 0}
-        spelled = {"field_width": config.layout.shape[1], "talk": config.talk}
+        spelled = {"field_width": config.layout.shape[1], "talk": config.spelled_talk}
         values = job.identity() | qubits | spelled
         row = {key: values[key] for key in [*flags, "algo"]}
         if steps_vary:

@@ -23,8 +23,8 @@ Columns = dict[str, list[str]]  # Under each heading there is a cell for each en
 _OVERALL = (
     "The mean is over tasks and seeds, with Welch's interval. The untrained score is an "
     "interquartile mean. Coupling is what passes between the players in training."
-    " Any advantage is the score with each task's classical optimum as 0."
 )
+_ADVANTAGE = " The advantage is the score with each task's classical optimum as 0."
 _BY_TASK = "Mean scores by task."
 
 
@@ -127,7 +127,8 @@ def open_tasks(track: Track) -> str:
 
 def compact_table(track: Track) -> str:
     """The standings for a paper."""
-    return _paper_table(track, "compact", _OVERALL, overall(track))
+    words = _OVERALL + _ADVANTAGE if has_advantage(track.name) else _OVERALL
+    return _paper_table(track, "compact", words, overall(track))
 
 
 def scores_table(track: Track) -> str:

@@ -53,7 +53,7 @@ def save_track_curves(folder: Path, track: Track) -> None:
     entries = [entry for entry in track.entries if all(entry.runs["curve"])]
     if not entries:
         return
-    titles = [f"{track.title} {track.notice}".strip(), *track.tasks]
+    titles = [f"{track.title}. {track.notice}".strip(". "), *track.tasks]
     figure = panels(titles, "games", "mean score")
     styles = styles_for([entry.row["label"] for entry in entries])
     for entry in entries:
@@ -67,7 +67,9 @@ def save_track_curves(folder: Path, track: Track) -> None:
             means.append(tasks()[str(task)].score(np.mean(rates, axis=0)))
             figure.axes[titles.index(str(task))].plot(games, means[-1], **style)
         figure.axes[0].plot(games, np.mean(means, axis=0), **style)
-    figure.axes[0].set_ylim(-0.2, 1.05)
+    # An untrained score can lie far under 0, so the axis follows the final ones.
+    finals = [score for entry in entries for score in entry.means.values()]
+    figure.axes[0].set_ylim(min(0, *finals) - 0.3, max(1, *finals) + 0.05)
     figure.axes[0].xaxis.set_major_formatter(EngFormatter(sep=""))
     add_legend(figure, [])
     save_for_print(figure, folder, f"curves-{track.name}")

@@ -157,7 +157,7 @@ def check_source(folder: Path, stored_hash: str | None, kind: type[Learner]) -> 
     if stored_hash not in (None, kind.source_hash):
         raise BadValueError(
             f"the source of {kind.name} has changed since the runs in {folder} were made; choose "
-            "another folder, or give a sweep --fresh (fresh=True in Python)"
+            "another folder, or give `sweep` or `benchmark` --fresh (fresh=True in Python)"
         )
 
 
