@@ -47,8 +47,7 @@ class SweepCommand(FolderFlags):
             self.file, self.out, self.workers, self.ray, resume=self.resume, fresh=self.fresh
         )
         kept, trained = (int((runs["status"] == status).sum()) for status in ("kept", "trained"))
-        errors = runs[runs["status"] == "failed"]
-        failed = dict(zip(errors["run"], errors["error"], strict=True))
+        failed = runs.set_index("run")["error"].dropna().to_dict()
         if self.json:
             print_json({"jobs": len(runs), "kept": kept, "trained": trained, "failed": failed})
         else:

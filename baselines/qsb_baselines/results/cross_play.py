@@ -33,14 +33,10 @@ def write_cross_play(folder: Path, out: Path, games: int | None, seed: int) -> l
         game = describe_game(config)
         policies = {name: load_policy(run["path"]) for name, run in runs.items()}
         played = cross_play(policies, games=games, seed=seed, config=config)
-        aligned = (
-            np.full_like(played.win_rates, None, object)
-            if played.aligned is None
-            else played.aligned
-        )
         for (alice, bob), rate in np.ndenumerate(played.win_rates):
+            aligned = None if played.aligned is None else played.aligned[alice, bob]
             pair = dict(game=game, alice=played.names[alice], bob=played.names[bob])
-            rows.append(pair | dict(win_rate=rate, exact=played.exact, aligned=aligned[alice, bob]))
+            rows.append(pair | dict(win_rate=rate, exact=played.exact, aligned=aligned))
         means = _means([run["method"] for run in runs.values()], played)
         figure = played.plot()
         figure.suptitle(game, fontsize=10)

@@ -16,7 +16,8 @@ from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.files import printable
 
 Value = TypeVar("Value")
-_COPIED = "algo version learns_from coupling seed win_rate low high exact mean_reward unit seconds"
+_COPIED = """algo version learns_from coupling seed win_rate low high exact mean_reward unit seconds
+    untrained games_counted"""
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,8 @@ def run_frame(runs: Mapping[str, StoredRun]) -> pd.DataFrame:
             run=name,
             group=groups.setdefault(run.job.with_seed(0).key(), len(groups)),
             label=result["label"] or result["algo"],
-            untrained=result["untrained"],
             steps_run=result["steps"],
             games=result["games_consumed"],
-            games_counted=result["games_counted"],
             job=run.job,
             curve=run.metrics,
             path=run.folder,

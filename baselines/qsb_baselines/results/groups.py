@@ -60,14 +60,15 @@ class Group:
     def game(self, without: str | None = None) -> str:
         """The field, the message and what else is not as in the default game, but for one flag."""
         usual = canonical_flags(GameConfig()) | {"comms_size": None}
+        flags = canonical_flags(self.config)
         words = []
         hidden = [without]
-        if without == "talk" or canonical_flags(self.config)["talk"]:
+        if without == "talk" or flags["talk"]:
             hidden += ["comms_size", "question_size"]
         if without not in ("field_size", "field_width"):
             words.append("{} × {}".format(*self.config.layout.shape))
             hidden += ["field_size", "field_width"]
-        for key, value in canonical_flags(self.config).items():
+        for key, value in flags.items():
             if key not in hidden and value != usual[key]:
                 pattern = FLAG_WORDS[key][0] if key in FLAG_WORDS else key + " {}"
                 words.append(pattern.format(_cell(value)))

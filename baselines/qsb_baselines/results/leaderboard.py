@@ -18,7 +18,7 @@ from qsb_baselines.results.tables import (
 from qsb_pettingzoo.support.files import write_file
 from qsb_pettingzoo.support.terminal import print_table
 
-Columns = dict[str, list[str]]  # Under each heading there is a cell for each entry.
+Cells = dict[Entry, dict[str, str]]  # Each entry has a cell under each heading.
 
 _OVERALL = (
     "The mean is over tasks and seeds, with Welch's interval. The untrained score is an "
@@ -50,38 +50,41 @@ def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
         save_track_curves(folder, track)
 
 
-def overall(track: Track) -> Columns:
-    """The columns of the standings."""
-    rows = [entry.row for entry in track.entries]
-    columns = {
-        "division": [row["division"] for row in rows],
-        "learns from": [row["learns_from"] for row in rows],
-        "coupling": [row["coupling"] for row in rows],
-        "untrained": [number(row["untrained"], 2) for row in rows],
-        "mean": [number(row["mean"]) for row in rows],
-        "95% interval": [interval(row["mean_low"], row["mean_high"]) for row in rows],
-        "worst task": [number(row["worst_task"]) for row in rows],
+def overall(track: Track) -> Cells:
+    """The cells of the standings."""
+    cells: Cells = {}
+    for entry in track.entries:
+        row = entry.row
+        cells[entry] = {
+            "division": row["division"],
+            "learns from": row["learns_from"],
+            "coupling": row["coupling"],
+            "untrained": number(row["untrained"], 2),
+            "mean": number(row["mean"]),
+            "95% interval": interval(row["mean_low"], row["mean_high"]),
+            "worst task": number(row["worst_task"]),
+        }
+        if has_advantage(track.name):
+            cells[entry]["advantage"] = number(row["advantage"])
+    return cells
+
+
+def by_task(track: Track) -> Cells:
+    """The cells of the mean scores on each task."""
+    return {
+        entry: {"division": entry.row["division"]}
+        | {task: number(entry.means.get(task)) for task in track.tasks}
+        for entry in track.entries
     }
-    if has_advantage(track.name):
-        columns["advantage"] = [number(row["advantage"]) for row in rows]
-    return columns
-
-
-def by_task(track: Track) -> Columns:
-    """The columns of the mean scores on each task."""
-    columns = {"division": [entry.row["division"] for entry in track.entries]}
-    for task in track.tasks:
-        columns[task] = [number(entry.means.get(task)) for entry in track.entries]
-    return columns
 
 
 def print_track(track: Track) -> None:
     """Print a track's standings, its scores by task, and the remarks on its entries."""
-    for heading, columns in (
+    for heading, cells in (
         (f"{track.title}. {track.scale}", overall(track)),
         (_BY_TASK, by_task(track)),
     ):
-        head, *rows = as_text(track, columns)
+        head, *rows = as_text(track, cells)
         print_table(
             textwrap.fill(f"{heading} {track.notice}", 100),
             [words.replace("-", "\n").replace(" ", "\n") for words in head],
@@ -92,12 +95,12 @@ def print_track(track: Track) -> None:
     print(textwrap.fill(open_tasks(track), 100, break_on_hyphens=False), end="\n\n")
 
 
-def track_as_markdown(track: Track, level: int = 2) -> str:
-    """A heading of this level, the standings, and the mean scores by task."""
+def track_as_markdown(track: Track) -> str:
+    """A heading, the standings, and the mean scores by task."""
     notice = f" **{markdown_text(track.notice)}**" if track.trial else ""
     remarks = [f"- ({letter}) {markdown_text(text)}" for text, letter in track.letters.items()]
     blocks = [
-        f"{'#' * level} {track.title}",
+        f"## {track.title}",
         track.scale + notice,
         as_markdown(as_text(track, overall(track))),
         "\n".join(remarks),
@@ -108,12 +111,12 @@ def track_as_markdown(track: Track, level: int = 2) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def as_text(track: Track, columns: Columns) -> list[list[str]]:
+def as_text(track: Track, cells: Cells) -> list[list[str]]:
     """The headings, and a row for each entry, which begins with its rank and its name."""
-    table = [["rank", "learner", *columns]]
-    for entry, *cells in zip(track.entries, *columns.values(), strict=True):
+    table = [["rank", "learner", *cells[track.entries[0]]]]
+    for entry, own in cells.items():
         name = track.marked_name(entry) + ("" if entry.row["stored"] else ", yours")
-        table.append([str(entry.row["rank"] or "-"), name, *cells])
+        table.append([str(entry.row["rank"] or "-"), name, *own.values()])
     return table
 
 
@@ -136,7 +139,7 @@ def scores_table(track: Track) -> str:
     return _paper_table(track, "scores", _BY_TASK, by_task(track))
 
 
-def _paper_table(track: Track, kind: str, words: str, columns: Columns) -> str:
+def _paper_table(track: Track, kind: str, words: str, cells: Cells) -> str:
     entries = track.entries
     seeds = ", ".join(map(str, sorted({entry.row["seeds"] for entry in entries})))
     caption = (
@@ -149,23 +152,21 @@ def _paper_table(track: Track, kind: str, words: str, columns: Columns) -> str:
     if track.trial:
         caption = rf"\textbf{{{escaped(track.notice)}}} {caption}"
 
+    _, *headings = cells[entries[0]]  # The first is the division, which stands above its rows.
     head = ["method"]
-    rows = [[_method(track, entry)] for entry in entries]
-    del columns["division"]  # Each has a heading of its own.
-    for heading, cells in columns.items():
+    for heading in headings:
         lines = map(escaped, heading.replace("-", " ").split())
         head.append(r"\shortstack{" + r"\\".join(lines) + "}")
-        is_score = heading in ("mean", "worst task", "advantage", *track.tasks)
-        for entry, row, cell in zip(entries, rows, cells, strict=True):
-            rivals = [
-                at for e, at in zip(entries, cells, strict=True) if e.section == entry.section
-            ]
-            text = escaped(cell).replace("{-}", "$-$")
-            if is_score and entry.is_ranked and cell == max(rivals, key=float):
+    sections: dict[str | None, list[list[str]]] = {}
+    for entry, own in cells.items():
+        row = [_method(track, entry)]
+        for heading in headings:
+            text = escaped(own[heading]).replace("{-}", "$-$")
+            is_score = heading in ("mean", "worst task", "advantage", *track.tasks)
+            rivals = [cells[e][heading] for e in entries if e.section == entry.section]
+            if is_score and entry.is_ranked and own[heading] == max(rivals, key=float):
                 text = rf"\textbf{{{text}}}"
             row.append(text)
-    sections: dict[str | None, list[list[str]]] = {}
-    for entry, row in zip(entries, rows, strict=True):
         title = f"{entry.section.capitalize()} division" if entry.section else "Not ranked"
         heading_row = [rf"\multicolumn{{{len(head)}}}{{@{{}}l}}{{\textsc{{{title}}}}}"]
         sections.setdefault(entry.section, [heading_row]).append(row)

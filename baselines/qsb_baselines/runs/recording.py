@@ -136,17 +136,18 @@ def resumed(out: Path, kind: type[Learner], asked: Settings) -> Recording:
         notes = folder.read_result()
     elif folder.checkpoint.exists():
         notes = folder.read_arrays(folder.checkpoint)[1]
-    begun = Job.from_notes(notes) if notes else None
+    begun = None
     if notes and is_users(kind.name):
         check_source(out, notes["source_hash"], kind)
         # Only today's code is at hand, so its version and defaults must be those of the run.
         _check_same(out, Job.from_notes(notes), Recording(kind, settings).job)
-        begun = None
-    elif begun and int(begun.version) > int(kind.version):
-        raise BadValueError(
-            f"{out} is of version {begun.version} of {kind.name}, but this release has only "
-            f"version {kind.version}; upgrade it"
-        )
+    elif notes:
+        begun = Job.from_notes(notes)
+        if int(begun.version) > int(kind.version):
+            raise BadValueError(
+                f"{out} is of version {begun.version} of {kind.name}, but this release has only "
+                f"version {kind.version}; upgrade it"
+            )
     recording = Recording(kind, settings, begun)
     _check_same(out, recording.job, Recording(kind, asked, begun).job)
     return recording

@@ -1,12 +1,12 @@
 """One run of any learner, from its first point to its score."""
 
 import contextlib
-import contextvars
 import math
 import random
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextvars import Context
 from functools import partial
 from typing import Any
 
@@ -71,7 +71,8 @@ class Training:
                     f"{self.metrics[-1]['win_rate']:.4f} to {self.point()['win_rate']:.4f}; end it "
                     "with a yield of the final policy"
                 )
-            score = _uncounted(evaluate, learner.policy(), seed=self._seed(_SCORE))
+            # In an empty context, scoring is not charged to a user's learner that wraps this run.
+            score = Context().run(evaluate, learner.policy(), seed=self._seed(_SCORE))
         last = self.metrics[-1]
         declared = "label", "learns_from", "coupling", "division", "prior", "source_hash", "unit"
         return score_notes(score) | {
@@ -91,7 +92,7 @@ class Training:
         learner = self.learner
         deterministic = not isinstance(learner, UsersLearner) or learner.table is not None
         examiner = Examiner(learner.policy(), learner.config, self._seed(_CURVE))
-        score = _uncounted(quick_score, examiner, deterministic)
+        score = Context().run(quick_score, examiner, deterministic)  # Uncharged, as in `run`.
         return {name: getattr(score, name) for name in SCORES}
 
     def fits_last_point(self) -> bool:
@@ -104,11 +105,6 @@ class Training:
 
     def _seed(self, *purpose: int) -> int:
         return int(np.random.SeedSequence(self.seed, spawn_key=purpose).generate_state(1)[0])
-
-
-def _uncounted(score: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-    """Score in an empty context, so that a user's learner which wraps this run is not charged."""
-    return contextvars.Context().run(score, *arguments, **keywords)
 
 
 @contextlib.contextmanager

@@ -178,13 +178,15 @@ class Entrant:
             job_on(task).with_seed(seed) for task in dict.fromkeys(played) for seed in range(seeds)
         ]
 
-        with opened(out, [self.learner], resume, fresh) as stock:
-            kept = [name for name in stock.manifest.runs if name in stock.runs]
+        name = self.learner.name
+        learners = {name: self.learner}
+        with opened(out, learners, resume, fresh) as stock:
+            kept = [run for run in stock.manifest.runs if run in stock.runs]
             note: Table = {"budget": self.budget, "tasks": [], "seeds": {}, "label": None}
             if kept and stock.manifest.benchmark:
                 note = stock.manifest.benchmark
-            for job in (stock.runs[name].job for name in kept):
-                is_its = job.settings.algo == self.learner.name and note["budget"] == self.budget
+            for job in (stock.runs[run].job for run in kept):
+                is_its = job.settings.algo == name and note["budget"] == self.budget
                 if not (
                     is_its and job.key() == job_on(task_of(job)).with_seed(job.settings.seed).key()
                 ):
@@ -195,11 +197,10 @@ class Entrant:
             note["tasks"] = sorted(judged.union(note["tasks"]))
             note["seeds"] |= {task: max(seeds, note["seeds"].get(task, 0)) for task in played}
             note["label"] = self.label or note["label"]
-            name = self.learner.name
             runs = list(dict.fromkeys([*kept, *map(stock.name_of, jobs)]))
             labels = {name: note["label"] or self.learner.label}
             stock.folder.write_manifest(Manifest(f"{name} on the benchmark", runs, labels, note))
-            failed = stock.train(jobs, [self.learner], pool)
+            failed = stock.train(jobs, learners, pool)
         own, names = _submission(out, self.budget)
         tracks = _rank([] if own.empty else [own], names, self.budget)
         write_leaderboard(out / "report", tracks)

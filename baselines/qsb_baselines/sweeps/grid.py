@@ -25,7 +25,7 @@ Key = tuple[
     str, ...
 ]  # It is like ("seed",), ("options", "hidden") or ("options", "ppo", "hidden").
 GridSource = str | os.PathLike[str] | Mapping[str, Any]
-Learners = list[type[Learner]]
+Learners = dict[str, type[Learner]]  # They go by their names.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _learners(table: Table, beside: list[Path]) -> Learners:
     names = [learner.name for learner in learners]
     if len(set(names)) < len(names):
         raise BadValueError(f"grid.algo repeats a learner: {names}")
-    return learners
+    return dict(zip(names, learners, strict=True))
 
 
 def _grid(table: Table, name: str, learners: Learners) -> Grid:
@@ -74,9 +74,9 @@ def _grid(table: Table, name: str, learners: Learners) -> Grid:
     count = math.prod(map(len, axes.values()))
     if count > MAX_JOBS:
         raise BadValueError(f"[grid] has {count} jobs, over the limit of {MAX_JOBS}")
-    by_name = {learner.name: learner for learner in learners}
+    algos = list(learners)
     if ("algo",) in axes:
-        axes["algo",] = list(by_name)
+        axes["algo",] = algos
 
     jobs: dict[str, Job] = {}
     resolved: dict[str, Job] = {}
@@ -84,8 +84,8 @@ def _grid(table: Table, name: str, learners: Learners) -> Grid:
         point = dict(zip(axes, values, strict=True))
         words = ", ".join(f"{'.'.join(key)} = {value}" for key, value in point.items())
         with errors_named(f"the job with {words}"):
-            learner = by_name[point.get(("algo",), learners[0].name)]
-            settings = _settings(_nested(fixed | point), learner, list(by_name), option_types)
+            learner = learners[point.get(("algo",), algos[0])]
+            settings = _settings(_nested(fixed | point), learner, algos, option_types)
             unseeded = repr(replace(settings, seed=0))
             if unseeded not in resolved:  # No refusal depends on the seed.
                 resolved[unseeded] = Recording(learner, settings).job
@@ -108,7 +108,7 @@ def _settings(table: Table, learner: type[Learner], algos: list[str], known: Tab
 
 def _option_types(learners: Learners) -> Table:
     """The type of each option that one of the learners has."""
-    fields = (learner.option_fields.items() for learner in learners)
+    fields = (learner.option_fields.items() for learner in learners.values())
     return {name: field.annotation for name, field in itertools.chain(*fields)}
 
 

@@ -67,7 +67,7 @@ def sweep(
         names = [stock.name_of(job) for job in planned.jobs]
         if dropped := set(stock.manifest.runs) & set(stock.runs) - set(names):
             note(f"{len(dropped)} earlier run(s) are not in the grid, so reports leave them out.")
-        labels = {learner.name: learner.label for learner in planned.learners}
+        labels = {algo: learner.label for algo, learner in planned.learners.items()}
         stock.folder.write_manifest(Manifest(planned.name, names, labels))
         kept = set(stock.runs)
         errors = stock.train(planned.jobs, planned.learners, pool)
@@ -107,9 +107,8 @@ class Stock:
 
     def train(self, jobs: list[Job], learners: Learners, pool: Workers) -> dict[str, str]:
         """Train the jobs that have no run, store each as it ends, and return the errors by name."""
-        by_name = {learner.name: learner for learner in learners}
         tasks = {
-            name: pool.packed(job.settings, by_name[job.settings.algo])
+            name: pool.packed(job.settings, learners[job.settings.algo])
             for job in jobs
             if (name := self.name_of(job)) not in self.runs
         }
@@ -159,9 +158,9 @@ def opened(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator
         if fresh:
             folder.set_aside("earlier", folder.runs, folder.manifest)
         stock = Stock(folder)
-        users = {learner.name: learner for learner in learners if is_users(learner.name)}
         for run in stock.runs.values():
-            if learner := users.get(run.result["algo"]):
+            learner = learners.get(run.result["algo"])
+            if learner and is_users(learner.name):
                 if not resume:
                     raise BadValueError(
                         f"{out} holds finished runs of {learner.name}, whose code may have "

@@ -27,9 +27,13 @@ from qsb_pettingzoo.support.checks import BadValueError, refusal, require_extra,
 Outcome = Files | str  # It is a run's files, or why the run failed.
 Outcomes = Generator[tuple[str, Outcome], None, None]
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-# By default, the first worker to use JAX on a GPU would take three quarters of its memory.
-_ENVIRONMENT = _ONE_THREAD | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    # By default, the first worker to use JAX on a GPU would take three quarters of its memory.
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+}
 _RAY_RETRIES = 3  # This many follow the death of a worker or a node. A job's own error gets none.
 _CANNOT_TRAVEL = (
     "the learner cannot be sent to a worker process ({!r}); define it and its helpers in a module, "
@@ -98,7 +102,7 @@ def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outc
 
     A death breaks a whole loky pool, so each worker has a pool of its own.
     """
-    waiting = list(reversed(list(tasks)))
+    waiting = list(tasks)[::-1]
     idle: list[Any] = []
     running: dict[Future[Outcome], tuple[str, Any]] = {}
     their_end, our_end = Pipe(duplex=False)
