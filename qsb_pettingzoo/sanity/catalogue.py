@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
 from qsb_pettingzoo.sanity.probe import FlatProbe, Ones, Probe
-from qsb_pettingzoo.scenarios import Entity, Gridworld, Gun, Ship, Water
 from qsb_pettingzoo.support.checks import BadValueError, real, unknown, whole
 
 _IMAGE_SHAPE = (2, 2)
@@ -57,9 +57,6 @@ class Bandit(FlatProbe):
         self._noise = noise
         # Never arm 0, which argmax picks from values that are all equal or all NaN.
         self.best_arm = 1 + int(np.random.default_rng(seed).integers(num_actions - 1))
-
-    def _movers(self) -> tuple[str, ...]:
-        return (BOB,)
 
     def _play(self, moves: dict[str, Any]) -> float:
         self._score = float(moves[BOB] == self.best_arm)
@@ -254,9 +251,6 @@ class Stochastic(FlatProbe):
     def _deal(self) -> None:
         self._shots = 0
 
-    def _movers(self) -> tuple[str, ...]:
-        return (BOB,)
-
     def _play(self, moves: dict[str, Any]) -> float:
         before = self._gap(self._tick)
         self._shots += moves[BOB]
@@ -290,9 +284,6 @@ class Squared(FlatProbe):
         cells = self._side**2
         parts = {"target": cells, "gun": cells, "comm": len(MOVES), "turn": distance + 1}
         super().__init__("squared", rounds * (distance + 1), parts, len(MOVES))
-        self._board = Gridworld(self._side, self._side, Gun.layer + 1, Water())
-        self._target = Ship()
-        self._gun = Gun()
 
     @property
     def _turn(self) -> int:
@@ -305,9 +296,8 @@ class Squared(FlatProbe):
 
     def _start_round(self) -> None:
         self._direction = int(self.np_random.integers(len(MOVES)))
-        row, col = (self._distance * (1 + step) for step in MOVES[self._direction])
-        self._board.add((row, col, Ship.layer), self._target)
-        self._board.add((self._distance, self._distance, Gun.layer), self._gun)
+        self._gun = np.full(2, self._distance)
+        self._target = self._gun + self._distance * np.array(MOVES[self._direction])
         self._comm: list[int] = []
 
     def _movers(self) -> tuple[str, ...]:
@@ -317,15 +307,11 @@ class Squared(FlatProbe):
         if ALICE in moves:
             self._comm = [moves[ALICE]]
             return 0.0
-        row, col = _position(self._gun)
-        down, right = MOVES[moves[BOB]]
-        self._board.move(self._gun, (row + down, col + right, Gun.layer))
+        self._gun += MOVES[moves[BOB]]  # Bob has too few moves to leave the square.
         return self._end_round() if self._turn == self._distance else 0.0
 
     def _end_round(self) -> float:
-        row, col = _position(self._gun)
-        target_row, target_col = _position(self._target)
-        miss = abs(row - target_row) + abs(col - target_col)
+        miss = int(abs(self._gun - self._target).sum())
         self._hits += miss == 0
         self._score = self._hits / self._rounds
         # Left to invent a code, a sound trainer often settles on one symbol for two corners.
@@ -339,15 +325,9 @@ class Squared(FlatProbe):
         both: Ones = {"gun": self._cell(self._gun), "comm": self._comm, "turn": turn}
         return {**both, "target": self._cell(self._target)} if agent == ALICE else both
 
-    def _cell(self, entity: Entity) -> int:
-        row, col = _position(entity)
-        return row * self._side + col
-
-
-def _position(entity: Entity) -> tuple[int, int]:
-    if entity.location is None:
-        raise RuntimeError("no game has been dealt; call reset() first")
-    return entity.location[:2]
+    def _cell(self, place: Numbers) -> int:
+        row, col = place
+        return int(row * self._side + col)
 
 
 FACTORIES: dict[str, Callable[..., Probe]] = {

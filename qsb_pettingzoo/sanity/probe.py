@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 
 from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
-from qsb_pettingzoo.game.turns import AGENTS, check_by_agent, known
+from qsb_pettingzoo.game.turns import AGENTS, BOB, check_by_agent, known
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
 
 Infos = dict[str, dict[str, Any]]
@@ -99,9 +99,9 @@ class Probe(NpRandom, ParallelEnv[str, Any, Any], ABC):
     def _deal(self) -> None:
         """Set up a new game."""
 
-    @abstractmethod
     def _movers(self) -> tuple[str, ...]:
-        """Return the agents whose actions count at this tick."""
+        """Return the agents whose actions count at this tick; by default only Bob."""
+        return (BOB,)
 
     @abstractmethod
     def _play(self, moves: dict[str, Any]) -> float:
