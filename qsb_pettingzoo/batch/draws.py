@@ -34,7 +34,7 @@ def odds(config: GameConfig) -> NDArray[np.uint64]:
         for turn in config.schedule.turns
         if turn.channel
     ]
-    return np.array([(0, config.layout.cells, digits_of(enemies)), *sorted(channels)], U64)
+    return np.array([(0, config.cells, digits_of(enemies)), *sorted(channels)], U64)
 
 
 def digits_of(chance: float) -> int:

@@ -40,7 +40,7 @@ class BatchEnv:
         """
         self._games.deal(stream_from(seed))
         self._games.outcomes = None
-        return as_observed(self._views[0].observe(0), self.config, self.agent)
+        return self._games.shown_to(self.agent)
 
     def step(self, actions: Any) -> tuple[Any, Floats, bool]:
         """Play a turn of every game from (B,) integers, (B, W) bits or, with qubits, (B, A) floats.

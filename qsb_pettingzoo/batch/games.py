@@ -49,7 +49,7 @@ class View:
         self.agent = agent
         self.count = count
         self.schedule = schedule = config.schedule
-        self._cells = config.layout.cells
+        self._cells = config.cells
         fields, guns = (count + -count % 8, 0) if agent == ALICE else (0, count)
         self.packed = np.zeros((fields, (self._cells + 7) // 8), np.uint8)
         self.guns = np.zeros(guns, np.uint32)
@@ -102,7 +102,7 @@ def _plans(schedule: Schedule, agent: str) -> list[NDArray[np.uint64]]:
 def bytes_per_game(config: GameConfig) -> int:
     """The memory that a game takes, with one observation."""
     schedule = config.schedule
-    cells = config.layout.cells
+    cells = config.cells
     field = cells // 8 + (0 if config.fields is None else 10 * cells)
     floats = schedule.boxes + config.resource.draws + config.reward_draws
     if config.qubits:  # A measurement makes copies of the state.
@@ -159,10 +159,6 @@ class Games(InPlay):
         """A copy of the fields (B, N)."""
         return self._alice.fields
 
-    @fields.setter
-    def fields(self, fields: Bits) -> None:
-        self._alice.fields = fields
-
     def message(self, agent: str) -> Bits:
         """A (B, m) view of the message as Alice sent it, or as Bob received it."""
         return self.views[agent].part("comm").T
@@ -180,7 +176,7 @@ class Games(InPlay):
         if self._lookup:
             picks = source.random(self.count)
         elif config.fields is not None:
-            fields = draw_fields(config.fields, source, self.count, config.layout.shape)
+            fields = draw_fields(config.fields, source, self.count, config.shape)
         if rng:
             self.stream.use(rng)
         key = draws.key(source)
@@ -188,7 +184,7 @@ class Games(InPlay):
         if self._lookup:
             draws.pick(picks, *self._lookup, self._alice.packed)
         elif config.fields is not None:
-            self.fields = fields
+            self._alice.fields = fields
         if config.shared:
             self._state, results = self._resource.deal(self.uniforms[: self.schedule.coins].T)
             for view in self.views.values():
@@ -284,7 +280,7 @@ class Games(InPlay):
         count_games(self.count)
         rewards = wins
         if (model := self.config.reward_model) is not None:
-            guns = positions(self.guns, self.config.layout.shape)
+            guns = positions(self.guns, self.config.shape)
             its_draws = self.uniforms[self.config.resource.draws :].T
             rewards = rewards_of(model, self.targets, guns, self.shots, its_draws)
         self.played += 1  # This is last, so that a model that fails leaves the turn to be played.

@@ -40,7 +40,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
 
     def observe(self, agent: str) -> Any:
         """Return what the agent sees now, as a new array or dict of arrays."""
-        return self._observe(known(agent))
+        return self._match.shown_to(known(agent))
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Return the selected agent's observation, reward, termination, truncation and info."""
@@ -48,7 +48,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
             _ = self._match.turn  # raises, as no game is in progress
         agent = self.agent_selection
         return (
-            self._observe(agent) if observe else None,
+            self._match.shown_to(agent) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             False,

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
@@ -26,6 +26,11 @@ _OPTIONS = ("field", "gun", "board")
 
 class SingleGame(NpRandom):
     """A match with its pictures."""
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "render_modes": list(RENDER_MODES),
+        "render_fps": FRAMES_PER_SECOND,
+    }
 
     def __init__(self, render_mode: str | None = None, **game: Unpack[GameKeywords]) -> None:
         self.config = GameConfig(**game)
@@ -78,8 +83,7 @@ class TwoAgents(SingleGame):
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "name": "qsb_v0",
-        "render_modes": list(RENDER_MODES),
-        "render_fps": FRAMES_PER_SECOND,
+        **SingleGame.metadata,
         "is_parallelizable": False,  # under aec_to_parallel Bob would shoot before the message
     }
 
@@ -106,9 +110,6 @@ class TwoAgents(SingleGame):
     def state(self) -> NDArray[np.float32]:
         """Alice's flat observation followed by Bob's, shape (2 D,), for centralised critics."""
         return np.concatenate([self._match.observe(agent) for agent in AGENTS])
-
-    def _observe(self, agent: str) -> Any:
-        return as_observed(self._match.observe(agent), self.config, agent)
 
 
 def flat_space(size: int) -> spaces.Box:

@@ -8,11 +8,10 @@ import numpy as np
 import pettingzoo
 
 from qsb_pettingzoo.envs.base import SingleGame, action_space, observation_space
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.policy import Player, Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB, other
-from qsb_pettingzoo.render.viewer import FRAMES_PER_SECOND, RENDER_MODES
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.support.checks import BadTypeError
 
@@ -26,11 +25,6 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         render_mode: None, "ansi", "rgb_array" or "human".
         **game: The keywords of `GameConfig`.
     """
-
-    metadata: dict[str, Any] = {  # noqa: RUF012
-        "render_modes": list(RENDER_MODES),
-        "render_fps": FRAMES_PER_SECOND,
-    }
 
     def __init__(
         self,
@@ -50,21 +44,16 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         """Deal a game, with the options of the PettingZoo forms, and play up to the learner."""
         self._deal(seed, options)
         self._seats.play_partner(self._match, self._show)
-        return self._observe(), {}
+        return self._match.shown_to(self._seats.learner), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play the learner's turn, and then any of the partner's."""
         match = self._match
-        match.play_checked(self.config.moves.checked(action, match.turn, self._seats.learner))
-        self._show()
-        self._seats.play_partner(self._match, self._show)
-        return self._observe(), match.reward, match.over, False, match.info()
-
-    def _observe(self) -> Any:
-        match = self._match
         seat = self._seats.learner
-        agent = seat or (BOB if match.over else match.turn.agent)
-        return as_observed(match.observe(agent), self.config, seat)
+        match.play_checked(self.config.moves.checked(action, match.turn, seat))
+        self._show()
+        self._seats.play_partner(match, self._show)
+        return match.shown_to(seat), match.reward, match.over, False, match.info()
 
 
 class Seats:

@@ -46,7 +46,7 @@ class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
         )
 
     def _observations(self) -> ByAgent:
-        return {ALICE: self._observe(ALICE), BOB: self._observe(BOB)}
+        return {ALICE: self._match.shown_to(ALICE), BOB: self._match.shown_to(BOB)}
 
 
 def parallel_env(

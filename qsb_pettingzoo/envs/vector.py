@@ -12,10 +12,10 @@ from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.envs.base import action_space, chosen_position, observation_space
 from qsb_pettingzoo.envs.gym import Seats
 from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
-from qsb_pettingzoo.game.turns import BOB
+from qsb_pettingzoo.game.turns import ALICE
 from qsb_pettingzoo.support.checks import BadValueError, one_of
 
 Flags = NDArray[np.bool_]
@@ -67,17 +67,16 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
         if options and "reset_mask" in options:
             raise BadValueError("options: the games move in lock-step, so there is no 'reset_mask'")
         games = self._games
-        shape = self.config.shape
         field, gun = chosen_position(options, self.config)
         games.deal(stream_from(seed))
         if seed is not None:
             self._stream.seed = int(seed)
         if field is not None:
-            games.fields = field.reshape(1, -1)
+            games.views[ALICE].fields = field.reshape(1, -1)
         if gun is not None:
-            games.guns[:] = np.ravel_multi_index(gun, shape)
+            games.guns[:] = np.ravel_multi_index(gun, self.config.shape)
         self._play_partner(np.zeros(0))
-        return self._observe(), {}
+        return games.shown_to(self._seats.learner), {}
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, dict[str, Any]]:
         """Play the learner's turn in every game, and then any of the partner's."""
@@ -87,7 +86,7 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
         rewards = games.play(actions, for_both=self._seats.learner is None)
         rewards = self._play_partner(rewards)
-        observations = self._observe()
+        observations = games.shown_to(self._seats.learner)
         if not games.over:
             return observations, rewards, never, never.copy(), {}
         ends = {"win": games.wins, "shot": games.shots}
@@ -111,12 +110,6 @@ class QSeaBattleVectorEnv(NpRandom, VectorEnv[Any, Any, Any]):
                 self._seats.partner(games.rng)(games.observe(turn.agent), turn)
             )
         return rewards
-
-    def _observe(self) -> Any:
-        games = self._games
-        seat = self._seats.learner
-        agent = seat or (BOB if games.over else games.turn.agent)
-        return as_observed(games.observe(agent), self.config, seat)
 
     @staticmethod
     def _by_game(observations: Any) -> Any:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Numbers
-from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.config import GameConfig, as_observed
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.fields import draw_fields
+from qsb_pettingzoo.game.moves import Seat
 from qsb_pettingzoo.game.resources import Results, State
 from qsb_pettingzoo.game.rewards import reward_of
 from qsb_pettingzoo.game.stream import Stream
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, Span, Turn, other
+from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Span, Turn, other
 
 
 class InPlay:
@@ -49,6 +50,18 @@ class InPlay:
         """Raise RuntimeError unless something has been dealt."""
         if not self.dealt:
             raise RuntimeError("there is no game yet: call reset() first")
+
+    def observe(self, agent: str) -> NDArray[np.float32]:
+        """Return what an agent sees now, new and flat."""
+        raise NotImplementedError
+
+    def shown_to(self, seat: Seat) -> Any:
+        """What a seat sees now, in the form that `config.spaces` asks for.
+
+        One policy that moves for both sees what the mover does, and at the end what Bob does.
+        """
+        agent = seat or (BOB if self.over else self.turn.agent)
+        return as_observed(self.observe(agent), self.config, seat)
 
 
 class Match(InPlay):
