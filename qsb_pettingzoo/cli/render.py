@@ -38,19 +38,19 @@ class RenderCommand(GameCommand):
             raise BadValueError(f"out must end in .png or .gif, got {self.out}")
         config = self.game()
         rng = np.random.default_rng(checked_seed(self.seed))
-        game = env("rgb_array", config=config)
+        game = env("rgb_array", config=config, spaces="uniform")
+        game.np_random = rng
         policy = strategy(self.strategy, config=config)
         players = {agent: Player(policy, agent, config, rng.spawn(1)[0]) for agent in AGENTS}
         from PIL import Image  # `env` has checked that it is there
 
         frames = []
         durations = []
-        for number in range(count):
-            game.reset(seed=None if number else self.seed)
+        for _ in range(count):
+            game.reset()
             for turn in config.turns:
                 frames.append(Image.fromarray(game.render()))
-                flat = np.split(game.state(), 2)[AGENTS.index(turn.agent)]
-                game.step(players[turn.agent](flat[None], turn)[0])
+                game.step(players[turn.agent](game.observe(turn.agent)[None], turn)[0])
             frames.append(Image.fromarray(game.render()))
             durations += [_TURN_MS] * len(config.turns) + [_VERDICT_MS]
         with replacing(self.out) as stream:

@@ -29,6 +29,7 @@ from qsb_pettingzoo.support.checks import (
 )
 
 _DEFAULTS: dict[str, Any] = {
+    **GameLayout().to_dict(),
     "shared": None,
     "fields": None,
     "reward_model": None,
@@ -38,7 +39,7 @@ _DEFAULTS: dict[str, Any] = {
     "question_noise": 0.0,
     "talk": None,
 }
-_KEYWORDS = (*LAYOUT_KEYWORDS, *_DEFAULTS)
+_KEYWORDS = tuple(_DEFAULTS)
 
 
 class GameKeywords(TypedDict, total=False):
@@ -123,8 +124,8 @@ class GameConfig:
         settings: dict[str, Any] = inherited | given
         if settings["talk"] is not None:
             settings |= _sizes_of(settings["talk"], given)
-        checked = GameLayout(**{key: settings[key] for key in LAYOUT_KEYWORDS if key in settings})
-        vars(self).update(settings | checked.to_dict())
+        vars(self).update(settings)
+        vars(self).update(self.layout.to_dict())  # The layout checks its five, and converts them.
         self._check_parts()
         self._spell_talk()
         if not self.question_size:
@@ -187,7 +188,7 @@ class GameConfig:
     @cached_property
     def schedule(self) -> Schedule:
         """The turns, and the offsets in an observation."""
-        return Schedule(self.layout.cells, self.speeches, self.shared)
+        return Schedule(self.cells, self.speeches, self.shared)
 
     @cached_property
     def resource(self) -> Resource:
@@ -242,7 +243,7 @@ class GameConfig:
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))
         one_of("actions", self.actions, ("discrete", "bits"))
-        cells = self.layout.cells
+        cells = self.cells
         name = f"on {counted(cells, 'cell')}, question_size"
         vars(self)["question_size"] = whole(name, self.question_size, 0, (cells - 1).bit_length())
         vars(self)["question_noise"] = real("question_noise", self.question_noise, 0, 1)
@@ -268,7 +269,7 @@ class GameConfig:
             )
         for part in (self.fields, self.reward_model):
             if check_shape := getattr(part, "check_shape", None):
-                check_shape(self.layout.shape)
+                check_shape(self.shape)
 
 
 def with_suitable_actions(game: Mapping[str, Any], widest_discrete: int) -> GameConfig:

@@ -20,6 +20,8 @@ from qsb_pettingzoo.settings.values import plain_keys
 from qsb_pettingzoo.support.checks import BadValueError, unknown
 from qsb_pettingzoo.theory.tasks import tasks
 
+# These flags are game keywords as they stand.
+_PLAIN_KEYS = *LAYOUT_KEYWORDS, "question_size", "spaces", "actions", "question_noise", "talk"
 _QUBIT_KEYS = "pairs", "observables", "visibility"
 _HAZARDS = {
     "constant": hazards.ConstantHazard,
@@ -139,14 +141,13 @@ class GameFlags:
     def game(self, widest_discrete: int = MAX_DISCRETE_BITS) -> GameConfig:
         """Check the settings, and return the game that they describe."""
         # A flag at its default counts as not given, so it cannot disagree with another.
-        names = *LAYOUT_KEYWORDS, "question_size", "question_noise", "talk", "spaces"
-        game = _without_defaults({name: getattr(self, name) for name in names})
+        game = _without_defaults({name: getattr(self, name) for name in _PLAIN_KEYS})
         game["shared"] = self._shared()
         game["fields"] = self._fields()
         game["reward_model"] = self.hazard.model() if self.hazard else None
         if self.actions is None:
             return with_suitable_actions(game, widest_discrete)
-        return GameConfig(**game, actions=self.actions)
+        return GameConfig(**game)
 
     def _fields(self) -> Fleet | FieldSet | None:
         names = "enemy_probability", "fleet", "fields", "field_set"
@@ -184,10 +185,7 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
     Raises:
         ValueError: A part of the game is an object that no config file can hold.
     """
-    flags = config.layout.to_dict()
-    flags.update(question_size=config.question_size, spaces=config.spaces, actions=config.actions)
-    flags["question_noise"] = config.question_noise
-    flags["talk"] = config.talk
+    flags = {name: getattr(config, name) for name in _PLAIN_KEYS}
     if config.qubits:
         flags |= asdict(config.qubits)
     if boxes := config.boxes:
