@@ -55,7 +55,7 @@ class CodeProtocol(Protocol):
 
     @property
     def questions(self) -> Integers | None:
-        if self.config.turns[0].agent != BOB or len(self.config.speeches) > 2:
+        if len(self.config.speeches) != 2:
             return None
         return from_bits(self._table(self.config.turns[0])).reshape(self.config.shape)
 

@@ -39,7 +39,7 @@ class QubitProtocol(Protocol):
 
     def circuit(self, field: Any, gun: Any) -> Any:
         config = self.config
-        shape = self.config.shape
+        shape = config.shape
         if config.comms_size > 1 or config.born.qubits.pairs > MAX_PAIRS:
             return super().circuit(field, gun)
         (row,) = self._rows(chosen_field(field, shape).reshape(1, -1))
@@ -110,7 +110,7 @@ def as_circuit(alice: Floats, bob: Floats, config: GameConfig) -> Any:
     from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 
     born = config.born
-    pairs = config.born.qubits.pairs
+    pairs = born.qubits.pairs
     hers = QuantumRegister(pairs, "alice")
     his = QuantumRegister(pairs, "bob")
     moves = QuantumRegister(3, "moves")

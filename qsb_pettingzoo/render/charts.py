@@ -28,9 +28,7 @@ def draw_heat_map(information: Floats, axes: "Axes | None") -> "Axes":
     image = axes.imshow(information, cmap="viridis", vmin=0, vmax=top)
     axes.figure.colorbar(image, ax=axes, label="bits", shrink=0.8)
     if max(information.shape) <= _MOST_LABELLED:
-        for (row, col), bits in np.ndenumerate(information):
-            colour = "black" if bits > 0.6 * top else "white"
-            axes.text(col, row, f"{bits:.3f}", ha="center", va="center", color=colour, fontsize=9)
+        _write_in(axes, information, 0.6 * top, size=9)
     axes.set_title("What the message says about each cell", fontsize=11)
     axes.set(xticks=[], yticks=[])
     return axes
@@ -51,9 +49,7 @@ def draw_pairings(panels: Mapping[str, Floats], names: Sequence[str]) -> "Figure
     for axes, (title, rates) in zip(row, panels.items(), strict=True):
         image = axes.imshow(rates, cmap="viridis", vmin=low, vmax=high)
         if len(names) <= _MOST_NUMBERED:
-            for (alice, bob), rate in np.ndenumerate(rates):
-                colour = "black" if rate > low + 0.6 * (high - low) else "white"
-                axes.text(bob, alice, f"{rate:.3f}", ha="center", va="center", c=colour, size=7.5)
+            _write_in(axes, rates, low + 0.6 * (high - low), size=7.5)
         axes.set_xticks(shown, labels, rotation=45, ha="right", rotation_mode="anchor", **style)
         axes.set_yticks(shown, labels, **style)
         axes.set_xlabel("Bob from")
@@ -61,3 +57,10 @@ def draw_pairings(panels: Mapping[str, Floats], names: Sequence[str]) -> "Figure
     row[0].set_ylabel("Alice from")
     figure.colorbar(image, ax=row, label="win rate", shrink=0.8)
     return figure
+
+
+def _write_in(axes: "Axes", values: Floats, bright: float, size: float) -> None:
+    """Write each value in its cell, in black if it is above `bright` and else in white."""
+    for (row, col), value in np.ndenumerate(values):
+        colour = "black" if value > bright else "white"
+        axes.text(col, row, f"{value:.3f}", ha="center", va="center", color=colour, size=size)

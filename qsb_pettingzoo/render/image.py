@@ -37,8 +37,8 @@ _SMALLEST_TILE = 12
 class Canvas:
     """A picture whose coordinates are pixels of the finished image."""
 
-    def __init__(self, width: int, height: int, background: Colour) -> None:
-        self._image = Image.new("RGB", (width * _SCALE, height * _SCALE), background)
+    def __init__(self, height: int) -> None:
+        self._image = Image.new("RGB", (WIDTH * _SCALE, height * _SCALE), NIGHT)
         self._draw = ImageDraw.Draw(self._image)
 
     def box(
@@ -61,12 +61,10 @@ class Canvas:
         """Fill the shape through the points x, y, x, y, ..."""
         self._draw.polygon(_scaled(*points), fill=colour)
 
-    def text(
-        self, x: float, y: float, words: str, size: float, colour: Colour, anchor: str = "mm"
-    ) -> None:
-        """Write words, centred unless `anchor` (Pillow's) says otherwise."""
+    def text(self, x: float, y: float, words: str, size: float, colour: Colour) -> None:
+        """Write words around a centre."""
         font = _font(round(size * _SCALE))
-        self._draw.text((x * _SCALE, y * _SCALE), words, colour, font, anchor)
+        self._draw.text((x * _SCALE, y * _SCALE), words, colour, font, anchor="mm")
 
     def pixels(
         self, x: float, y: float, width: float, height: float, colours: NDArray[np.uint8]
@@ -93,12 +91,10 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def draw_image(scene: Scene) -> NDArray[np.uint8]:
     """Return Alice's field, the channel, Bob's gun and the verdict as (height, width, 3)."""
     height = 496 if len(scene.panels) > 1 else 416
-    canvas = Canvas(WIDTH, height, NIGHT)
+    canvas = Canvas(height)
     zones = "; hazards are red" if scene.exposure.any() else ""
-    titles = {ALICE: ("Alice", "sees the field"), BOB: ("Bob", f"sees the gun{zones}")}
-    for agent, (name, sees) in titles.items():
-        canvas.text(_LEFT[agent] + GRID / 2, 32, name, 24, INK)
-        canvas.text(_LEFT[agent] + GRID / 2, 57, sees, 14, FAINT)
+    _heading(canvas, _LEFT[ALICE] + GRID / 2, "Alice", "sees the field")
+    _heading(canvas, _LEFT[BOB] + GRID / 2, "Bob", f"sees the gun{zones}")
     _grid(canvas, _LEFT[ALICE], scene.field, np.broadcast_to(SEA, (*scene.field.shape, 3)))
     _bobs_grid(canvas, scene)
     painters = {"comm": _channel, "question": _question, "outcomes": _boxes, "qubits": _qubits}
@@ -108,6 +104,11 @@ def draw_image(scene: Scene) -> NDArray[np.uint8]:
     canvas.box(MARGIN, height - 64, WIDTH - 2 * MARGIN, 44, PANEL, 10)
     canvas.text(WIDTH / 2, height - 42, scene.caption, 20, colour)
     return canvas.finish()
+
+
+def _heading(canvas: Canvas, middle: float, name: str, remark: str) -> None:
+    canvas.text(middle, 32, name, 24, INK)
+    canvas.text(middle, 57, remark, 14, FAINT)
 
 
 def _grid(
@@ -165,8 +166,7 @@ def _channel(canvas: Canvas, scene: Scene) -> None:
     sent_y = GRID_TOP + 64
     received_y = GRID_TOP + 192
     flips = [a != b for a, b in zip(scene.sent, scene.received, strict=False)]
-    canvas.text(middle, 32, "Channel", 24, INK)
-    canvas.text(middle, 57, counted(scene.bits, "bit") + _cut(scene.bits), 14, FAINT)
+    _heading(canvas, middle, "Channel", counted(scene.bits, "bit") + _cut(scene.bits))
     canvas.text(middle, sent_y - 40, "sent", 15, FAINT)
     canvas.text(middle, received_y + 40, "received", 15, FAINT)
     if any(flips):

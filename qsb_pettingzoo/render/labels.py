@@ -27,13 +27,12 @@ _SHOWN = 5e-4
 def describe_game(config: GameConfig) -> str:
     """The game in one line."""
     rows, cols = config.shape
-    has_rounds = len(config.speeches) > 2
     parts = [f"{rows} × {cols} field"]
-    parts.append(f"talk {config.talk}" if has_rounds else f"{config.comms_size}-bit message")
+    parts.append(f"talk {config.talk}" if config.talk else f"{config.comms_size}-bit message")
     fields = name_of(config.fields) or config.fields
     parts.append(str(fields or f"enemy probability {config.enemy_probability:g}"))
     parts.append(f"noise {config.channel_noise:g}")
-    if config.question_size and not has_rounds:
+    if config.question_size and not config.talk:
         parts.append(f"{config.question_size}-bit question")
     if config.question_noise:
         parts.append(f"question noise {config.question_noise:g}")

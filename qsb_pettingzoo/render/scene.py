@@ -95,7 +95,7 @@ def _caption(match: Match, enemy: bool) -> str:
     if not match.over:
         verb = "measure" if match.turn.draws else match.turn.kind.replace("shoot", "decide")
         words = f"{NAMES[match.turn.agent]} to {verb}"
-        if len(match.config.speeches) > 2 and match.turn.channel:
+        if match.config.talk and match.turn.channel:
             words += f": turn {match.played + 1} of {match.config.talk}"
         return words
     verdict = "Win" if match.win else "Loss"

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.classical.codes import Code
 
@@ -87,9 +87,17 @@ def gain(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
 
 def win_rate(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
     """The exact win rate of a plan, likewise."""
-    return min(
-        1.0, no_message(layout.enemy_probability) + gain(plan, layout, strength) / layout.cells
-    )
+    return as_rate(gain(plan, layout, strength), layout)
+
+
+def as_rate(gain: float, layout: GameLayout) -> float:
+    """The win rate of getting so many more cells right than a guess."""
+    return min(1.0, no_message(layout.enemy_probability) + float(gain) / layout.cells)
+
+
+def block_sizes(plan: Sequence[Blocks]) -> Integers:
+    """The cells in each block of a plan."""
+    return np.repeat([part.cells for part in plan], [part.count for part in plan])
 
 
 def equal_blocks(cells: int, bits: int) -> list[Blocks]:

@@ -22,6 +22,7 @@ from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.theory.classical import blocks, bounds
 from qsb_pettingzoo.theory.classical.blocks import (
     Blocks,
+    as_rate,
     channel_strength,
     majority_gains,
     no_message,
@@ -67,9 +68,7 @@ def equal_sets(
 
 def win_rate(split: Sequence[Sets], layout: GameLayout) -> float:
     """The exact win rate of a split."""
-    return _as_rate(
-        sum(sets.count * _gain(sets.plan, sets.cells, layout) for sets in split), layout
-    )
+    return as_rate(sum(sets.count * _gain(sets.plan, sets.cells, layout) for sets in split), layout)
 
 
 @lru_cache(maxsize=64)
@@ -107,7 +106,7 @@ def ceiling(layout: GameLayout, question_size: int) -> float | None:
     sizes = _most_gain(gains, question_size)
     if proven[list(sizes)].all():
         return None
-    return _as_rate(sum(sets * gains[size] for size, sets in sizes.items()), layout)
+    return as_rate(sum(sets * gains[size] for size, sets in sizes.items()), layout)
 
 
 def dialogues_within(config: GameConfig) -> list[GameConfig]:
@@ -154,7 +153,7 @@ def best_noisy_split(
         return float(chances @ np.abs(sums).sum(axis=1))
 
     best = max(combinations_with_replacement(range(questions), cells), key=margin)
-    return _as_rate(channel_strength(layout.channel_noise) * margin(best) / 2, layout), best
+    return as_rate(channel_strength(layout.channel_noise) * margin(best) / 2, layout), best
 
 
 def _known_gains(layout: GameLayout, question_size: int) -> Floats:
@@ -226,10 +225,6 @@ def _gain(plan: Sequence[Blocks], cells: int, layout: GameLayout) -> float:
         if plan
         else 0.0
     )
-
-
-def _as_rate(gain: float, layout: GameLayout) -> float:
-    return min(1.0, no_message(layout.enemy_probability) + float(gain) / layout.cells)
 
 
 @dataclass(frozen=True)

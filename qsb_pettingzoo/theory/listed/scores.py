@@ -10,7 +10,12 @@ from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, from_bits, to_bit
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.scenarios.field_set import listed_fields
-from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, equal_blocks
+from qsb_pettingzoo.theory.classical.blocks import (
+    Blocks,
+    block_sizes,
+    channel_strength,
+    equal_blocks,
+)
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, TableCode
 from qsb_pettingzoo.theory.classical.dialogue import equal_sets
 from qsb_pettingzoo.theory.classical.planner import best_plan
@@ -46,7 +51,7 @@ def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
     """The win rate of the `majority` strategy."""
     runs = equal_sets(config.layout, config.question_size, equal_blocks)
     cells = config.cells
-    sizes = np.concatenate([np.tile(_sizes(run.plan), run.count) for run in runs])
+    sizes = np.concatenate([np.tile(block_sizes(run.plan), run.count) for run in runs])
     step = max(1, _CHUNK_CELLS // cells)
     leads = 0.0
     for start in range(0, len(fields), step):
@@ -116,8 +121,3 @@ def _words(plan: Sequence[Blocks], bits: int) -> Integers:
         cell += part.cells
         bit += part.bits
     return words
-
-
-def _sizes(plan: Sequence[Blocks]) -> Integers:
-    """The cells in each block of a plan."""
-    return np.repeat([part.cells for part in plan], [part.count for part in plan])

@@ -16,7 +16,7 @@ import numpy as np
 
 from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.fields import field_chances
-from qsb_pettingzoo.theory.classical.blocks import equal_blocks
+from qsb_pettingzoo.theory.classical.blocks import block_sizes, equal_blocks
 from qsb_pettingzoo.theory.classical.codes import signs
 
 MAX_STORED_CELLS = 16
@@ -35,8 +35,7 @@ def frame(cells: int, pairs: int) -> tuple[Integers, Floats]:
     axes = 2 * pairs + 1
     if axes < cells <= MAX_STORED_CELLS:
         return np.ones(cells, np.int64), stored()[f"frame {cells} {pairs}"]
-    groups = equal_blocks(cells, min(cells, axes))
-    sizes = np.concatenate([np.full(part.count, part.cells) for part in groups])
+    sizes = block_sizes(equal_blocks(cells, min(cells, axes)))
     return sizes, np.eye(len(sizes), axes)
 
 

@@ -63,7 +63,7 @@ def framed(
     strength = channel_strength(layout.channel_noise)
     bias = abs(2 * probability - 1)
     # Beside followers only small frames are tried, as a large one does better on its own.
-    small = np.arange(1, min(frames.MAX_STORED_CELLS, sizes.max()) + 1)
+    small = np.arange(1, min(MAX_STORED_CELLS, sizes.max()) + 1)
     followers = (sizes[:, None] - small).clip(min=0)
     leads = 2 * majority_gains(layout.cells, probability, 1.0)[followers] + bias * followers
     surplus = [frames.surplus(size, pairs, probability, visibility) for size in small.tolist()]
