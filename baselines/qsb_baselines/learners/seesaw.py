@@ -13,10 +13,9 @@ from torch import Tensor
 from qsb_baselines.learners.frame import StagedLearner, Team, refuse_questions
 from qsb_baselines.learners.options import Values
 from qsb_baselines.learners.seesaw_model import SeesawOptions
-from qsb_baselines.learners.seesaw_qubits import AnticommutingSolver, QubitSolver
+from qsb_baselines.learners.seesaw_qubits import QubitSolver
 from qsb_baselines.learners.seesaw_trees import TreeSolver
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.game.qubits import anticommute
 from qsb_pettingzoo.support.checks import BadValueError
 
 
@@ -41,12 +40,7 @@ class Seesaw(StagedLearner):
                 raise BadValueError(
                     "seesaw's steps are its restarts; give steps or restarts, not both"
                 )
-        if config.qubits is None:
-            self.solver = TreeSolver(config, given)
-        elif anticommute(config.qubits):
-            self.solver = AnticommutingSolver(config, given)
-        else:
-            self.solver = QubitSolver(config, given)
+        self.solver = QubitSolver(config, given) if config.qubits else TreeSolver(config, given)
         options = self.solver.options
         if not config.boxes:
             options.reset("boost")

@@ -20,7 +20,7 @@ from qsb_pettingzoo import BOB, GameConfig, strategy
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import alice_table, walk
 from qsb_pettingzoo.game.arrays import Floats, from_bits, to_bits
-from qsb_pettingzoo.game.born import directions
+from qsb_pettingzoo.game.born import Anticommuting, directions
 from qsb_pettingzoo.game.channel import through_channel
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.turns import Turn
@@ -66,13 +66,14 @@ class OperatorTables(Team):
 
 
 class QubitSolver:
-    """The solver for games in which the players may measure any observable."""
-
-    _EFFORT = 2**17  # By default, all restarts together hold this many numbers.
+    """The solver for games with qubits."""
 
     def __init__(self, config: GameConfig, given: Values) -> None:
         size = floats(config)
-        restarts = max(10, min(400, self._EFFORT // size))
+        self._anticommuting = isinstance(config.born, Anticommuting)
+        # By default, all restarts together hold this many numbers.
+        effort = 2**20 if self._anticommuting else 2**17
+        restarts = max(10, min(400, effort // size))
         tuned: Values = {"restarts": restarts, "sweeps": 300, "tolerance": 1e-9}
         self.options = SeesawOptions(**tuned | given)
         self.options.reset("annealing", "noise")
@@ -140,8 +141,8 @@ class QubitSolver:
         """Alice's effects (R, F, M, A) at the start, from which her first response sets out."""
         born = self._born
         fields = len(self._gains)
-        if self._messages == 2:
-            return self._any_effects(restarts)
+        if self._messages == 2 or self._anticommuting:  # Her exact response needs no real start.
+            return np.tile(born.identity / 2, (restarts, fields, self._messages, 1))
         if policy is not None:
             cells = to_bits(np.arange(fields), self._config.layout.cells)
             examiner = Examiner(policy, self._config, 0)
@@ -156,16 +157,26 @@ class QubitSolver:
         vectors = vectors[:, :, None]
         return np.asarray(born.coefficients((vectors * owned[..., None, :]) @ vectors.conj().mT))
 
-    def _any_effects(self, restarts: int) -> Floats:
-        """A start for an exact response, which does not depend on it."""
-        return np.tile(self._born.identity / 2, (restarts, len(self._gains), self._messages, 1))
-
     def _respond(self, values: Floats, effects: Floats) -> Floats:
         """Better effects (B, M, A) for Alice, given what each message's operator is worth."""
-        if self._messages > 2:
-            return self._respond_by_pairs(values, effects)
-        ones = self._born.effects(values[:, 1] - values[:, 0])
-        return np.stack([self._born.identity - ones, ones], axis=1)
+        if self._messages == 2:
+            ones = self._born.effects(values[:, 1] - values[:, 0])
+            return np.stack([self._born.identity - ones, ones], axis=1)
+        if self._anticommuting:
+            return self._best_pair(values)
+        return self._respond_by_pairs(values, effects)
+
+    def _best_pair(self, values: Floats) -> Floats:
+        """After one anticommuting measurement, later ones toss coins; so she picks two messages."""
+        rows = np.arange(len(values))
+        first, second = np.array(self._pairs).T
+        gaps = values[:, second] - values[:, first]
+        ones = self._born.effects(gaps)
+        best = (values[:, first, 0] + np.vecdot(ones, gaps)).argmax(axis=1)
+        effects = np.zeros_like(values)
+        effects[rows, second[best]] = ones[rows, best]
+        effects[rows, first[best]] = self._born.identity - ones[rows, best]
+        return effects
 
     def _respond_by_pairs(self, values: Floats, effects: Floats) -> Floats:
         """Share the space of each two messages out between them in the best way."""
@@ -189,24 +200,3 @@ class QubitSolver:
             turns.append(by_bit[:, 1] - by_bit[:, 0])
         actions = np.concatenate(turns, axis=1)
         return np.where(np.abs(actions) < 1e-9, 0, actions)
-
-
-class AnticommutingSolver(QubitSolver):
-    """With anticommuting operators, Alice's response is exact for any number of messages."""
-
-    _EFFORT = 2**20
-
-    def _first_effects(self, restarts: int, policy: GamePolicy | None) -> Floats:
-        return self._any_effects(restarts)
-
-    def _respond_by_pairs(self, values: Floats, effects: Floats) -> Floats:
-        """After one such measurement, later ones only toss coins; so she picks two messages."""
-        rows = np.arange(len(values))
-        first, second = np.array(self._pairs).T
-        gaps = values[:, second] - values[:, first]
-        ones = self._born.effects(gaps)
-        best = (values[:, first, 0] + np.vecdot(ones, gaps)).argmax(axis=1)
-        effects = np.zeros_like(values)
-        effects[rows, second[best]] = ones[rows, best]
-        effects[rows, first[best]] = self._born.identity - ones[rows, best]
-        return effects

@@ -36,18 +36,17 @@ Tree = list[Tensor]  # It has the choices (R, histories) on each of a player's t
 
 def branches(config: GameConfig, turn: Turn) -> tuple[int, int]:
     """How many choices a turn has, and how many runs of outcomes can follow."""
-    if turn.kind != "measure" or config.boxes is None:
+    if turn.kind != "measure":
         return 2**turn.width, 1
-    return config.boxes.settings[AGENTS.index(turn.agent)] ** len(turn.boxes), 2 ** len(turn.boxes)
+    return math.prod(_settings(config, turn)), 2 ** len(turn.boxes)
 
 
 def tree_sizes(config: GameConfig, agent: str) -> list[int]:
     """The number of a player's histories before each of their turns, and after the last."""
     cells = config.layout.cells
     sizes = [2**cells if agent == ALICE else cells << config.comms_size]
-    for turn in config.schedule.turns:
-        if turn.agent == agent:
-            sizes.append(sizes[-1] * math.prod(branches(config, turn)))
+    for turn in config.schedule.turns_of(agent):
+        sizes.append(sizes[-1] * math.prod(branches(config, turn)))
     return sizes
 
 
@@ -105,15 +104,15 @@ def history(
 ) -> np.ndarray:
     """The place in a tree of contexts (B,) with a player's settings and outcomes (B, K) so far."""
     index = contexts
-    for turn in config.schedule.turns:
-        if turn.agent == now.agent and turn.number < now.number:
-            for box, count in zip(turn.boxes, _settings(config, turn), strict=True):
-                index = index * count + settings[:, box]
-            index = index << len(turn.boxes) | from_bits(outcomes[:, turn.boxes[::-1]])
+    for turn in config.schedule.turns_of(now.agent)[: now.number]:
+        for box, count in zip(turn.boxes, _settings(config, turn), strict=True):
+            index = index * count + settings[:, box]
+        index = index << len(turn.boxes) | from_bits(outcomes[:, turn.boxes[::-1]])
     return index
 
 
 def _settings(config: GameConfig, turn: Turn) -> list[int]:
+    """How many settings each box of a turn has."""
     shared = config.boxes
     return [shared.settings[AGENTS.index(turn.agent)]] * len(turn.boxes) if shared else []
 
