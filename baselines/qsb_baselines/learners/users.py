@@ -39,6 +39,7 @@ from qsb_pettingzoo.theory.tasks import TRACKS
 Function = Callable[..., Iterator[tuple[int, Policy]]]
 _FORM = "def my_learner(config, seed, steps, *, option=1.0), which yields (games so far, policy)"
 _REQUIRED = "(required)"  # This stands as the default of an option that has none.
+_SCALARS = (bool, int, float, str, Path)
 _CHOICES = {
     "division": ("general", "shaped", "wired"),
     "learns_from": ("rewards", "labels", "model"),
@@ -258,9 +259,10 @@ def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> FieldInfo:
         kind = option.empty
     if kind is not option.empty:
         kind = kind | None if default is None else kind
-    elif isinstance(default, bool | int | float | str | Path | Enum):
-        kind = next(k for k in (Enum, bool, int, float, str, Path) if isinstance(default, k))
-        kind = type(default) if kind is Enum else kind
+    elif isinstance(default, Enum):
+        kind = type(default)
+    elif isinstance(default, _SCALARS):
+        kind = next(scalar for scalar in _SCALARS if isinstance(default, scalar))
     else:
         kind = Annotated[Any, BeforeValidator(partial(_like, type(default)))]
     field = FieldInfo.from_annotation(kind)
