@@ -37,7 +37,10 @@ def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
 
 def default_bob(config: GameConfig) -> Bob:
     """The inputs with which Bob can learn all that the game allows, if they are not too many."""
-    return "crossed" if _crossed(config).pays(config) else "plain"
+    if config.qubits:  # Even with one bit, Bob's measurement has to depend on the gun.
+        return "crossed"
+    # One bit alone needs no products, and very many make the network too slow.
+    return "crossed" if config.layout.cells < _products(config) <= _MOST_PRODUCTS else "plain"
 
 
 def features(config: GameConfig, loudness: float, bob: Bob) -> dict[str, Any]:
@@ -50,10 +53,8 @@ def features(config: GameConfig, loudness: float, bob: Bob) -> dict[str, Any]:
 
 def extractor(config: GameConfig, bob: Bob) -> "type[Centred | Products | Crossed]":
     """The class that makes those inputs."""
-    return Centred if bob == "plain" else _crossed(config)
-
-
-def _crossed(config: GameConfig) -> "type[Products | Crossed]":
+    if bob == "plain":
+        return Centred
     return Crossed if config.qubits else Products
 
 
@@ -112,11 +113,6 @@ class Products(BaseFeaturesExtractor):
         """How many inputs the network gets."""
         return config.schedule.size + _products(config)
 
-    @staticmethod
-    def pays(config: GameConfig) -> bool:
-        """One bit alone needs no products, and very many make the network too slow."""
-        return config.layout.cells < _products(config) <= _MOST_PRODUCTS
-
     def forward(self, observations: Tensor) -> Tensor:
         gun, comm = (observations[:, self._parts[name]] for name in ("gun", "comm"))
         products = gun[:, :, None] * (self._loudness * (2 * comm - 1))[:, None]
@@ -144,11 +140,6 @@ class Crossed(BaseFeaturesExtractor):
         """How many inputs the network gets."""
         cells, bits = config.layout.cells, config.comms_size
         return cells + 2 * bits + (cells << bits) + 2
-
-    @staticmethod
-    def pays(config: GameConfig) -> bool:
-        """Even with one bit, Bob's measurement has to depend on the gun."""
-        return True
 
     def forward(self, observations: Tensor) -> Tensor:
         bits, parts = self._config.comms_size, self._config.schedule.slices

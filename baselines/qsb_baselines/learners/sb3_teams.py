@@ -1,8 +1,7 @@
 """An SB3 actor as stored players."""
 
-from itertools import pairwise
-
 import torch
+from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
 
 from qsb_baselines.adapters.features import Bob, Products, extractor
@@ -39,7 +38,8 @@ class MlpTeam(Team):
             self.arguments["products"] = products
             self.inputs = Products(flat_space(size), config, products)
             size = Products.size(config)
-        self.layers = mlp([size, *[hidden] * layers, outputs], relu)
+        activation = nn.ReLU if relu else nn.Tanh
+        self.layers = nn.Sequential(*create_mlp(size, outputs, [hidden] * layers, activation))
 
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         scores: Tensor = self.layers(self.inputs(observations))
@@ -48,13 +48,6 @@ class MlpTeam(Team):
         best = scores.argmax(dim=1, keepdim=True)
         bits: Tensor = best >> torch.arange(self._width) & 1
         return bits
-
-
-def mlp(sizes: list[int], relu: bool) -> nn.Sequential:
-    """Linear layers of these sizes, with an activation between each two."""
-    activation = nn.ReLU if relu else nn.Tanh
-    parts = [part for ends in pairwise(sizes) for part in (nn.Linear(*ends), activation())]
-    return nn.Sequential(*parts[:-1])
 
 
 class MeasuringTeam(Team):
@@ -68,8 +61,8 @@ class MeasuringTeam(Team):
         super().__init__()
         self.arguments = {"hidden": hidden, "layers": layers, "loudness": loudness, "bob": bob}
         self.inputs = extractor(config, bob)(flat_space(config.schedule.size), config, loudness)
-        sizes = [self.inputs.size(config), *[hidden] * layers, config.born.size]
-        self.layers = mlp(sizes, relu=False)
+        size = self.inputs.features_dim
+        self.layers = nn.Sequential(*create_mlp(size, config.born.size, [hidden] * layers, nn.Tanh))
 
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         actions: Tensor = self.layers(self.inputs(observations))
