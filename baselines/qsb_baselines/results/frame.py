@@ -129,7 +129,7 @@ def plain_text(value: Value) -> Value | str:
 
 def _check_sources(runs: list[StoredRun]) -> None:
     """Refuse runs of a user's learner from before and after an edit, which would pass as one."""
-    firsts: dict[tuple[str, int], StoredRun] = {}
+    firsts: dict[tuple[str, int | str], StoredRun] = {}
     for run in runs:
         if run.result["source_hash"] is None:
             continue
