@@ -122,9 +122,7 @@ def mean_of(entry: Entry | None) -> str:
     """An entry's mean score, with half the width of its interval."""
     if entry is None:
         return "-"
-    mean = entry.row["mean"]
-    # The spaces do not break, so that a figure stays on one line.
-    return f"{number(mean)}\u00a0±\u00a0{number(entry.row['mean_high'] - mean)}"
+    return f"{number(entry.row['mean'])} ± {number(entry.row['mean_high'] - entry.row['mean'])}"
 
 
 def leaderboard(full: Track, small: Track | None) -> str:
