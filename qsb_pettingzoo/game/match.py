@@ -68,7 +68,6 @@ class Match(InPlay):
     """The state of a game in progress, and what each player may see of it.
 
     Attributes:
-        history: What the turns have shown each player.
         moves: The moves of this game so far.
         reward: What both players get. It is 0 until Bob has shot.
     """
@@ -84,9 +83,10 @@ class Match(InPlay):
         } | {config.channel_noise: self.core}
         self.shot = self.win = 0
         self.reward = 0.0
-        self.history = {agent: np.zeros(schedule.history_size, np.float32) for agent in AGENTS}
         self.moves: list[Any] = []
         self._state: State = None
+        # A player's observation is all that they have seen since the deal, and two markers.
+        self._seen = {agent: np.zeros(schedule.size, np.float32) for agent in AGENTS}
         self._markers = {
             agent: [schedule.markers(agent, played) for played in range(len(schedule.turns) + 1)]
             for agent in AGENTS
@@ -112,8 +112,9 @@ class Match(InPlay):
         if gun is not None:
             core.gun = np.zeros(config.shape, dtype=int)
             core.gun[gun] = 1
-        for history in self.history.values():
-            history.fill(0)
+        for agent, part, grid in ((ALICE, "field", core.field), (BOB, "gun", core.gun)):
+            self._seen[agent].fill(0)
+            self._seen[agent][self.schedule.slices[part]] = np.asarray(grid).ravel()
         if config.shared:
             self._state, results = config.resource.deal(rng.random(self.schedule.coins))
             for agent in AGENTS:
@@ -131,10 +132,7 @@ class Match(InPlay):
     def observe(self, agent: str) -> NDArray[np.float32]:
         """Return a new flat observation (D,)."""
         self.require_deal()
-        observation = np.zeros(self.schedule.size, np.float32)
-        observation[self.schedule.history] = self.history[agent]
-        name, grid = ("field", self.core.field) if agent == ALICE else ("gun", self.core.gun)
-        observation[self.schedule.slices[name]] = np.asarray(grid).ravel()
+        observation = self._seen[agent].copy()
         for place in self._markers[agent][self.played]:
             observation[place] = 1
         return observation
@@ -155,12 +153,12 @@ class Match(InPlay):
             self._record(turn.agent, turn.spans, results)
         if turn.channel:
             rows = turn.channel.rows
-            bits: Numbers = self.history[turn.agent][rows]
+            bits: Numbers = self._history(turn.agent)[rows]
             if turn.noise:
                 channel = self._channels[turn.noise]
                 channel.rng = self.rng  # It may have changed since the deal.
                 bits = channel.apply_channel_noise(bits)
-            self.history[other(turn.agent)][rows] = bits
+            self._history(other(turn.agent))[rows] = bits
         if turn.kind == "shoot":
             self._shoot(int(results[0][0]))
         self.moves.append(move)
@@ -174,9 +172,12 @@ class Match(InPlay):
         shape = self.config.shape
         return field.reshape(shape), divmod(int(gun.argmax()), shape[1])
 
+    def _history(self, agent: str) -> NDArray[np.float32]:
+        return self._seen[agent][self.schedule.history]
+
     def _record(self, agent: str, spans: tuple[Span, ...], results: Results) -> None:
         for span, bits in zip(spans, results, strict=False):
-            self.history[agent][span.rows] = bits
+            self._history(agent)[span.rows] = bits
 
     def _shoot(self, shot: int) -> None:
         reward = win = self.core.evaluate(shot)
