@@ -65,7 +65,7 @@ class CodeProtocol(Protocol):
 
     @property
     def messages(self) -> Integers | None:
-        if self._listed or len(self.config.speeches) > 2:
+        if self._listed or self.config.talk:
             return None
         sent = from_bits(self._table(self.config.turns[-2]))
         return sent[0] if len(sent) == 1 else sent

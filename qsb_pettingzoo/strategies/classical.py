@@ -152,7 +152,7 @@ def best_classical(config: GameConfig) -> Scripted:
                 f"fields={config.fields!r} and talk={config.spelled_talk!r}"
             )
         return Classical(config, [Blocks(1, found.code.cells, found.code)])
-    if len(config.speeches) > 2:
+    if config.talk:
         return Regrouped(config, best_classical(best_dialogue_within(config)))
     if config.question_noise:
         split = dialogue.best_noisy_split(
@@ -171,7 +171,7 @@ def best_classical(config: GameConfig) -> Scripted:
 
 def _on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Blocks]]) -> Scripted:
     """Play `plan(cells, bits)` on the field, or on the run of cells that the question names."""
-    if len(config.speeches) > 2:
+    if config.talk:
         return Regrouped(config, _on_equal_runs(dialogue.dialogues_within(config)[-1], plan))
     if config.question_size:
         return Asking(config, dialogue.equal_sets(config.layout, config.question_size, plan))

@@ -71,7 +71,7 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     """
     # The width of an action is no limit here.
     config = GameConfig(**game) if "actions" in game else with_suitable_actions(game, 0)
-    if len(config.speeches) > 2:
+    if config.talk:
         return _with_rounds(config)
     if config.question_noise:
         return _with_a_noisy_question(config)

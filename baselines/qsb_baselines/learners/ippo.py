@@ -59,7 +59,7 @@ def tuned(config: GameConfig) -> Values:
         return common | {"learning_rate": 0.01, "ent_coef": 0.0, "log_std_init": 0.4}
     if config.qubits:
         return common | {"learning_rate": 0.02, "ent_coef": 0.002, "log_std_init": -1.0}
-    if len(config.speeches) > 2:
+    if config.talk:
         # What Bob should ask is seldom a linear function of Alice's cells.
         entropies = {"ent_coef": 0.03, "bob_entropy": 1.0, "shot_entropy": 10.0}
         return common | {"hidden": (32,), "learning_rate": 0.03} | entropies
