@@ -19,6 +19,7 @@ from qsb_baselines.runs.folder import SCORES, Metrics, score_notes, untrained
 from qsb_baselines.runs.job import Table, as_stored
 from qsb_pettingzoo import GameConfig, evaluate
 from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.evaluation.reports import Evaluation
 from qsb_pettingzoo.evaluation.score import quick_score
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.terminal import progress_bar
@@ -71,8 +72,7 @@ class Training:
                     f"{self.metrics[-1]['win_rate']:.4f} to {self.point()['win_rate']:.4f}; end it "
                     "with a yield of the final policy"
                 )
-            # In an empty context, scoring is not charged to a user's learner that wraps this run.
-            score = Context().run(evaluate, learner.policy(), seed=self._seed(_SCORE))
+            score = _uncounted(partial(evaluate, learner.policy(), seed=self._seed(_SCORE)))
         last = self.metrics[-1]
         declared = "label", "learns_from", "coupling", "division", "prior", "source_hash", "unit"
         return score_notes(score) | {
@@ -92,7 +92,7 @@ class Training:
         learner = self.learner
         deterministic = not isinstance(learner, UsersLearner) or learner.table is not None
         examiner = Examiner(learner.policy(), learner.config, self._seed(_CURVE))
-        score = Context().run(quick_score, examiner, deterministic)  # Uncharged, as in `run`.
+        score = _uncounted(partial(quick_score, examiner, deterministic))
         return {name: getattr(score, name) for name in SCORES}
 
     def fits_last_point(self) -> bool:
@@ -105,6 +105,11 @@ class Training:
 
     def _seed(self, *purpose: int) -> int:
         return int(np.random.SeedSequence(self.seed, spawn_key=purpose).generate_state(1)[0])
+
+
+def _uncounted(scoring: Callable[[], Evaluation]) -> Evaluation:
+    """Score in an empty context, so that a user's learner that wraps this run is not charged."""
+    return Context().run(scoring)
 
 
 @contextlib.contextmanager
