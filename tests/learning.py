@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pydantic
 
 import qsb_pettingzoo as qsb
@@ -12,6 +13,26 @@ from qsb_baselines.runs.recording import Recording, resumed
 from qsb_baselines.runs.training import Training
 
 STORED = Path(__file__).with_name("baselines") / "stored"
+SCRIPTED_LEARNER = """
+from __future__ import annotations
+import pathlib
+import qsb_pettingzoo as qsb
+
+pathlib.Path("imported").touch()
+
+def scripted(config: Unknown, seed, steps, *, name: str = "majority", fail=False, cost: int = 5):
+    print("a learner may print")
+    yield 0, qsb.strategy("random", config=config)
+    if fail and seed == 1:
+        qsb.batch_env(0)
+    yield cost, qsb.strategy(name, config=config)
+
+scripted.learns_from = "model"
+"""
+
+
+def hold_fire(rows):
+    return np.zeros(len(rows), int)
 
 
 def built(algo, steps=None, options=None, seed=0, **game):

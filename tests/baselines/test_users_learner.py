@@ -11,28 +11,13 @@ import pytest
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
+from learning import SCRIPTED_LEARNER, hold_fire
 from qsb_baselines.learners import find_learner
 from qsb_baselines.runs.folder import RunFolder
 from qsb_pettingzoo.scenarios import FieldSet, Fleet
 
 pytestmark = pytest.mark.usefixtures("own_modules")
 EXAMPLE = Path(__file__).parents[2] / "examples/reinforce.py"
-MINE = """
-from __future__ import annotations
-import pathlib
-import qsb_pettingzoo as qsb
-
-pathlib.Path("imported").touch()
-
-def scripted(config: Unknown, seed, steps, *, name: str = "majority", fail=False, cost: int = 5):
-    print("a learner may print")
-    yield 0, qsb.strategy("random", config=config)
-    if fail and seed == 1:
-        qsb.batch_env(0)
-    yield cost, qsb.strategy(name, config=config)
-
-scripted.learns_from = "model"
-"""
 
 
 def yielding(*points):
@@ -40,10 +25,6 @@ def yielding(*points):
         yield from points
 
     return learner
-
-
-def hold_fire(rows):
-    return np.zeros(len(rows), int)
 
 
 def test_the_example_learns_to_ask(command, training_seed):
@@ -210,7 +191,7 @@ def test_a_learner_may_change_the_lists_that_it_gets(tmp_path):
 )
 @pytest.mark.usefixtures("command")
 def test_nonsense_gets_a_clear_error(learner, words):
-    Path("mine.py").write_text(MINE)
+    Path("mine.py").write_text(SCRIPTED_LEARNER)
     with pytest.raises((TypeError, ValueError), match=words):
         qb.train(learner, field_size=1)
 
@@ -277,12 +258,12 @@ def test_a_dialogue_is_drawn_and_named_in_a_report(command):
 
 @pytest.mark.slow
 def test_its_errors_keep_their_traceback_and_it_starts_again_only_if_named(command, capsys):
-    Path("mine.py").write_text(MINE)
+    Path("mine.py").write_text(SCRIPTED_LEARNER)
     with pytest.raises(ValueError, match="num_envs") as caught:
         command("qsb-baselines train --algo mine:scripted --seed 1 --options fail=true --out run")
     assert any(entry.name == "scripted" for entry in caught.traceback)
     capsys.readouterr()
-    Path("mine.py").write_text(MINE.replace("seed == 1", "seed == 99"))
+    Path("mine.py").write_text(SCRIPTED_LEARNER.replace("seed == 1", "seed == 99"))
     del sys.modules["mine"]
     Path("imported").unlink()
     assert "--algo mine:scripted" in command("qsb-baselines train --resume --out run", status=2)
@@ -314,7 +295,7 @@ def test_its_folder_opens_in_a_process_that_cannot_import_it(command):
 
 @pytest.mark.slow
 def test_a_policy_that_has_no_table_keeps_its_scores_only(command):
-    Path("mine.py").write_text(MINE)
+    Path("mine.py").write_text(SCRIPTED_LEARNER)
     run = qb.train("mine:scripted", options={"name": "random"}, out="run", field_size=1)
     assert (run.score.exact, run.policy.config.field_size) == (False, 1)
     with pytest.raises(ValueError, match="keeps its scores only"):
@@ -325,7 +306,7 @@ def test_a_policy_that_has_no_table_keeps_its_scores_only(command):
 @pytest.mark.slow
 def test_a_sweep_goes_on_past_a_learner_that_raises(command):
     Path("study").mkdir()
-    Path("study/mine.py").write_text(MINE)
+    Path("study/mine.py").write_text(SCRIPTED_LEARNER)
     Path("study/grid.toml").write_text(
         'algo = "mine:scripted"\nfield_size = 1\n[options]\nfail = true\n[grid]\nseed = [0, 1, 2]'
     )
@@ -356,105 +337,10 @@ options = {"cost": range(1, 3), "rate": [0.5]}
 grid = {"field_size": 1, "grid": {"algo": [scripted, optional, cached], "options": options}}
 runs = qb.sweep(grid, "sweep", workers=1)
 print(*runs["games"][:3], runs["error"][3])"""
-    Path("script.py").write_text(MINE + script)
+    Path("script.py").write_text(SCRIPTED_LEARNER + script)
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert done.stdout.startswith("1.0 2.0 1.0 ValueError"), done.stderr
     assert "its helpers in a module" in done.stdout
-
-
-def rewrite(text):
-    Path("mine.py").write_text(text)
-    sys.modules.pop("mine", None)
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("in_this_process")
-def test_its_finished_runs_never_pass_for_those_of_other_code(command):
-    def scores():
-        return qb.report("sweep")[["label", "seeds", "iqm"]].values.tolist()
-
-    rewrite(MINE.replace('"majority"', '"simple"'))
-    Path("grid.toml").write_text('algo = "mine:scripted"\nfield_size = 2\n[grid]\nseed = [0, 1]')
-    sweep = "qsb-baselines sweep grid.toml --out sweep"
-    command(sweep)
-    refusal = command(sweep, status=2)
-    assert "--resume" in refusal
-    assert "--fresh" in refusal
-    rewrite(MINE.replace('"majority"', '"simple"') + 'scripted.label = "One cell"\n')
-    assert command(f"{sweep} --resume --json")["kept"] == 2
-    assert scores() == [["One cell", 2, pytest.approx(0.625)]]
-
-    rewrite(MINE)
-    assert "source of mine:scripted has changed" in command(f"{sweep} --resume", status=2)
-    run = next(Path("sweep/runs").iterdir())
-    again = f"qsb-baselines train --resume --algo mine:scripted --out {run}"
-    assert "source of mine:scripted has changed" in command(again, status=2)
-    assert command(f"{sweep} --fresh --json")["trained"] == 2
-    assert scores() == [["mine:scripted", 2, pytest.approx(0.6875)]]
-    assert qb.report("sweep/earlier/1")["iqm"].tolist() == [pytest.approx(0.625)]
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("in_this_process", "command")
-def test_a_kept_run_keeps_what_it_declared_and_a_new_version_is_trained_again():
-    def learner(config, seed, steps, *, rate=np.inf):
-        yield 0, hold_fire
-
-    def sweep():
-        grid = {"algo": learner, "field_size": 1, "grid": {"seed": [0]}}
-        return qb.sweep(grid, "sweep", resume=True)[["status", "learns_from"]].values.tolist()
-
-    assert sweep() == [["trained", "unstated"]]
-    learner.learns_from = "model"
-    assert sweep() == [["kept", "unstated"]]
-    (first,) = Path("sweep/runs").iterdir()
-    learner.version = 2
-    assert sweep() == [["trained", "model"]]
-    with pytest.raises(ValueError, match="has version = 1"):
-        qb.train(learner, out=first, resume=True)
-    learner.__kwdefaults__["rate"] = 2.0
-    assert sweep() == [["trained", "model"]]
-    rows = qb.report("sweep/runs")[["version", "rate"]].values.tolist()
-    assert sorted(rows, key=str) == [[1, "Infinity"], [2, "Infinity"], [2, 2.0]]
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("command")
-@pytest.mark.parametrize("later_seed", [0, 1])
-def test_a_report_does_not_pool_runs_from_before_and_after_an_edit(later_seed):
-    rewrite(MINE)
-    qb.train("mine:scripted", 0, field_size=2, out="runs/before")
-    rewrite(MINE.replace("strategy(name,", 'strategy("simple",'))
-    qb.train("mine:scripted", later_seed, field_size=2, out="runs/after")
-    with pytest.raises(ValueError, match="source of mine:scripted differs"):
-        qb.report("runs")
-    assert qb.report("runs/after")["iqm"].tolist() == [pytest.approx(0.625)]
-
-
-@pytest.mark.slow
-@pytest.mark.usefixtures("in_this_process", "command")
-def test_each_benchmark_folder_keeps_its_label_in_a_report_over_both():
-    Path("mine.py").write_text(MINE)
-    for label, cost in ("First", 1), ("Second", 2):
-        options = {"cost": cost}
-        qb.benchmark("mine:scripted", f"runs/{label}", ["4x4-1bit"], 1, options, label=label)
-    assert qb.report("runs")[["label", "cost"]].values.tolist() == [["First", 1], ["Second", 2]]
-
-
-def test_in_a_script_only_the_learner_and_its_helpers_count_as_its_source(tmp_path):
-    def hash_of(helper, call):
-        file = tmp_path / f"{helper}{call}.py"
-        file.write_text(
-            f"def helper():\n    return {helper}\n"
-            "def learner(config, seed, steps):\n    yield helper()\n"
-            f"resume = {call}\n"
-        )
-        names = {"__name__": "__main__"}
-        exec(compile(file.read_text(), str(file), "exec"), names)
-        return find_learner(names["learner"]).source_hash
-
-    assert hash_of(1, False) == hash_of(1, True)
-    assert hash_of(1, False) != hash_of(2, False)
 
 
 @pytest.mark.slow

@@ -135,9 +135,9 @@ def _as_json(tracks: list["Track"], budget: str) -> dict[str, object]:
 
 
 def _print(tracks: list["Track"], folder: Path | None) -> None:
-    from qsb_baselines.results.leaderboard import print_track
+    from qsb_baselines.results.leaderboard import entered, print_track
 
-    for track in tracks:
+    for track in entered(tracks):
         print_track(track)
     if tracks and folder:
         print(f"Saved the tables and the figure in {folder}")

@@ -33,9 +33,7 @@ def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
     if not tracks:
         return
     entries = [entry for track in tracks for entry in track.entries]
-    # A paper has no use for the tracks on which its author has no method.
-    played = [track for track in tracks if not all(e.row["stored"] for e in track.entries)]
-    for_paper = played or tracks
+    for_paper = entered(tracks)
     files = {
         "leaderboard.csv": as_csv([entry.row for entry in entries]),
         "leaderboard-tasks.csv": as_csv([row for e in entries for row in e.task_rows()]),
@@ -48,6 +46,12 @@ def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
     save_leaderboard(folder, for_paper)
     for track in for_paper:
         save_track_curves(folder, track)
+
+
+def entered(tracks: list[Track]) -> list[Track]:
+    """The tracks on which the user has a method, or all if there is none."""
+    played = [track for track in tracks if not all(e.row["stored"] for e in track.entries)]
+    return played or tracks
 
 
 def overall(track: Track) -> Cells:
