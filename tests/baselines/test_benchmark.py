@@ -17,7 +17,6 @@ from qsb_baselines.runs import recording
 from qsb_baselines.sweeps.benchmark import Entrant, rank_folders
 
 ROOT = Path(__file__).parents[2]
-GAMES = {"full": 2**22, "small": 2**16}
 MINE = """
 import pathlib
 import qsb_pettingzoo as qsb
