@@ -3,11 +3,11 @@
 from typing import Any, Unpack
 
 from qsb_pettingzoo.game.arrays import Bits, Floats
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords, as_observed
+from qsb_pettingzoo.game.config import FixedGame, GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.stream import stream_from
 
 
-class BatchEnv:
+class BatchEnv(FixedGame):
     """`num_envs` games in lock-step; see `batch_env`.
 
     Attributes:
@@ -18,7 +18,7 @@ class BatchEnv:
     def __init__(self, num_envs: int, **game: Unpack[GameKeywords]) -> None:
         from qsb_pettingzoo.batch.games import Games  # Numba is slow to import
 
-        self.config = GameConfig(**game)
+        self._config = GameConfig(**game)
         self._games = Games(self.config, num_envs)
         self.num_envs = self._games.count
         self._views = [self._games.views[turn.agent] for turn in self.config.schedule.turns]

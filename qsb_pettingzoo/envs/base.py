@@ -11,7 +11,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords
+from qsb_pettingzoo.game.config import FixedGame, GameConfig, GameKeywords
 from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
@@ -24,7 +24,7 @@ from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, nearest
 _OPTIONS = ("field", "gun", "board")
 
 
-class SingleGame(NpRandom):
+class SingleGame(FixedGame, NpRandom):
     """A match with its pictures."""
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -33,7 +33,7 @@ class SingleGame(NpRandom):
     }
 
     def __init__(self, render_mode: str | None = None, **game: Unpack[GameKeywords]) -> None:
-        self.config = GameConfig(**game)
+        self._config = GameConfig(**game)
         self._viewer = Viewer(render_mode)
         self._match = Match(self.config)
         self._stream = self._match.stream

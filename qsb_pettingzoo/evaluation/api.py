@@ -20,9 +20,10 @@ def evaluate(
 
     Small means N + K ≤ 20 and N · 2**m · (2 S)**K ≤ 2**22 with N · 2**(m + K) ≤ 2**20, for K boxes
     of S settings. With a question of k bits, k takes the place of K. A policy counts as
-    deterministic once 10,000 repeated, shuffled rows per role agree. No call mixes roles, and Bob's
-    rows never line up with Alice's. With nothing shared, a `stochastic` policy is summed over, if
-    no turn has over 10 bits and its fields or guns times 2**(m + k) are at most about 2**24.
+    deterministic if no answer changes when its rows are put again, in 256 small calls for each
+    player. No call mixes roles, and in a scored game Bob's row is never where Alice's was. With
+    nothing shared, a `stochastic` policy is summed over, if no turn has over 10 bits and its fields
+    or guns times 2**(m + k) are at most about 2**24.
 
     On 4 × 4 that is any talk, up to four boxes, one bit with any qubits, five bits on two pairs, or
     two bits on three. Listed fields are exact on larger boards too. With qubits, an action must
@@ -42,8 +43,9 @@ def evaluate(
         **game: The keywords of `GameConfig`; they override the policy's own `config`.
 
     Raises:
-        TypeError, ValueError: An argument, or an action of the policy's, is not allowed; or the
-            policy carries no `config`, and no keyword names its game.
+        TypeError, ValueError: An argument, or an action of the policy's, is not allowed; the
+            policy carries no `config`, and no keyword names its game; or it does not treat each row
+            by itself, because it draws once for a call, reads its batch or has a memory.
     """
     from qsb_pettingzoo.evaluation.score import score
 
@@ -66,7 +68,7 @@ def communication(
     Sampled measures have the Miller-Madow bias correction but no interval; repeat them with another
     seed to see their spread. On large games, topographic similarity is taken on 2,048 sampled
     fields. In the measures of language each field counts by its chance, and pairs of equal fields
-    are left out. They are None if Alice is `stochastic`.
+    are left out. They are None if Alice is random.
 
     With qubits, Alice's outcome is her message, so `signalling` is about the field alone.
     `listening` holds fixed the gun, and Bob's qubits as her measurements left them.

@@ -1,4 +1,4 @@
-"""Communication metrics, after the definitions of Lowe et al. 2019 (arXiv:1903.05168).
+"""Communication metrics, after the ideas of Lowe et al. 2019 (arXiv:1903.05168).
 
 Signalling and listening hold fixed what a player has before moving, and that depends on the kind of
 move.
@@ -46,20 +46,18 @@ def measure(examiner: Examiner, games: int | None, symbol_bits: int | None) -> C
     )
     if config.cells > thresholds.MOST_CELLS_FOR_EVERY_GUN:
         raise too_large
-    deterministic = examiner.is_deterministic()
-    listable = games is None and _affords_exact(examiner) and examiner.is_enumerable(deterministic)
-    if listable and (game := enumerate_game(examiner)):
+    if games is None and _affords_exact(examiner) and (game := enumerate_game(examiner)):
         return _with_language(_exact(examiner, game), examiner, game, symbol_bits)
     if config.comms_size > thresholds.MOST_SAMPLED_BITS:
         raise too_large
-    affordable = thresholds.default_games(config, True, deterministic)
+    affordable = thresholds.default_games(config, True, examiner.is_deterministic)
     count = games or min(thresholds.MOST_METRIC_FIELDS, affordable)
     if count < thresholds.FEWEST_METRIC_FIELDS:
         raise BadValueError(
             f"communication needs games={thresholds.FEWEST_METRIC_FIELDS} or more, got "
             f"{games or 'a game so large that the default is too few'}"
         )
-    return _with_language(_sampled(examiner, count, deterministic), examiner, None, symbol_bits)
+    return _with_language(_sampled(examiner, count), examiner, None, symbol_bits)
 
 
 def _of_a_talk(examiner: Examiner, games: int | None) -> Communication:
@@ -78,12 +76,12 @@ def _of_a_talk(examiner: Examiner, games: int | None) -> Communication:
             f"It needs all of them, or else games={thresholds.FEWEST_METRIC_FIELDS} or more and at "
             f"most {thresholds.MOST_SAMPLED_BITS} bits of Alice's"
         )
-    if not examiner.is_deterministic(apart_from=examiner.stochastic):
-        raise BadValueError(
-            "communication on a talk needs a policy's chances, but this one is random and does not "
-            "state them; make it with qsb.stochastic"
-        )
     by_turn, results = _by_turn(examiner, listed or tables.some_fields(examiner, count))
+    if examiner.varying:
+        raise BadValueError(
+            "communication on a talk needs a policy's chances, but this one draws in a way that it "
+            "does not state; turn off any dropout, and make a random policy with qsb.stochastic"
+        )
     information = float(information_of(results).sum())
     return Communication(
         by_turn=by_turn, information_sum=information, exact=bool(listed), config=config
@@ -136,14 +134,14 @@ def _exact(examiner: Examiner, game: Enumeration) -> Communication:
     return _summary(config, sent[0].sum(axis=0), received, game.results, influence)
 
 
-def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communication:
+def _sampled(examiner: Examiner, count: int) -> Communication:
     config = examiner.config
     cells = config.cells
     messages = 2**config.comms_size
     tally = score.Tally(cells)
     sent = np.zeros(messages, np.int64)
     received = np.zeros((cells, 2, messages), np.int64)
-    for games, rows, shots in score.every_gun(examiner, count, deterministic):
+    for games, rows, shots in score.every_gun(examiner, count):
         fields = games.fields[rows]
         tally.add_fields(fields, shots[rows])
         sent += np.bincount(from_bits(games.message(ALICE)[rows]), minlength=messages)
@@ -151,7 +149,7 @@ def _sampled(examiner: Examiner, count: int, deterministic: bool) -> Communicati
         entries += from_bits(games.message(BOB)[rows])[:, None]
         received += np.bincount(entries.ravel(), minlength=received.size).reshape(received.shape)
     sample = _sampled_with_qubits if config.qubits else _sampled_with_bits
-    influence = sample(examiner, received[0].sum(axis=0) / count, deterministic)
+    influence = sample(examiner, received[0].sum(axis=0) / count, examiner.is_deterministic)
     return _summary(config, sent, received, tally.counts, influence)
 
 
@@ -187,7 +185,7 @@ def _with_language(
 ) -> Communication:
     config = examiner.config
     # A message that also depends on outcomes or on chance is no name for a field.
-    if config.shared or ALICE in examiner.stochastic or symbol_bits is None:
+    if config.shared or ALICE in (*examiner.stochastic, *examiner.varying) or symbol_bits is None:
         return talk
     count = min(2**16, thresholds.LANGUAGE_CELLS // config.cells)
     fields, chances = game.fields if game else tables.some_fields(examiner, count)

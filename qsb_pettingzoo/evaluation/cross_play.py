@@ -20,15 +20,18 @@ def pairings(
 ) -> tuple[Floats, Floats | None, bool]:
     """Plain and aligned win rates (P, P), and whether they are exact; see `cross_play`."""
     seed = int(np.random.default_rng(seed).integers(2**63))  # the same games for every Alice
-    examiners = [Examiner(policy, config, seed) for policy in policies]
     if not thresholds.affords_cross_play_tables(config, len(policies)):
         return _one_by_one(policies, config, games, seed)
-    enumerable = [examiner.is_deterministic(examiner.summed) for examiner in examiners]
+    return _from_tables([Examiner(policy, config, seed) for policy in policies], games)
+
+
+def _from_tables(
+    examiners: list[Examiner], games: int | None
+) -> tuple[Floats, Floats | None, bool]:
+    config = examiners[0].config
+    enumerable = [examiner.is_enumerable for examiner in examiners]
     listable = games is None and all(enumerable) and thresholds.exact_rows(config)
     listed = listed_fields(config) if listable else None
-    if listed:
-        for examiner in examiners:
-            examiner.ask_again(len(listed[0]))
     asks = [1 if repeats else thresholds.cross_play_asks(config) for repeats in enumerable]
     bobs = [tables.by_sent(his, config) for his in map(tables.bob_table, examiners, asks)]
     count = games or thresholds.cross_play_fields(config)
@@ -42,7 +45,7 @@ def pairings(
     aligns = (
         is_clean and config.comms_size + config.question_size <= thresholds.MOST_RELABELLED_BITS
     )
-    plain, aligned = np.empty((2, len(policies), len(policies)))
+    plain, aligned = np.empty((2, len(examiners), len(examiners)))
     for row, examiner in enumerate(examiners):
         hers = alice(examiner)
         # A relabelling that was scored on the fields that chose it would look too good.
@@ -52,8 +55,8 @@ def pairings(
             if aligns:
                 gains = np.stack([trial.gains(his, config), hers.gains(his, config)], axis=2)
                 aligned[row, col] = min(1, hers.cells[:, 0].mean() + _relabelled(gains, config))
-    if any(examiner.wavered for examiner in examiners):
-        return pairings(policies, config, count, seed)
+    if enumerable != [examiner.is_enumerable for examiner in examiners]:
+        return _from_tables(examiners, games)  # The tables have shown that a player varies.
     return plain, aligned if aligns else None, listed is not None
 
 

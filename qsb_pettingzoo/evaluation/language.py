@@ -1,8 +1,9 @@
 """Entropy and information in bits, and how compositional Alice's messages are.
 
-The latter follows EGG's `language_analysis`. A field is a meaning, with its cells as attributes,
-and a message is a string of symbols. EGG counts the rows of a data set; here each field has its
-chance as its weight. Neither measure changes if the values of a symbol are renamed.
+The latter follows EGG's `language_analysis` with Hamming distances, though its default for messages
+is the edit distance. A field is a meaning, with its cells as attributes, and a message is a string
+of symbols. EGG counts the rows of a data set; here each field has its chance as its weight. Neither
+measure changes if the values of a symbol are renamed.
 """
 
 import math

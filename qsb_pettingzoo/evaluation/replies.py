@@ -24,11 +24,8 @@ class BestReply(Scripted):
         self._partner = Player(policy, other(agent), config, np.random.default_rng())
         # The agent's present moves do not matter, so they need not be deterministic.
         sides = {agent: _zeros, other(agent): side_of(policy, other(agent))}
-        examiner = Examiner(sides, config, 0)
         fits = not config.shared and config.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN
-        game = (
-            fits and examiner.is_deterministic(examiner.summed) and tables.enumerate_game(examiner)
-        )
+        game = fits and tables.enumerate_game(Examiner(sides, config, 0))
         if not game:
             raise BadValueError(
                 "best_reply needs a game with nothing shared that evaluate scores exactly, and a "

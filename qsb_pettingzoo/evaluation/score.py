@@ -76,11 +76,9 @@ def single_games(examiner: Examiner, count: int) -> Iterator[tuple[Games, slice,
         yield games, rows, games.play_checked(examiner.next_moves(games))
 
 
-def every_gun(
-    examiner: Examiner, count: int, deterministic: bool
-) -> Iterator[tuple[Games, slice, Bits]]:
+def every_gun(examiner: Examiner, count: int) -> Iterator[tuple[Games, slice, Bits]]:
     """Yield games in which Alice has played, the rows that count, and Bob's shots (B, N)."""
-    remembered = deterministic and thresholds.remembers_bob(examiner.config)
+    remembered = examiner.is_deterministic and thresholds.remembers_bob(examiner.config)
     shots = _RememberedBob(examiner).shots if remembered else partial(_replays, examiner)
     for games, rows in examiner.deals(count):
         examiner.play(games, until=games.schedule.before_bob)
@@ -135,39 +133,23 @@ def score(examiner: Examiner, games: int | None) -> Evaluation:
     tries_every_gun = config.cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN and (
         games is not None or thresholds.affords_every_gun(config) or thresholds.exact_rows(config)
     )
-    deterministic = bool(tries_every_gun) and examiner.is_deterministic()
-    enumerable = tries_every_gun and examiner.is_enumerable(deterministic)
-    if games is None and enumerable and (enumeration := tables.enumerate_game(examiner)):
-        rate = tables.win_rate(enumeration.results)
-        reward, reward_exact = _mean_reward(enumeration.results, rate, examiner)
-        return Evaluation(
-            win_rate=rate,
-            low=rate,
-            high=rate,
-            mean_reward=reward,
-            exact=True,
-            reward_exact=reward_exact,
-            games=None,
-            by_cell=_by_cell(enumeration.results, examiner),
-            worst_case=enumeration.worst_case,
-            config=config,
-        )
-    if not deterministic:
+    if games is None and tries_every_gun and (enumeration := tables.enumerate_game(examiner)):
+        return _exact(enumeration, examiner)
+    if not (tries_every_gun and examiner.is_deterministic):
         return score_single_games(examiner, games or thresholds.default_games(config, False))
     return score_every_gun(examiner, games or thresholds.default_games(config, True))
 
 
-def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
+def quick_score(examiner: Examiner) -> Evaluation:
     """The most precise score that a fraction of a second gives, for a learning curve."""
     config = examiner.config
     cells = config.cells
-    if deterministic and thresholds.is_quickly_exact(config):
-        return score(examiner, None)
+    is_small = cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN
+    is_quick = is_small and examiner.is_deterministic and thresholds.is_quickly_exact(config)
+    if is_quick and (enumeration := tables.enumerate_game(examiner)):
+        return _exact(enumeration, examiner)
     rows = thresholds.QUICK_FLOATS // config.schedule.size
-    tries_every_gun = (
-        thresholds.bob_replies_once(config) and cells <= thresholds.MOST_CELLS_FOR_EVERY_GUN
-    )
-    if not (tries_every_gun and deterministic):
+    if not (is_small and thresholds.bob_replies_once(config) and examiner.is_deterministic):
         return score_single_games(examiner, max(10, rows // 2 // len(config.turns)))
     # Bob is asked about every gun once for each message, so with few messages fields are cheap.
     few_messages = cells << config.comms_size <= rows
@@ -177,8 +159,10 @@ def quick_score(examiner: Examiner, deterministic: bool) -> Evaluation:
 def score_every_gun(examiner: Examiner, fields: int) -> Evaluation:
     """Score a deterministic policy by playing each field against every gun."""
     tally = Tally(examiner.config.cells)
-    for played, rows, shots in every_gun(examiner, fields, deterministic=True):
+    for played, rows, shots in every_gun(examiner, fields):
         tally.add_fields(played.fields[rows], shots[rows])
+    if examiner.varying:  # The table of Bob's shots then holds one draw, which every field shared.
+        return score_single_games(examiner, fields)
     return _summary(tally, examiner, _by_cell(tally.counts, examiner))
 
 
@@ -188,6 +172,23 @@ def score_single_games(examiner: Examiner, games: int) -> Evaluation:
     for played, rows, _ in single_games(examiner, games):
         tally.add_games(played, rows)
     return _summary(tally, examiner)
+
+
+def _exact(enumeration: tables.Enumeration, examiner: Examiner) -> Evaluation:
+    rate = tables.win_rate(enumeration.results)
+    reward, reward_exact = _mean_reward(enumeration.results, rate, examiner)
+    return Evaluation(
+        win_rate=rate,
+        low=rate,
+        high=rate,
+        mean_reward=reward,
+        exact=True,
+        reward_exact=reward_exact,
+        games=None,
+        by_cell=_by_cell(enumeration.results, examiner),
+        worst_case=enumeration.worst_case,
+        config=examiner.config,
+    )
 
 
 def _summary(tally: Tally, examiner: Examiner, by_cell: Floats | None = None) -> Evaluation:

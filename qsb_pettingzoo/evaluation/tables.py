@@ -290,11 +290,11 @@ class Enumeration:
 
 
 def enumerate_game(examiner: Examiner) -> Enumeration | None:
-    """Enumerate the game; None if it is too large or the policy's answers do not repeat."""
+    """Enumerate the game; None if it is too large or the policy's answers vary."""
     config = examiner.config
-    if thresholds.exact_rows(config) is None or (listed := listed_fields(config)) is None:
+    is_possible = examiner.is_enumerable and thresholds.exact_rows(config)
+    if not is_possible or (listed := listed_fields(config)) is None:
         return None
-    examiner.ask_again(len(listed[0]))
     his = bob_table(examiner)
     at_her_end = by_sent(his, config)
     worst_cases = []
@@ -306,6 +306,6 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
             yield fields, chances, table
 
     hers = AliceSums.of(chunks(), config)
-    if examiner.wavered:
+    if examiner.varying:
         return None
     return Enumeration(listed, hers, his, hers.results(at_her_end), min(worst_cases))

@@ -10,7 +10,9 @@ from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.scenarios.field_set import listed_fields
 
-REPEATS = 10_000  # rows that must get the same answer again, for a policy to be deterministic
+# The check of determinism.
+CALLS = 256  # So many small calls miss a draw with probability 0.05 twice in a million times.
+REPEATS = 512  # Of each chunk of a table, so many rows are asked again.
 
 # Exact scores.
 _MOST_ROWS = 2**20  # of either player
@@ -104,6 +106,13 @@ def exact_rows(config: GameConfig) -> int | None:
     rows = max(field_count(config) * runs_of_news(config, ALICE), _bobs_rows(config))
     fits = rows <= _MOST_ROWS and rows * _row_floats(config) <= _MOST_EXACT_FLOATS
     return rows if fits and cells * entries(config) <= _MOST_ENTRIES else None
+
+
+def checked_games(config: GameConfig, rows: int) -> int:
+    """The games that give each player so many rows, or else as many as the check can afford."""
+    fewest_turns = min(len(config.schedule.turns_of(agent)) for agent in (ALICE, BOB))
+    affordable = _DEFAULT_FLOATS // (2 * _floats_per_field(config, False, False))
+    return max(3, min(-(-rows // fewest_turns), affordable))
 
 
 def is_quickly_exact(config: GameConfig) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal, TypedDict, Unpack, cast
 
 import numpy as np
@@ -270,6 +271,23 @@ class GameConfig:
         for part in (self.fields, self.reward_model):
             if check_shape := getattr(part, "check_shape", None):
                 check_shape(self.shape)
+
+
+class FixedGame:
+    """For an environment, whose game is fixed when it is made. An assignment would do nothing."""
+
+    _config: GameConfig
+
+    def _refuse(self, value: Any) -> None:
+        raise BadTypeError(
+            f"an environment's game is fixed, so it cannot take {value!r}; make a new environment"
+        )
+
+    config: GameConfig = property(attrgetter("_config"), _refuse)  # type: ignore[assignment]
+
+
+for _keyword in (*GameKeywords.__annotations__.keys() - {"config"}, "partner"):
+    setattr(FixedGame, _keyword, property(fset=FixedGame._refuse))
 
 
 def with_suitable_actions(game: Mapping[str, Any], widest_discrete: int) -> GameConfig:

@@ -91,7 +91,7 @@ class GameEnv:
         return np.asarray(self.field), np.asarray(self.gun)
 
 
-@dataclass
+@dataclass(eq=False)
 class GameCounter:
     """The games in which a shot was scored. A score over F fields and N guns counts as F · N."""
 
@@ -99,18 +99,30 @@ class GameCounter:
 
     @contextlib.contextmanager
     def counting(self) -> Iterator[None]:
-        """Count the games that this thread plays within the block."""
-        token = _counters.set((*_counters.get(), self))
+        """Count the games that any thread of the process plays while the block runs."""
+        _counters.append(self)
         try:
             yield
         finally:
-            _counters.reset(token)
+            _counters.remove(self)
 
 
-_counters: ContextVar[tuple[GameCounter, ...]] = ContextVar("counters", default=())
+_counters: list[GameCounter] = []
+_is_counted = ContextVar("is_counted", default=True)
+
+
+@contextlib.contextmanager
+def uncounted() -> Iterator[None]:
+    """Hide from every counter the games that this thread plays within the block."""
+    token = _is_counted.set(False)
+    try:
+        yield
+    finally:
+        _is_counted.reset(token)
 
 
 def count_games(games: int) -> None:
     """Tell whoever is counting that so many games have been scored."""
-    for counter in _counters.get():
-        counter.games += games
+    if _counters and _is_counted.get():
+        for counter in _counters:
+            counter.games += games

@@ -1,13 +1,13 @@
 """What a policy is, how random and recurrent ones are made, and how the package calls one."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats, Numbers, from_bits
+from qsb_pettingzoo.game.arrays import Floats, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.stream import Stream
 from qsb_pettingzoo.game.turns import AGENTS, Turn
@@ -25,6 +25,9 @@ _CHANCES_IN_A_CALL = 2**22
 
 class GamePolicy:
     """A policy for one game, which it carries as `config`."""
+
+    # Whether a row's answer can change. It is None if that depends on a user's code.
+    _varies: bool | None = False
 
     def __init__(self, config: GameConfig) -> None:
         self.config = config
@@ -77,6 +80,8 @@ class GamePolicy:
 class Recurrent(GamePolicy):
     """A policy with a memory, which it builds anew for each answer; see `recurrent`."""
 
+    _varies = None
+
     def __init__(self, step: Step, start: Start, config: GameConfig, waits: bool) -> None:
         super().__init__(config)
         self._step = step
@@ -105,10 +110,12 @@ class Recurrent(GamePolicy):
                 earlier[:, schedule.markers(agent, played)] = 1
                 memory, _ = self._step(memory, earlier)
         _, answer = self._step(memory, observations)
-        return np.asarray(answer)
+        if (numbers := as_numbers(answer)) is None:
+            raise BadTypeError(f"step must answer with numbers, got {reprlib.repr(answer)}")
+        return numbers
 
 
-def recurrent(step: Step, start: Start, *, config: GameConfig, waits: bool = False) -> GamePolicy:
+def recurrent(step: Step, start: Start, *, config: GameConfig, waits: bool) -> GamePolicy:
     """Turn a policy with a memory into one without, which can be scored exactly.
 
     An observation holds its player's whole history. So for each answer, the result replays that
@@ -119,8 +126,9 @@ def recurrent(step: Step, start: Start, *, config: GameConfig, waits: bool = Fal
             `(memory, answer)`. The answer is B actions, or inside `stochastic` their chances.
         start: `start(B)` returns a blank memory for B games.
         config: The game.
-        waits: Also replay the ticks on which the player waited, as the parallel and JaxMARL forms
-            show them.
+        waits: Whether the network was also stepped on the ticks on which its player waited. That
+            is so in the parallel form, and so through SuperSuit, and in JaxMARL. It is not so in
+            the AEC form, `batch_env`, `jax_env` and the Gymnasium views.
 
     Raises:
         TypeError, ValueError: An argument is not allowed.
@@ -151,8 +159,9 @@ def stochastic(chances: PolicyFunction) -> PolicyFunction:
     """Make a random policy whose chances are known, so that `evaluate` can sum over them.
 
     Args:
-        chances: Maps flat observations (B, D) to the probabilities (B, 2**W) of the actions. If it
-            carries a `config`, so does the result.
+        chances: Maps flat observations (B, D) to the probabilities (B, 2**W) of the actions, or to
+            those (B, 2**bits) of the turn's own moves. The result carries any `config` that
+            it has.
 
     Returns:
         A policy that samples (B,) integers. It raises ValueError if a row of chances has a negative
@@ -163,17 +172,14 @@ def stochastic(chances: PolicyFunction) -> PolicyFunction:
     return Stochastic(chances)
 
 
-def _checked_chances(answer: Any, count: int, actions: int | None = None) -> Floats:
+def _checked_chances(answer: Any, count: int, sizes: Collection[int] = ()) -> Floats:
+    """Rows of chances that add up to exactly 1, of one of these sizes if any are given."""
     chances = as_numbers(answer)
-    if (
-        chances is None
-        or chances.ndim != 2
-        or chances.shape != (count, actions or chances.shape[1])
-    ):
+    is_table = chances is not None and chances.ndim == 2 and len(chances) == count
+    if chances is None or not is_table or (sizes and chances.shape[1] not in sizes):
         got = reprlib.repr(answer) if chances is None else chances.shape
-        raise BadValueError(
-            f"chances must be numbers of shape ({count}, {actions or '2**W'}), got {got}"
-        )
+        shapes = " or ".join(f"({count}, {size})" for size in sizes or ["2**W"])
+        raise BadValueError(f"chances must be numbers of shape {shapes}, got {got}")
     totals = chances.sum(axis=1, keepdims=True, dtype=float)
     valid = (chances >= 0) & (abs(totals - 1) <= _ROUNDING)
     if not valid.all():
@@ -187,7 +193,11 @@ def _sampled(chances: Floats, rng: np.random.Generator) -> Numbers:
 
 
 class Player:
-    """One agent's side of a user's policy, with its answers checked."""
+    """One agent's side of a user's policy, with its answers checked.
+
+    Attributes:
+        varies: Whether a row's answer can change; None unless the policy is one of our own.
+    """
 
     def __init__(
         self, policy: Policy, agent: str, config: GameConfig, rng: np.random.Generator
@@ -203,35 +213,55 @@ class Player:
             if config.qubits:
                 raise BadValueError("stochastic is for moves of bits, but this game has qubits")
         self.function: PolicyFunction = function
+        self.varies = function._varies if isinstance(function, GamePolicy) else None
         self._config = config
         self._rng = rng
 
     def __call__(self, observations: Observations, turn: Turn) -> Numbers:
         """Return the checked actions (B, turn.width) that the policy plays on `turn`."""
         if isinstance(self.function, Stochastic):
-            parts = self._chances(self.function, observations)
+            parts = self._chances(self.function, observations, turn)
             actions = np.concatenate([_sampled(chances, self._rng) for chances in parts])
         else:
             actions = self.function(observations)
         return self._config.moves.checked_batch(actions, len(observations), turn, None)
 
+    def with_means(self, observations: Observations, turn: Turn) -> tuple[Numbers, Numbers]:
+        """The moves and their `means`, from one call of the policy."""
+        if not isinstance(self.function, Stochastic):
+            moves = self(observations, turn)
+            return moves, moves
+        bits = to_bits(np.arange(2**turn.width), turn.width)
+        parts = [
+            (bits[_sampled(chances, self._rng)], chances @ bits)
+            for chances in self._chances(self.function, observations, turn)
+        ]
+        moves, means = map(np.concatenate, zip(*parts, strict=True))
+        return moves, means
+
+    def means(self, observations: Observations, turn: Turn) -> Numbers:
+        """The chance (B, turn.width) that each bit is 1, if the policy states it, or its moves."""
+        return self.with_means(observations, turn)[1]
+
     def chances(self, observations: Observations, turn: Turn) -> Floats:
         """The chance (B, 2**turn.width) of each move, if the policy states it or never varies."""
+        if isinstance(self.function, Stochastic):
+            return np.concatenate([*self._chances(self.function, observations, turn)])
         moves = np.arange(2**turn.width)
-        if not isinstance(self.function, Stochastic):
-            return np.asarray(from_bits(self(observations, turn))[:, None] == moves, float)
-        parts = self._chances(self.function, observations)
-        # A turn reads only the lowest bits of an action.
-        return np.concatenate(
-            [part.reshape(len(part), -1, len(moves)).sum(axis=1) for part in parts]
-        )
+        return np.asarray(from_bits(self(observations, turn))[:, None] == moves, float)
 
-    def _chances(self, policy: Stochastic, observations: Observations) -> Iterator[Floats]:
-        actions = 2**self._config.schedule.width
-        step = max(1, _CHANCES_IN_A_CALL // actions)
+    def _chances(
+        self, policy: Stochastic, observations: Observations, turn: Turn
+    ) -> Iterator[Floats]:
+        """The chances of the turn's moves, for some of the rows at a time."""
+        own = max(each.width for each in self._config.schedule.turns_of(turn.agent))
+        sizes = [2**bits for bits in sorted({turn.width, own, self._config.schedule.width})]
+        step = max(1, _CHANCES_IN_A_CALL // sizes[-1])
         for start in range(0, len(observations), step):
             rows = observations[start : start + step]
-            yield _checked_chances(policy.chances(rows), len(rows), actions)
+            chances = _checked_chances(policy.chances(rows), len(rows), sizes)
+            # A turn reads only the lowest bits of an action.
+            yield chances.reshape(len(rows), -1, 2**turn.width).sum(axis=1)
 
 
 def side_of(policy: Policy, agent: str) -> PolicyFunction:

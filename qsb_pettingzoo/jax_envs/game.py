@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from qsb_pettingzoo.game.channel import transmit
-from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.config import FixedGame, GameConfig
 from qsb_pettingzoo.game.resources import Results
 from qsb_pettingzoo.game.rewards import positions
 from qsb_pettingzoo.game.turns import AGENTS, BOB, Span, Turn
@@ -55,7 +55,7 @@ class State(NamedTuple):
     position: Position
 
 
-class JaxGame:
+class JaxGame(FixedGame):
     """Pure functions of one game; see `jax_env`. Keys may be typed or raw.
 
     Attributes:
@@ -68,7 +68,7 @@ class JaxGame:
             raise BadValueError(
                 "JAX needs one shape for both players, so spaces must be 'uniform', got 'role'"
             )
-        self.config = config
+        self._config = config
         self._schedule = config.schedule
         turns = self._schedule.turns
         self.turns = len(turns)

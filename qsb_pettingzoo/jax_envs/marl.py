@@ -10,13 +10,14 @@ from jax import Array
 from jaxmarl.environments import spaces
 from jaxmarl.environments.multi_agent_env import MultiAgentEnv
 
+from qsb_pettingzoo.game.config import FixedGame
 from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.jax_envs.game import JaxGame, Position
 
 ByAgent = dict[str, Array]
 
 
-class QSeaBattleMarl(MultiAgentEnv):  # type: ignore[misc]
+class QSeaBattleMarl(FixedGame, MultiAgentEnv):  # type: ignore[misc]
     """One tick a turn; see `jaxmarl_env`. The inherited `step` deals again when a game ends.
 
     Attributes:
@@ -26,7 +27,7 @@ class QSeaBattleMarl(MultiAgentEnv):  # type: ignore[misc]
     def __init__(self, game: JaxGame) -> None:
         super().__init__(len(AGENTS))
         self._game = game
-        self.config = game.config
+        self._config = game.config
         self.agents = list(AGENTS)
         shape = (self.config.schedule.size,)
         self.observation_spaces = {agent: spaces.Box(0, 1, shape) for agent in AGENTS}

@@ -25,7 +25,7 @@ def tabulate(policy: Policy, config: GameConfig) -> Protocol | str:
     if not (lists_all or dealt):
         return "the game is too large to list"
     examiner = Examiner(policy, config, 0)
-    if not examiner.is_deterministic():
+    if not examiner.is_deterministic:
         return _RANDOM
     cells = config.cells
     tables = None
@@ -43,14 +43,13 @@ def tabulate(policy: Policy, config: GameConfig) -> Protocol | str:
                 "the policy fails on fields that are never dealt, and the others cannot be listed"
             )
         tables = tables_of(examiner, dealt[0]) | {"fields": dealt[0]}
-    return _RANDOM if examiner.wavered else as_protocol(config, tables)
+    return _RANDOM if examiner.varying else as_protocol(config, tables)
 
 
 def tables_of(examiner: Examiner, fields: Bits) -> Tables:
     """The tables of a deterministic policy, with Alice's moves on these fields (F, N)."""
     config = examiner.config
     dtype = np.float32 if config.qubits else np.uint8
-    examiner.ask_again(len(fields))
     tables = {}
     for agent, inputs in ((ALICE, fields), (BOB, np.arange(config.cells))):
         chunks = [

@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import tyro
 
 from qsb_pettingzoo import __version__
 from qsb_pettingzoo.settings.config_file import errors_named, read_toml
-from qsb_pettingzoo.settings.flags import GameFlags, task_flags, without_task
+from qsb_pettingzoo.settings.flags import GameFlags, displaced, task_flags, without_task
 from qsb_pettingzoo.settings.values import typed_values
 from qsb_pettingzoo.support.checks import BadValueError, refusal, unknown
 from qsb_pettingzoo.support.terminal import note
@@ -63,8 +63,9 @@ def parse(program: str, command: Any, flags: list[str]) -> Any:
         from_file |= vars(GameFlags(**task_flags(task)))
     parsed = tyro.cli(command, prog=program, args=flags, default=command(**from_file))
     if hasattr(command, "defaults") and (further := parsed.defaults()):
-        return tyro.cli(command, prog=program, args=flags, default=command(**further | from_file))
-    return parsed
+        parsed = tyro.cli(command, prog=program, args=flags, default=command(**further | from_file))
+    typed = {flag[2:].partition("=")[0].replace("-", "_") for flag in flags if flag[:2] == "--"}
+    return replace(parsed, **displaced({key: vars(parsed)[key] for key in typed & {*vars(parsed)}}))
 
 
 def _overview(program: str, commands: Mapping[str, type]) -> str:

@@ -23,6 +23,14 @@ from qsb_pettingzoo.theory.tasks import tasks
 # These flags are game keywords as they stand.
 _PLAIN_KEYS = *LAYOUT_KEYWORDS, "question_size", "spaces", "actions", "question_noise", "talk"
 _QUBIT_KEYS = "pairs", "observables", "visibility"
+_KINDS_OF_FIELD = "enemy_probability", "fleet", "fields", "field_set"
+# A flag that is given displaces these flags of a task, a file or a stored run.
+_DISPLACES = {
+    "talk": ("comms_size", "question_size"),
+    "boxes": _QUBIT_KEYS,
+    "pairs": ("boxes", "p_high"),
+    **dict.fromkeys(_KINDS_OF_FIELD[1:], _KINDS_OF_FIELD),
+}
 _HAZARDS = {
     "constant": hazards.ConstantHazard,
     "zero_mean_shock": hazards.ZeroMeanHazardShock,
@@ -105,10 +113,10 @@ class GameFlags:
     """Rows of the field, and its columns too unless --field-width is given."""
     field_width: int | None = None
     """Columns of the field."""
-    comms_size: int = 1
-    """Bits in Alice's message."""
-    question_size: int = 0
-    """Bits in a question that Bob asks first; 0 for none."""
+    comms_size: int | None = None
+    """Bits in Alice's message; by default 1."""
+    question_size: int | None = None
+    """Bits in a question that Bob asks first; by default 0, for none."""
     talk: str | None = None
     """Who says how many bits, such as A1,B2,A1, in place of those two sizes."""
     enemy_probability: float = 0.5
@@ -140,7 +148,6 @@ class GameFlags:
 
     def game(self, widest_discrete: int = MAX_DISCRETE_BITS) -> GameConfig:
         """Check the settings, and return the game that they describe."""
-        # A flag at its default counts as not given, so it cannot disagree with another.
         game = _without_defaults({name: getattr(self, name) for name in _PLAIN_KEYS})
         game["shared"] = self._shared()
         game["fields"] = self._fields()
@@ -150,8 +157,7 @@ class GameFlags:
         return GameConfig(**game)
 
     def _fields(self) -> Fleet | FieldSet | None:
-        names = "enemy_probability", "fleet", "fields", "field_set"
-        given = list(_without_defaults({name: getattr(self, name) for name in names}))
+        given = list(_without_defaults({name: getattr(self, name) for name in _KINDS_OF_FIELD}))
         if len(given) > 1:
             first, second, *_ = given
             words = f"give either {first} or {second}, not both"
@@ -230,9 +236,17 @@ def _without_defaults(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value != getattr(GameFlags, key)}
 
 
+def displaced(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults of the flags that these take the place of, as a talk does of both sizes."""
+    keys = [key for name, rivals in _DISPLACES.items() if given.get(name) for key in rivals]
+    if given.get("question_size") == 0 or "B" not in str(given.get("talk") or "B").upper():
+        keys.append("question_noise")
+    return {key: getattr(GameFlags, key) for key in keys if key not in given}
+
+
 def without_task(table: Mapping[str, Any]) -> dict[str, Any]:
     """A config file's table, with any `task` replaced by its flags, which other keys override."""
     table = plain_keys(table)
     if "task" in table:
-        return task_flags(table.pop("task")) | table
+        return _without_defaults(task_flags(table.pop("task")) | displaced(table)) | table
     return table

@@ -40,6 +40,8 @@ class Scripted(GamePolicy):
 class Random(GamePolicy):
     """Fair coins for every bit."""
 
+    _varies = True
+
     def __init__(self, config: GameConfig, rng: np.random.Generator | None = None) -> None:
         super().__init__(config)
         self._stream = Stream(rng)
@@ -57,6 +59,7 @@ class Unmeasured(GamePolicy):
     def __init__(self, config: GameConfig, classical: GamePolicy) -> None:
         super().__init__(config)
         self._classical = classical
+        self._varies = classical._varies
 
     def _move(self, turn: Turn, observations: Observations) -> Numbers:
         # The field, the gun and the message lie at the same places in both games.

@@ -74,6 +74,9 @@ def real(name: str, value: Any, low: float = 0, high: float = math.inf) -> float
 
 def as_numbers(values: Any) -> NDArray[Any] | None:
     """Return real numbers of any shape as an array of one of NumPy's own types, or else None."""
+    if hasattr(values, "detach"):  # NumPy reads neither torch's bfloat16 nor a GPU's memory.
+        values = values.detach().cpu()
+        values = values.double() if values.is_floating_point() else values
     try:
         array = np.asarray(values)
     except (TypeError, ValueError):

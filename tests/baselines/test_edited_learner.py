@@ -1,3 +1,6 @@
+import hashlib
+import importlib
+import linecache
 import sys
 from pathlib import Path
 
@@ -7,6 +10,7 @@ import pytest
 import qsb_baselines as qb
 from learning import SCRIPTED_LEARNER, hold_fire
 from qsb_baselines.learners import find_learner
+from qsb_baselines.learners.users import imported
 
 pytestmark = pytest.mark.usefixtures("own_modules")
 
@@ -90,17 +94,104 @@ def test_each_benchmark_folder_keeps_its_label_in_a_report_over_both():
     assert qb.report("runs")[["label", "cost"]].values.tolist() == [["First", 1], ["Second", 2]]
 
 
-def test_in_a_script_only_the_learner_and_its_helpers_count_as_its_source(tmp_path):
-    def hash_of(helper, call):
-        file = tmp_path / f"{helper}{call}.py"
-        file.write_text(
-            f"def helper():\n    return {helper}\n"
-            "def learner(config, seed, steps):\n    yield helper()\n"
-            f"resume = {call}\n"
-        )
-        names = {"__name__": "__main__"}
-        exec(compile(file.read_text(), str(file), "exec"), names)
-        return find_learner(names["learner"]).source_hash
+SCRIPT = """
+import argparse
+import helper
+RATE = 1
+SIZES = {"hidden": [8]}
+flags = argparse.Namespace(scale=2, resume=False)
+log = []
+def first():
+    return SIZES
+def learner(config, seed, steps):
+    log.append(seed)
+    import late
+    yield 0, (first(), RATE, flags.scale, helper.policy)[-1]
+unused = 3
+"""
+FILES = {
+    "helper.py": "from deeper import SHOT\ndef policy(rows):\n    return 0 * rows[:, 0] + SHOT\n",
+    "deeper.py": "SHOT = 0\n",
+    "late.py": "LATE = 4\n",
+}
 
-    assert hash_of(1, False) == hash_of(1, True)
-    assert hash_of(1, False) != hash_of(2, False)
+
+def loaded(as_script, edit=("", "")):
+    """The learner as a new process would have it, after an edit to whichever file it fits."""
+    for name, text in (FILES | {"mine.py": SCRIPT}).items():
+        Path(name).write_text(text.replace(*edit))
+        sys.modules.pop(name.removesuffix(".py"), None)
+    linecache.clearcache()
+    learner = imported("mine:learner", [Path()])
+    if as_script:
+        names = {"__name__": "__main__"}
+        exec(compile(Path("mine.py").read_text(), Path("mine.py").resolve(), "exec"), names)
+        return names["learner"]
+    return learner
+
+
+@pytest.fixture
+def scratch(command, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # It would miss an edit within a second.
+
+
+@pytest.mark.usefixtures("scratch")
+@pytest.mark.parametrize("as_script", [False, True])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("RATE = 1", "RATE = 2"),
+        ("[8]", "[9]"),
+        ("scale=2", "scale=3"),
+        ("return SIZES", "return None"),
+        ("0 * rows", "1 * rows"),
+        ("SHOT = 0", "SHOT = 1"),
+        ("LATE = 4", "LATE = 5"),
+    ],
+    ids=str,
+)
+def test_an_edit_to_anything_that_it_runs_stops_a_resume(as_script, edit):
+    before = find_learner(loaded(as_script)).source_hash
+    assert find_learner(loaded(as_script)).source_hash == before
+    assert find_learner(loaded(as_script, edit)).source_hash != before
+
+
+@pytest.mark.usefixtures("scratch")
+@pytest.mark.parametrize("edit", [("resume=False", "resume=True"), ("unused = 3", "unused = 4")])
+def test_the_rest_of_a_script_may_change(edit):
+    assert find_learner(loaded(True)).source_hash == find_learner(loaded(True, edit)).source_hash
+
+
+@pytest.mark.usefixtures("scratch")
+@pytest.mark.parametrize("as_script", [False, True])
+def test_what_a_run_changes_itself_is_no_edit(as_script):
+    learner = loaded(as_script)
+    for seed in range(3):
+        qb.train(learner, seed, field_size=1, out=f"runs/{seed}")
+    assert qb.report("runs")["seeds"].tolist() == [3]
+
+
+@pytest.mark.usefixtures("scratch")
+@pytest.mark.parametrize("edit", [("RATE = 1", "RATE = 2"), ("return SIZES", "return None")])
+def test_the_source_is_what_ran_and_not_what_the_file_holds(edit):
+    learner = loaded(False)
+    Path("mine.py").write_text(SCRIPT.replace(*edit))
+    qb.train(learner, 0, field_size=1, out="runs/before")
+    qb.train(importlib.reload(sys.modules["mine"]).learner, 1, field_size=1, out="runs/after")
+    with pytest.raises(ValueError, match="source of mine:learner differs"):
+        qb.report("runs")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("scratch")
+def test_a_worker_does_not_run_an_edit_that_its_sweep_has_not_loaded():
+    grid = {"algo": loaded(False), "field_size": 1, "grid": {"seed": [0]}}
+    Path("deeper.py").write_text("SHOT = 1\n")
+    assert "deeper has changed" in qb.sweep(grid, "sweep", workers=1)["error"][0]
+
+
+@pytest.mark.usefixtures("scratch")
+def test_a_learner_in_one_module_has_the_hash_that_earlier_releases_stored():
+    rewrite(SCRIPTED_LEARNER)
+    stored = hashlib.sha256(SCRIPTED_LEARNER.encode()).hexdigest()
+    assert find_learner("mine:scripted").source_hash == stored

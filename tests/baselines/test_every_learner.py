@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
+import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built
 from qsb_baselines.learners import BUILT_IN, find_learner
@@ -54,6 +55,26 @@ def test_a_run_is_the_same_in_threads_and_under_any_settings_of_torch(algo):
         assert short_run(algo) == alone
 
 
+def test_the_seed_of_the_callers_gpu_stays_as_it_was(monkeypatch, tmp_path):
+    def learner(config, seed, steps):
+        yield 0, qsb.strategy("majority", config=config)
+
+    seeds = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    for algo in ("ippo", "ppo"):
+        qb.train(algo, 0, 64, OPTIONS[algo], tmp_path / algo, field_size=2)
+        qb.load_policy(tmp_path / algo)
+    qb.train(learner, field_size=2)
+    assert not seeds
+
+
+def test_runs_of_other_lengths_are_other_jobs():
+    jobs = [Recording(find_learner("ippo"), Settings(steps=steps)).job for steps in (2**15, 2**16)]
+    assert jobs[0].options == jobs[1].options
+    assert jobs[0].key() != jobs[1].key()
+
+
 def test_players_move_the_same_under_any_settings_of_torch():
     policy = built("ippo", comms_size=4).policy()
     observations = qsb.batch_env(50, comms_size=4).reset(0)
@@ -97,15 +118,20 @@ GAMES = [
 ]
 
 
-@pytest.mark.parametrize("game", GAMES, ids=str)
-@pytest.mark.parametrize("algo", BUILT_IN)
+# These are the places in GAMES of those that each learner plays, if it does not play all.
+PLAYED = dict.fromkeys(["gumbel", "dru"], (0, 1)) | {"dqn": (0, 1, 2, 3), "born": (4,)}
+PLAYED |= {"codebook": (0, 1), "reinforce": (0, 1, 3), "seesaw": (0, 3, 4)}
+
+
+@pytest.mark.parametrize(
+    ("algo", "game"),
+    [(algo, GAMES[at]) for algo in BUILT_IN for at in PLAYED.get(algo, range(len(GAMES)))],
+    ids=str,
+)
 def test_a_resolved_job_resolves_to_itself_whatever_the_defaults_become(algo, game, monkeypatch):
     kind = find_learner(algo)
     settings = Settings(**game, steps=3 if algo == "seesaw" else 12_345)
-    try:
-        job = Recording(kind, settings).job
-    except ValueError:
-        pytest.skip("the learner does not play this game")
+    job = Recording(kind, settings).job
     field = kind.Options.model_fields["stages"]
     monkeypatch.setattr(field, "default", 1)
     kind.Options.model_rebuild(force=True)

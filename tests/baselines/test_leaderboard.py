@@ -287,3 +287,17 @@ def test_the_figure_explains_only_the_markers_that_it_draws(worst, is_off, tmp_p
     drawn = (tmp_path / "leaderboard.svg").read_text()
     assert ("off the scale" in drawn) == is_off
     assert "before training" in drawn and "not ranked" not in drawn
+
+
+def test_an_entry_stands_in_the_worst_division_of_its_runs():
+    both = ["4x4-2bit", "4x4-4bit"]
+    runs = runs_of("mixed", dict.fromkeys(both, (1, 1)))
+    runs.loc[runs["task"] == both[1], "division"] = "shaped"
+    assert standings(runs, both)["division"].tolist() == ["shaped"]
+
+
+@pytest.mark.parametrize(("good_seeds", "is_open"), [(1, True), (3, True), (4, False)])
+def test_lucky_seeds_close_no_task(good_seeds, is_open):
+    runs = runs_of("lucky", {"4x4-lines": [1] * good_seeds + [0.2] * (5 - good_seeds)})
+    (track,) = ranking.rank(runs, ["4x4-lines"], "full")
+    assert ("4x4-lines" in track.open_tasks["general"]) == is_open

@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import pytest
 import supersuit
@@ -187,3 +188,17 @@ def test_episode_statistics_have_the_keys_of_a_monitor(make):
     infos = [env.step(np.zeros(env.num_envs, int))[3] for _ in "ab"][1]
     assert set(infos[0]["episode"]) == {"r", "l", "t"}
     assert 0 <= infos[0]["episode"]["t"] < 600
+
+
+@pytest.mark.parametrize("name", ["config", "channel_noise"])
+def test_no_form_lets_an_assignment_seem_to_change_its_game(name):
+    noisier = qsb.GameConfig(channel_noise=0.5)
+    value = getattr(noisier, name, noisier)
+    for vec_env in (native_vec_env(2), supersuit_vec_env(2)):
+        with pytest.raises(TypeError, match="fixed"):
+            vec_env.set_attr(name, value)
+        assert vec_env.get_attr("config")[0] == qsb.GameConfig()
+    views = gymnasium.make("qsb/Team-v0").unwrapped, gymnasium.make_vec("qsb/Team-v0", 2)
+    for env in (qsb.env(), qsb.parallel_env(), qsb.batch_env(2), qsb.jax_env(), *views):
+        with pytest.raises(TypeError, match="fixed"):
+            setattr(env, name, value)

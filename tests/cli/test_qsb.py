@@ -103,7 +103,7 @@ def test_render(command):
         ("qsb tournament --csv .", "is a folder"),
         ("qsb tournament --fleet 9", "cannot fit"),
         ("qsb limits --fleet 2 --enemy-probability 0.1", "0.1 is for independent cells"),
-        ("qsb tournament --task 4x4-1bit-biased --fleet 2", "0.3 is for independent cells"),
+        ("qsb tournament --enemy-probability 0.3 --fleet 2", "0.3 is for independent cells"),
         ("qsb play --role carol", "carol"),
         ("qsb render --out a.jpg", "gif"),
         ("qsb-baselines train --algo sac", "'sac'"),

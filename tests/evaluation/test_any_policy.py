@@ -114,6 +114,31 @@ def test_a_stochastic_policy_samples_its_chances():
     assert not qsb.evaluate(policy, 1000, comms_size=2, shared=qsb.SharedBoxes.coins(1)).exact
 
 
+def test_probabilities_that_miss_a_sum_of_one_by_rounding_are_scaled_to_it():
+    config = small_game("A1 B1 A1", 0)
+    chances = arbitrary_chances(config, 0)
+    score = qsb.evaluate(qsb.stochastic(lambda rows: 0.992 * chances(rows)), config=config)
+    assert score.win_rate == pytest.approx(win_rate_by_hand(chances, config), abs=1e-12)
+
+
+@pytest.mark.parametrize("spaces", ["uniform", "role"])
+def test_probabilities_may_be_those_of_the_turns_own_moves(spaces):
+    config = qsb.GameConfig(config=small_game("A2", 0), spaces=spaces)
+    chances = arbitrary_chances(config, 0)
+
+    def shot(rows):
+        return chances(rows).reshape(-1, 2, 2).sum(axis=1)
+
+    players = {ALICE: qsb.stochastic(chances), BOB: qsb.stochastic(shot)}
+    score = qsb.evaluate(players, config=config)
+    assert score.win_rate == pytest.approx(win_rate_by_hand(chances, config), abs=1e-12)
+
+
+def test_a_recurrent_policy_must_say_whether_it_saw_its_waits():
+    with pytest.raises(TypeError, match="waits"):
+        qsb.recurrent(max, abs, config=qsb.GameConfig())
+
+
 def test_chances_that_vary_are_sampled():
     rng = np.random.default_rng(0)
     policy = qsb.stochastic(lambda rows: rng.dirichlet([1, 1], len(rows)))
@@ -154,7 +179,10 @@ def test_recurrent_chances_get_an_exact_score():
     config = small_game("A1 B1 A1", 1)
     chances = arbitrary_chances(config, 1)
     remembering = qsb.recurrent(
-        lambda memory, rows: (rows, chances(memory + 2 * rows)), lambda count: 0, config=config
+        lambda memory, rows: (rows, chances(memory + 2 * rows)),
+        lambda count: 0,
+        config=config,
+        waits=False,
     )
     score = qsb.evaluate(qsb.stochastic(remembering))
     assert score.exact

@@ -213,68 +213,6 @@ def test_the_exact_result_and_overriding_keywords():
     assert qsb.evaluate(both, channel_noise=0.25).win_rate == pytest.approx((0.5 + OPTIMUM) / 2)
 
 
-class Remembers:
-    """Plays both roles, and shoots by the field that stood in the same row for Alice."""
-
-    def __call__(self, rows):
-        assert len(np.unique(rows[:, 33])) == 1, "a call mixed roles"
-        if rows[0, 33]:
-            self.fields = rows[:, :16]
-            return np.zeros(len(rows), int)
-        return self.fields[np.arange(len(rows)) % len(self.fields), rows[:, 16:32].argmax(axis=1)]
-
-
-@pytest.mark.parametrize("games", [None, 20_000])
-@pytest.mark.slow
-def test_a_policy_that_remembers_alices_rows_gains_nothing(games):
-    batch, cheat = qsb.batch_env(100), Remembers()
-    assert batch.step(cheat(batch.step(cheat(batch.reset(0)))[0]))[1].all()
-    score = qsb.evaluate(cheat, games, seed=1, config=batch.config)
-    assert not score.exact
-    assert score.win_rate == pytest.approx(0.5, abs=score.high - score.low)
-
-
-def test_not_even_in_a_single_game():
-    wins = [
-        score_single_games(Examiner(Remembers(), majority.config, n), 1).win_rate
-        for n in range(200)
-    ]
-    assert np.mean(wins) < 0.65
-
-
-@pytest.mark.parametrize("agent", [ALICE, BOB])
-@pytest.mark.slow
-def test_a_policy_that_is_random_once_in_a_hundred_is_sampled(agent):
-    rng = np.random.default_rng(0)
-
-    def shaky(rows):
-        return np.where(
-            rng.random(len(rows)) < 0.01, rng.integers(2, size=len(rows)), majority(rows)
-        )
-
-    score = qsb.evaluate({ALICE: majority, BOB: majority, agent: shaky}, seed=0)
-    assert not score.exact
-    assert score.low < 0.5 + 0.99 * (OPTIMUM - 0.5) < score.high
-
-
-def test_a_policy_that_is_random_only_on_a_rare_field_is_sampled():
-    rng = np.random.default_rng(0)
-
-    def alice(rows):
-        return rows[:, :4].all(axis=1) * rng.integers(2, size=len(rows))
-
-    players = {ALICE: alice, BOB: lambda rows: rows[:, 8]}
-    assert not qsb.evaluate(players, seed=0, field_size=2, enemy_probability=0.001).exact
-
-
-@pytest.mark.slow
-def test_a_policy_that_reads_across_rows_is_not_called_exact():
-    def alice(rows):
-        return rows[:, :16].sum(axis=1) > rows[:, :16].sum(axis=1).mean()
-
-    assert not qsb.evaluate({ALICE: alice, BOB: majority}, seed=0).exact
-
-
 def test_single_games_get_the_interval_of_clopper_and_pearson():
     score = qsb.evaluate(qsb.strategy("random"), games=50, seed=0)
     expected = stats.binomtest(round(50 * score.win_rate), 50).proportion_ci(method="exact")

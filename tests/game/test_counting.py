@@ -31,7 +31,7 @@ def in_another_thread():
         (lambda: qsb.evaluate(qsb.strategy("simple", field_size=2)), 16 * 4),
         (lambda: qsb.evaluate(qsb.strategy("simple", field_size=2), 50), 50 * 4),
         (lambda: qsb.evaluate(qsb.strategy("random"), 50), 50),
-        (in_another_thread, 0),
+        (in_another_thread, 20),
     ],
 )
 def test_scored_games_are_counted(work, games):

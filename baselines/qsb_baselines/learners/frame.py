@@ -2,8 +2,9 @@
 
 import copy
 import math
+import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -72,7 +73,7 @@ class Learner(ABC):
         """Every option, with the value that it has in this run."""
 
     @abstractmethod
-    def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
+    def points(self, first: int, seed_of: Callable[[int], int]) -> Generator[int]:
         """Train, and yield the steps so far at each point of the curve from number `first` on."""
 
     @abstractmethod
@@ -124,7 +125,7 @@ class StagedLearner(Learner):
     """A built-in learner. Its training is cut into stages, with a checkpoint after each.
 
     A stage depends only on `state()` and its own seed, so a resumed run ends exactly as an
-    uninterrupted one does. Torch's global generator is seeded before `__init__` and each stage.
+    uninterrupted one does. The global generators are seeded before `__init__` and each stage.
     """
 
     Options: ClassVar[type[BaseOptions]]
@@ -201,15 +202,22 @@ class StagedLearner(Learner):
     def resolved_options(self) -> Values:
         return dict(self.options)
 
-    def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
+    def points(self, first: int, seed_of: Callable[[int], int]) -> Generator[int]:
         for done in range(first, self.options.stages + 1):
             if done:
-                torch.manual_seed(seed_of(done))
+                seed_globally(seed_of(done))
                 self.train_stage(done - 1, seed_of(done))
             yield self.steps_after(done)
 
     def policy(self) -> GamePolicy:
         return TeamPolicy(self.config, self.team())
+
+
+def seed_globally(seed: int) -> None:
+    """Seed Python, NumPy and torch on the CPU. `torch.manual_seed` would seed every GPU too."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    torch.default_generator.manual_seed(seed)
 
 
 def step(optimizer: torch.optim.Optimizer, rate: float, option: str = "learning_rate") -> None:

@@ -184,7 +184,8 @@ class Sb3Learner(StagedLearner):
 
     def train_stage(self, stage: int, seed: int) -> None:
         remaining = 1 - stage / self.options.stages
-        self.agent.set_random_seed(seed)
+        self.agent.action_space.seed(seed)
+        self.agent.env.seed(seed)
         if self._teacher and stage == 0:
             adam = torch.optim.Adam(self._actor().parameters())
             rng = np.random.default_rng(seed)

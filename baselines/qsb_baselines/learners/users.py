@@ -2,18 +2,15 @@
 
 import ast
 import contextlib
-import contextvars
 import copy
-import hashlib
 import importlib
 import importlib.machinery
 import inspect
-import re
 import reprlib
 import sys
 import typing
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from enum import Enum
 from functools import partial
 from numbers import Real
@@ -27,8 +24,9 @@ from pydantic.fields import FieldInfo
 
 from qsb_baselines.learners.frame import Learner
 from qsb_baselines.learners.options import Values
+from qsb_baselines.learners.source import Source
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.game.core import GameCounter
+from qsb_pettingzoo.game.core import GameCounter, uncounted
 from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy, PolicyFunction
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.protocols.protocol import Protocol
@@ -57,6 +55,7 @@ class UsersLearner(Learner):
     """
 
     function: ClassVar[Function]
+    source: ClassVar[Source]
     table: Protocol | None
     counted = 0
 
@@ -73,21 +72,18 @@ class UsersLearner(Learner):
     def resolved_options(self) -> Values:
         return self._options
 
-    def points(self, first: int, seed_of: Callable[[int], int]) -> Iterator[int]:
+    def points(self, first: int, seed_of: Callable[[int], int]) -> Generator[int]:
         counter = GameCounter()
         claimed = None
-        points = self._points()
-        while True:
-            with counter.counting():
-                point = next(points, StopIteration)
-            if point is StopIteration:
-                break
-            claimed, policy = self._checked(point, claimed or 0)
-            self.counted = counter.games
-            self.games = max(claimed, self.counted)
-            self._played = _Played(self.config, policy)
-            self._tabulate()
-            yield self.games
+        # Its threads may play on between two yields, so the count never pauses.
+        with counter.counting(), self.source.running():
+            for point in self._points():
+                claimed, policy = self._checked(point, claimed or 0)
+                self.counted = counter.games
+                self.games = max(claimed, self.counted)
+                self._played = _Played(self.config, policy)
+                self._tabulate()
+                yield self.games
         if claimed is None:
             raise BadValueError(f"{self.name} yielded nothing; write it as {_FORM}")
         if counter.games > self.counted:
@@ -110,8 +106,8 @@ class UsersLearner(Learner):
         return self.table
 
     def _tabulate(self) -> None:
-        # In an empty context, no counter of a learner that wraps this one sees these games.
-        table = contextvars.Context().run(tabulate, self._played, self.config)
+        with uncounted():
+            table = tabulate(self._played, self.config)
         self.table = table if isinstance(table, Protocol) else None
 
     def _points(self) -> Iterator[Any]:
@@ -169,11 +165,13 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     except TypeError:
         raise BadTypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
     inner = inspect.unwrap(named)
+    source = Source(inner)
     attributes = {
         "name": name,
         "function": staticmethod(function),
         "option_fields": {option.name: _field(option, inner.__globals__) for option in options},
-        "source_hash": _source_hash(inner),
+        "source": source,
+        "source_hash": source.hash,
         "__doc__": named.__doc__,
     }
     return type(name, (UsersLearner,), attributes | _declared(vars(named) | vars(function), name))
@@ -225,26 +223,6 @@ def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
             one_of(f"{name}.{key}", attributes[key], allowed)
         declared[key] = attributes.get(key) or "unstated"
     return declared
-
-
-def _source_hash(function: Any) -> str | None:
-    """A hash of the source that defines a learner, but for its label; None if there is none.
-
-    That is its whole module. A script or a notebook also holds the call that is edited to resume,
-    so there it is the function, with the functions and classes beside it that it names.
-    """
-    sources: list[str] = []
-    pending: list[Any] = [
-        function if function.__module__ == "__main__" else inspect.getmodule(function)
-    ]
-    for part in pending:
-        with contextlib.suppress(OSError, TypeError):
-            source = re.sub(r"(?m)^\w+\.label = .*\n?", "", inspect.getsource(part))
-            if source not in sources:
-                sources.append(source)
-                named = map(function.__globals__.get, re.findall(r"\w+", source))
-                pending += [each for each in named if getattr(each, "__module__", "") == "__main__"]
-    return hashlib.sha256("".join(sources).encode()).hexdigest() if sources else None
 
 
 def _field(option: inspect.Parameter, namespace: dict[str, Any]) -> FieldInfo:

@@ -14,7 +14,7 @@ from qsb_baselines.learners import BUILT_IN, find_learner
 from qsb_baselines.learners.frame import Learner, StagedLearner, Team, TeamPolicy
 from qsb_baselines.learners.users import UsersLearner
 from qsb_baselines.runs.folder import Arrays, RunFolder, StoredRun, save_arrays
-from qsb_baselines.runs.job import Job, Settings, difference, is_users
+from qsb_baselines.runs.job import Job, Settings, Table, difference, is_users
 from qsb_baselines.runs.pictures import save_curve
 from qsb_baselines.runs.stamps import damage_named, sole_use
 from qsb_baselines.runs.training import OnPoint, Training, isolated
@@ -30,14 +30,17 @@ class Recording(Training):
 
     def __init__(self, kind: type[Learner], settings: Settings, begun: Job | None = None) -> None:
         """Resolve the settings: by today's defaults, or else by those of a job that has `begun`."""
-        settings = replace(settings, algo=kind.name, options=kind.typed_options(settings.options))
+        config = settings.training_game
+        sizes: Table = {"comms_size": config.comms_size, "question_size": config.question_size}
+        options = kind.typed_options(settings.options)
+        settings = replace(settings, algo=kind.name, options=options, **sizes)
         settings.table()  # This refuses an option that cannot be stored.
         given = settings.options
         steps = settings.steps
         if begun:
             given = kind.typed_options(begun.options) | given
             steps = steps or begun.planned_steps
-        super().__init__(kind, settings.training_game, settings.seed, steps, given)
+        super().__init__(kind, config, settings.seed, steps, given)
         version = begun.version if begun else kind.version
         self.job = Job(settings, version, self.options, self.learner.steps)
 

@@ -6,21 +6,19 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextvars import Context
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from qsb_baselines.learners.frame import Learner, StagedLearner
-from qsb_baselines.learners.users import UsersLearner
+from qsb_baselines.learners.frame import Learner, StagedLearner, seed_globally
 from qsb_baselines.runs.folder import SCORES, Metrics, score_notes, untrained
 from qsb_baselines.runs.job import Table, as_stored
 from qsb_pettingzoo import GameConfig, evaluate
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.reports import Evaluation
 from qsb_pettingzoo.evaluation.score import quick_score
+from qsb_pettingzoo.game.core import uncounted
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.terminal import progress_bar
 
@@ -60,19 +58,23 @@ class Training:
         learner = self.learner
         started = time.perf_counter() - self.seconds
         with isolated(self._seed(_STAGE, 0), self._built_in):
-            for step in learner.points(len(self.metrics), partial(self._seed, _STAGE)):
-                games = None if self.games_before is None else self.games_before + learner.games
-                self.metrics.append({"step": step, **self.point(), "games": games})
-                self.seconds = time.perf_counter() - started
-                for listener in listeners:
-                    listener(self)
+            points = learner.points(len(self.metrics), partial(self._seed, _STAGE))
+            with contextlib.closing(points):  # A learner must stop counting if its run fails.
+                for step in points:
+                    before = self.games_before
+                    games = None if before is None else before + learner.games
+                    self.metrics.append({"step": step, **self.point(), "games": games})
+                    self.seconds = time.perf_counter() - started
+                    for listener in listeners:
+                        listener(self)
             if not (self._built_in or self.fits_last_point()):
                 raise BadValueError(
                     f"{learner.name} changed its policy after its last yield, from a win rate of "
                     f"{self.metrics[-1]['win_rate']:.4f} to {self.point()['win_rate']:.4f}; end it "
                     "with a yield of the final policy"
                 )
-            score = _uncounted(partial(evaluate, learner.policy(), seed=self._seed(_SCORE)))
+            with uncounted():
+                score = evaluate(learner.policy(), seed=self._seed(_SCORE))
         last = self.metrics[-1]
         declared = "label", "learns_from", "coupling", "division", "prior", "source_hash", "unit"
         return score_notes(score) | {
@@ -90,9 +92,9 @@ class Training:
     def point(self) -> dict[str, float]:
         """A quick score of the players as they are now."""
         learner = self.learner
-        deterministic = not isinstance(learner, UsersLearner) or learner.table is not None
         examiner = Examiner(learner.policy(), learner.config, self._seed(_CURVE))
-        score = _uncounted(partial(quick_score, examiner, deterministic))
+        with uncounted():
+            score = quick_score(examiner)
         return {name: getattr(score, name) for name in SCORES}
 
     def fits_last_point(self) -> bool:
@@ -105,11 +107,6 @@ class Training:
 
     def _seed(self, *purpose: int) -> int:
         return int(np.random.SeedSequence(self.seed, spawn_key=purpose).generate_state(1)[0])
-
-
-def _uncounted(scoring: Callable[[], Evaluation]) -> Evaluation:
-    """Score in an empty context, so that a user's learner that wraps this run is not charged."""
-    return Context().run(scoring)
 
 
 @contextlib.contextmanager
@@ -143,13 +140,15 @@ def isolated(seed: int, built_in: bool = True) -> Iterator[None]:
     which may have been set for it.
     """
     with _ONE_AT_A_TIME, contextlib.ExitStack() as stack:
-        stack.enter_context(torch.random.fork_rng([]))
+        # A built-in learner runs on the CPU, so it leaves the generators of GPUs alone.
+        gpus = [] if built_in else list(range(torch.cuda.device_count()))
+        stack.enter_context(torch.random.fork_rng(gpus, device_type="cuda"))
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.manual_seed(seed)
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
+        seed_globally(seed)
+        if gpus:
+            torch.cuda.manual_seed_all(seed)
         torch.set_num_threads(1)
         if not built_in:
             yield

@@ -32,7 +32,7 @@ def config_file(table: Mapping[str, Any], names: Collection[str] = ()) -> Table:
     """A config file or a sweep file, for learners whose options have these names."""
     table = _with_options(plain_keys(table), names)
     if {"boxes", "spaces", "seed"} <= table.keys():  # Only a run's own file spells these out.
-        _drop_idle_probability(table)
+        table = _without_idle_flags(table)
     if isinstance(table.get("grid"), Mapping):
         table["grid"] = _with_options(plain_keys(table["grid"]), names)
     for part in (table, table.get("grid")):
@@ -44,8 +44,7 @@ def config_file(table: Mapping[str, Any], names: Collection[str] = ()) -> Table:
 def settings(table: Table) -> Table:
     """The settings in any file of a run."""
     algo = "codebook" if table["algo"] == "dial" else table["algo"]
-    table = table | {"algo": algo}
-    _drop_idle_probability(table)
+    table = _without_idle_flags(table) | {"algo": algo}
     names = table.get("options", ()) if is_users(algo) else LEARNERS.get(algo, {}).get("keys", ())
     return _with_options(table, names)
 
@@ -53,7 +52,7 @@ def settings(table: Table) -> Table:
 def result(stored: Table) -> Table:
     """The contents of result.json."""
     if stored["format"] > 2:
-        return stored
+        return stored | {"settings": _without_idle_flags(stored["settings"])}
     asked = stored["settings"]
     if stored["format"] == 2:  # There, the five keys were only copies.
         asked = {key: value for key, value in asked.items() if key not in _OPTION_KEYS}
@@ -77,7 +76,7 @@ def result(stored: Table) -> Table:
 def notes(stored: Table, config: Settings) -> Table:
     """The notes of a weights file or a checkpoint, beside this config.toml."""
     if stored["format"] > 2:
-        return stored
+        return stored | {"settings": _without_idle_flags(stored["settings"])}
     asked = settings(stored["settings"]) if "settings" in stored else config.table()
     stored = {"version": 1, "checksum": None} | stored | {"settings": asked}
     if "metrics" not in stored:
@@ -155,9 +154,13 @@ def _with_options(table: Table, names: Collection[str]) -> Table:
     return table
 
 
-def _drop_idle_probability(table: Table) -> None:
-    if table.get("fleet"):  # Beside a fleet it was stored, and played no part.
-        table.pop("enemy_probability", None)
+def _without_idle_flags(table: Table) -> Table:
+    """A probability beside a fleet, and two sizes beside a talk, were stored and played no part."""
+    idle = {"enemy_probability"} if table.get("fleet") else set()
+    if table.get("talk"):
+        defaults = {"comms_size": 1, "question_size": 0}
+        idle |= {key for key, value in defaults.items() if table.get(key) == value}
+    return {key: value for key, value in table.items() if key not in idle}
 
 
 def _renamed(algo: Any) -> Any:

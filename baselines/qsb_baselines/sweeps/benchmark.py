@@ -182,6 +182,8 @@ class Entrant:
         learners = {name: self.learner}
         with opened(out, learners, resume, fresh) as stock:
             kept = [run for run in stock.manifest.runs if run in stock.runs]
+            if kept and stock.folder.manifest.exists() and not stock.manifest.benchmark:
+                raise BadValueError(f"{out} holds a sweep's runs; use another folder, or {FRESH}")
             note: Table = {"budget": self.budget, "tasks": [], "seeds": {}, "label": None}
             if kept and stock.manifest.benchmark:
                 note = stock.manifest.benchmark
@@ -293,14 +295,18 @@ def _submission(path: Path, budget: str) -> tuple[pd.DataFrame, set[str]]:
         )
     found = find_runs(path)
     found.warn()
-    if found.runs.empty:
-        return found.runs, set(note["tasks"])
+    # A sweep whose manifest was lost may have left runs on its tuning seeds.
+    runs = found.runs
+    if not runs.empty:
+        runs = runs[runs["seed"] < max(SEEDS, *note["seeds"].values())]
+    if runs.empty:
+        return runs, set(note["tasks"])
     with errors_named(path):
-        runs = entry_runs(found.runs, budget).assign(stored=False, folder=str(path))
+        runs = entry_runs(runs, budget).assign(stored=False, folder=str(path))
     if note["label"]:
         runs["label"] = plain_text(note["label"])
-    finished = runs.groupby("task")["seed"].transform("nunique")
-    runs["complete"] = finished >= runs["task"].map(note["seeds"]).fillna(0)
+    asked = runs["task"].map(note["seeds"]).fillna(0)
+    runs["complete"] = runs["seed"].lt(asked).groupby(runs["task"]).transform("sum") >= asked
     return runs, {*note["tasks"], *runs["task"]}
 
 
