@@ -1,6 +1,7 @@
 import pytest
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
@@ -47,6 +48,23 @@ def test_the_inputs_suit_one_game():
         PPO("MlpPolicy", qb.native_vec_env(2, field_size=2), policy_kwargs=qb.sb3_policy_kwargs())
     with pytest.raises(ValueError, match="uniform"):
         qb.sb3_policy_kwargs(spaces="role")
+
+
+@pytest.mark.parametrize("vec_env", [qb.native_vec_env, qb.supersuit_vec_env])
+@pytest.mark.parametrize(
+    "game",
+    [{}, {"comms_size": 2}, {"question_size": 2}, {"config": qsb.tasks()["4x4-1pair"].config}],
+)
+def test_the_inputs_refuse_normalised_or_stacked_observations(vec_env, game):
+    def train(env):
+        inputs = qb.sb3_policy_kwargs(**game)
+        PPO("MlpPolicy", env, policy_kwargs=inputs, n_steps=6, batch_size=12, n_epochs=1).learn(1)
+
+    with pytest.raises(ValueError, match="VecNormalize"):
+        train(VecNormalize(vec_env(4, **game)))
+    with pytest.raises(ValueError, match="VecFrameStack"):
+        train(VecFrameStack(vec_env(4, **game), 2))
+    train(VecNormalize(vec_env(4, **game), norm_obs=False))
 
 
 @pytest.mark.parametrize("bob", ["plain", "crossed"])

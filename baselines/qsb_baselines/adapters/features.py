@@ -24,7 +24,8 @@ def sb3_policy_kwargs(**game: Unpack[GameKeywords]) -> dict[str, Any]:
     They centre Alice's cells and Bob's message on zero, and scale the message up. With several
     bits Bob also gets the product of his gun with each, and with qubits a one-hot of his gun and
     message together. With a question, Alice gets the product of her cells with a one-hot of it.
-    Add `net_arch` and the like yourself.
+    Add `net_arch` and the like yourself. The policy then refuses observations that a wrapper has
+    normalised or stacked.
 
     Raises:
         ValueError: `spaces` is "role", whose observations are not flat.
@@ -87,7 +88,9 @@ class Centred(BaseFeaturesExtractor):
         return config.schedule.size
 
     def forward(self, observations: Tensor) -> Tensor:
-        return observations * self.scale + observations[:, self._roles] @ self.shift
+        role = observations[:, self._roles]
+        _check_unscaled(role)
+        return observations * self.scale + role @ self.shift
 
     def absorb(self, weight: Tensor) -> None:
         """Change the next layer's weights in place, so that it needs this map no more."""
@@ -146,6 +149,7 @@ class Crossed(BaseFeaturesExtractor):
         field, gun, comm, role, turn = (
             observations[:, parts[name]] for name in ("field", "gun", "comm", "role", "turn")
         )
+        _check_unscaled(role)
         together = (gun[:, :, None] * one_hot(_number(comm), 2**bits)[:, None]).flatten(1)
         hers = torch.cat([field - 0.5, comm, turn], dim=1) * role[:, :1]
         return torch.cat([hers, self._loudness * together, role], dim=1)
@@ -164,5 +168,15 @@ def _check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:
     if space.shape != (size := (config.schedule.size,)):
         raise BadValueError(
             f"these inputs are for observations of shape {size}, got {space.shape}; give "
-            "sb3_policy_kwargs the same game keywords as the environment"
+            "sb3_policy_kwargs the same game keywords as the environment, and use no wrapper that "
+            "changes the shape, such as VecFrameStack"
+        )
+
+
+def _check_unscaled(role: Tensor) -> None:
+    """A wrapper that normalises leaves the space as it was, so only the values can show it."""
+    if not torch.equal(role, role * role):
+        raise BadValueError(
+            "the inputs of sb3_policy_kwargs need the game's own observations of 0 and 1, but "
+            "these are normalised or scaled; give VecNormalize norm_obs=False"
         )
