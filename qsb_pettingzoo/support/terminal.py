@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output, and progress to standard error."""
 
 import json
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
@@ -30,6 +31,12 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]
         console.width = 1000
     console.print(table)
     print()
+
+
+def quoted(word: object) -> str:
+    """One word of a command that the user is to paste, as this system's shell reads it."""
+    # To cmd.exe, a single quote is part of the word.
+    return f'"{word}"' if sys.platform == "win32" else shlex.quote(str(word))
 
 
 def note(message: str) -> None:

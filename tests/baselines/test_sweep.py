@@ -1,10 +1,18 @@
+import _thread
+import errno
 import json
+import os
+import pickle
 import re
+import shutil
+import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import UserList
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +23,7 @@ from qsb_baselines.runs.stamps import sole_use
 from qsb_baselines.runs.sweep_folder import run_name
 from qsb_baselines.sweeps import workers
 from qsb_baselines.sweeps.grid import read_grid
+from qsb_pettingzoo.support import terminal
 
 FIXED = 'algo = "a2c"\nfield_size = 2\nsteps = 8192\noptions.vec = "native"\n'
 GRID = FIXED + "[grid]\nchannel_noise = [0, 0.1]\nseed = [0, 1]\n"
@@ -233,6 +242,111 @@ def test_folders_in_use_or_of_other_things_are_refused(command):
     with sole_use(Path("sweep")):
         assert "in use" in command(SWEEP, status=2)
     assert "other files" in command("qsb-baselines sweep grid.toml --out .", status=2)
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_without_flock_the_refusal_names_the_file_that_frees_the_folder(tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOSYS, "this disk has no flock")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    (tmp_path / ".lock").write_text("4242\nanother-node\n")
+    with pytest.raises(ValueError, match=r"\.lock|another disk") as refusal, sole_use(tmp_path):
+        pass
+    marker = Path(str(refusal.value).split()[-1])
+    if marker.exists():  # An older filelock has no marker file, and the disk itself is refused.
+        marker.unlink()
+        with sole_use(tmp_path):
+            pass
+
+
+# This script holds open the two short moments in which Ctrl-C can do harm.
+INTERRUPTED = """
+import pathlib, pickle, sys, threading, time
+from loky.backend import synchronize
+from qsb_baselines.sweeps import workers
+
+class Job:
+    def __reduce__(self):
+        return exec, ("import time; open('job', 'w').close(); time.sleep(60)",)
+
+def unlink_slowly(name, unlink=synchronize.sem_unlink):
+    unlink(name)
+    if threading.current_thread().daemon:
+        time.sleep(0.3)
+
+def feed_and_linger(*parts, feed=workers.loky.backend.queues.Queue._feed):
+    feed(*parts)
+    time.sleep(0.02)
+
+synchronize.sem_unlink = unlink_slowly
+workers.loky.backend.queues.Queue._feed = feed_and_linger
+try:
+    list(workers.run_locally({"job": pickle.dumps(Job())}, 1, pathlib.Path()))
+except KeyboardInterrupt:
+    time.sleep(0.1)
+    sys.exit("interrupted")
+"""
+SLOW_START = """
+import sys, time
+if "--process-name" in sys.orig_argv:
+    open("start", "w").close()
+    time.sleep(1)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", ["start", "job"])
+def test_after_ctrl_c_neither_a_worker_nor_loky_prints_anything(tmp_path, monkeypatch, moment):
+    (tmp_path / "sitecustomize.py").write_text(SLOW_START)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with subprocess.Popen(
+        [sys.executable, "-c", INTERRUPTED],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not (tmp_path / moment).exists() and process.poll() is None:
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGINT)  # A terminal sends it to the workers too.
+        assert process.communicate(timeout=30)[1] == "interrupted\n"
+
+
+@pytest.mark.slow
+def test_ctrl_c_is_noticed_where_it_cannot_break_a_wait(tmp_path):
+    class Job:
+        def __reduce__(self):
+            return time.sleep, (20,)
+
+    # Like Ctrl-C on Windows, this only sets a flag, which Python reads when it next runs.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(1, _thread.interrupt_main).start()
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        list(workers.run_locally({"job": pickle.dumps(Job())}, 1, tmp_path))
+    signal.signal(signal.SIGINT, before)
+    assert time.monotonic() - start < 15
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process")
+@pytest.mark.parametrize(("system", "word"), [("linux", "'R&D runs'"), ("win32", '"R&D runs"')])
+def test_a_hinted_command_is_quoted_for_the_systems_shell(command, monkeypatch, system, word):
+    monkeypatch.setattr(
+        terminal, "sys", SimpleNamespace(platform=system, stderr=sys.stderr, modules={})
+    )
+    Path("grid.toml").write_text('algo = "seesaw"\nfield_size = 1\nsteps = 1\ngrid.seed = [0]')
+    assert f"report {word}\n" in command("qsb-baselines sweep grid.toml --out 'R&D runs'")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("qsb_baselines.runs.recording.save_curve", interrupt)
+    shutil.rmtree("R&D runs")
+    shown = command("qsb-baselines train --algo seesaw --field-size 1 --out 'R&D runs'", status=130)
+    assert f"--out {word}\n" in shown
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import tyro
 
 from qsb_baselines.cli.train import Assignments, assignments
-from qsb_pettingzoo.support.terminal import print_json
+from qsb_pettingzoo.support.terminal import print_json, quoted
 
 if TYPE_CHECKING:
     from qsb_baselines.results.ranking import Track
@@ -52,7 +52,7 @@ class SweepCommand(FolderFlags):
             print_json({"jobs": len(runs), "kept": kept, "trained": trained, "failed": failed})
         else:
             print(f"{trained} trained, {kept} done before, {len(failed)} failed.")
-            print(f"Sum them up with: qsb-baselines report {self.out}")
+            print(f"Sum them up with: qsb-baselines report {quoted(self.out)}")
         return 1 if failed else 0
 
 

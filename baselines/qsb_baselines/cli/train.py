@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import shlex
 import sys
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -20,7 +19,7 @@ from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.settings.flags import GameFlags
 from qsb_pettingzoo.settings.values import field_types, read_float, typed_values
 from qsb_pettingzoo.support.checks import BadValueError, require_extra
-from qsb_pettingzoo.support.terminal import print_json, print_table
+from qsb_pettingzoo.support.terminal import print_json, print_table, quoted
 
 if TYPE_CHECKING:
     from qsb_baselines.runs.folder import StoredRun
@@ -180,10 +179,10 @@ def _advice(out: Path, algo: str) -> Iterator[None]:
     except KeyboardInterrupt:
         if not (out / "config.toml").exists():
             raise
-        words = ["qsb-baselines", "train", "--resume", "--out", str(out)]
+        line = f"qsb-baselines train --resume --out {quoted(out)}"
         if is_users(algo):
-            words += ["--algo", algo]
-        raise KeyboardInterrupt(f"continue with: {shlex.join(words)}") from None
+            line += f" --algo {quoted(algo)}"
+        raise KeyboardInterrupt(f"continue with: {line}") from None
 
 
 def _tensorboard(folder: Path, stack: contextlib.ExitStack) -> "OnPoint":

@@ -78,13 +78,20 @@ def damage_named(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def sole_use(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other processes out. The system frees the lock after a kill."""
+    """Make the folder, and keep other processes out.
+
+    The system frees the lock after a kill. On a disk without flock, however, the file itself is the
+    lock, and another machine cannot tell that its owner has died.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / ".lock")
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise BadValueError(f"{folder} is in use by another process") from None
+        raise BadValueError(
+            f"{folder} is in use by another process; if that was killed, and none is running on "
+            f"any machine, delete {lock.lock_file}"
+        ) from None
     except (OSError, NotImplementedError) as error:
         raise BadValueError(f"{folder} cannot be locked ({error}); choose another disk") from None
     try:

@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
@@ -107,13 +108,16 @@ def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outc
     running: dict[Future[Outcome], tuple[str, Any]] = {}
     their_end, our_end = Pipe(duplex=False)
     with contextlib.ExitStack() as pools, their_end:
+        pools.callback(_join_feeders)
         try:
             while waiting or running:
                 while waiting and len(running) < workers:
                     pool = idle.pop() if idle else pools.enter_context(_pool_of_one(their_end))
                     name = waiting.pop()
-                    running[pool.submit(run_job, tasks[name], scratch.resolve())] = name, pool
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    with _ctrl_c_blocked():
+                        running[pool.submit(run_job, tasks[name], scratch.resolve())] = name, pool
+                # On Windows, Ctrl-C is noticed only between waits.
+                for future in wait(running, timeout=0.2, return_when=FIRST_COMPLETED).done:
                     name, pool = running.pop(future)
                     if error := future.exception():
                         yield name, f"its worker died: {' '.join(str(error).split())}"
@@ -169,6 +173,23 @@ def _run_on_one_thread(task: bytes) -> Outcome:
 def _pool_of_one(pipe: Connection) -> Any:
     env = _ENVIRONMENT | {"PYTHONSAFEPATH": "1"}  # A user's random.py must not hide Python's.
     return loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(pipe,), env=env)
+
+
+def _ctrl_c_blocked() -> contextlib.ExitStack:
+    """Hold Ctrl-C back. A worker that starts meanwhile inherits this, so its imports are safe."""
+    stack = contextlib.ExitStack()
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # If it started later, it would lift the block.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+    return stack
+
+
+def _join_feeders() -> None:
+    """A closed pool's last thread frees its semaphores. If Python exits first, loky warns."""
+    for thread in threading.enumerate():
+        if thread.name == "QueueFeederThread":
+            thread.join(timeout=1)
 
 
 def _start_worker(pipe: Connection) -> None:
