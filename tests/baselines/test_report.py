@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from scipy import stats
 import qsb_baselines as qb
 from learning import STORED
 from qsb_baselines.results.aggregate import iqm_interval, mean_interval
+from qsb_baselines.results.charts import ORANGE
 from qsb_baselines.results.frame import find_runs
 from qsb_baselines.results.groups import groups_of
 from qsb_baselines.results.tables import number
@@ -91,11 +93,16 @@ def test_a_report(command):
 def test_marl_eval_gets_one_grid_of_games(command):
     add_run("all/a", 0.71, curve={0: 0.5, 100: 0.6, 200: 0.7, 300: 0.7, 400: 0.7})
     add_run("all/b", 0.6, curve={0: 0.5, 200: 0.6}, algo="a2c", result={"label": "Mine, new"})
+    add_run("all/late", 0.7, curve={300: 0.7, 400: 0.7}, algo="dqn")
     qb.report("all")
     (methods,) = json.loads(Path("all/report/marl-eval.json").read_text())["qsb"].values()
     assert list(methods) == ["ppo", "Mine new"]
     *steps, final = methods["Mine new"]["seed_0"].values()
-    assert [step["step_count"] for step in steps] == [0, 100, 200, 300, 400]
+    counts = [step["step_count"] for step in steps if "step_count" in step]
+    assert counts == [100, 200, 300, 400]
+    # marl-eval draws point k at k times the mean rise in the counts, the first of which is from 0.
+    axis = np.arange(len(steps)) * np.diff(counts, prepend=0).mean()
+    assert axis.tolist() == [0, 100, 200, 300, 400]
     assert [step["win_rate"][0] for step in steps] == pytest.approx([0.5, 0.55, 0.6, 0.6, 0.6])
     assert final["win_rate"] == [0.6]
     assert list(methods["ppo"]["seed_0"]) == list(methods["Mine new"]["seed_0"])
@@ -193,7 +200,49 @@ def test_a_users_own_files_are_neither_runs_nor_deleted(command):
     for name in ("config.toml", "curves-2025-final.png", "curves-2.png"):
         Path("all", name).write_text("seed = 1")
     assert command("qsb-baselines report all --out all --json")["skipped"] == {}
-    assert [path.name for path in Path("all").glob("curves-*")] == ["curves-2025-final.png"]
+    kept = {path.name for path in Path("all").glob("curves-*")}
+    assert kept == {"curves-2025-final.png", "curves-2.png"}
+
+
+def test_no_figure_outlives_its_runs(command, monkeypatch):
+    monkeypatch.setattr("qsb_baselines.results.charts._ON_A_PAGE", 1)
+    for noise in (0.0, 0.25):
+        add_run(f"all/{noise}", 0.6, channel_noise=noise)
+    qb.report("all", "out", x="channel_noise")
+    against = Path("out/by-channel_noise.png")
+    before = against.read_bytes()
+    assert Path("out/curves-2.pdf").exists()
+
+    add_run("all/0.25", 0.55, channel_noise=0.25)
+    qb.report("all", "out")
+    assert against.read_bytes() != before
+
+    shutil.rmtree("all/0.25")
+    qb.report("all", "out")
+    assert {path.stem for path in Path("out").glob("*.p??")} == {"curves"}
+
+
+def test_no_heat_map_outlives_its_game(command):
+    for noise, seed in itertools.product((0.0, 0.25), (0, 1)):
+        qb.train("seesaw", seed, 1, out=f"all/{noise}/{seed}", field_size=1, channel_noise=noise)
+    qb.report("all")
+    command("qsb-baselines cross-play all")
+    assert Path("all/report/cross-play-2.png").exists()
+    shutil.rmtree("all/0.25")
+    command("qsb-baselines cross-play all")
+    assert {path.stem for path in Path("all/report").glob("*.png")} == {"curves", "cross-play"}
+
+
+def test_a_learner_has_one_colour_in_a_report_and_the_users_is_orange(command, figures):
+    for hidden in (4, 8):
+        add_run(f"all/a{hidden}", 0.6, options={"hidden": hidden})
+    add_run("all/b", 0.6, algo="a2c")
+    add_run("all/c", 0.6, algo="mine:mine", result={"label": "mine"})
+    qb.report("all", x="hidden")
+    curves, against = (
+        {line.get_label(): line.get_color() for line in figure.axes[0].lines} for figure in figures
+    )
+    assert curves["mine"] == against["mine"] == ORANGE != curves["a2c"] == against["a2c"]
 
 
 def test_only_options_that_were_chosen_and_differ_name_a_learner(command):

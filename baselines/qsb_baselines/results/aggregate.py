@@ -19,10 +19,10 @@ Row = dict[str, Any]
 Interval = tuple[float, float] | tuple[None, None]
 
 
-def summarize(runs: pd.DataFrame, column: str = "win_rate", before: str = "untrained") -> Row:
+def summarize(runs: pd.DataFrame, column: str = "win_rate") -> Row:
     """What some runs declare and were given, and the IQM of a column with its 95% interval."""
     scores = runs[column].to_numpy(float)
-    untrained = runs[before].to_numpy(float)
+    untrained = runs["untrained"].to_numpy(float)
     low, high = iqm_interval(scores)
     if low is not None and column == "win_rate":
         low, high = np.clip([low, high], 0, 1).tolist()

@@ -3,7 +3,7 @@
 import itertools
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,8 @@ from matplotlib.ticker import EngFormatter
 
 from qsb_baselines.results.aggregate import Row, interquartile_mean
 from qsb_baselines.results.groups import FLAG_WORDS, SHOWN_LIMITS, Group
-from qsb_baselines.runs.job import GAME_KEYS
-from qsb_pettingzoo.support.figures import FORMATS, new_figure, save_for_print
+from qsb_baselines.runs.job import GAME_KEYS, is_users
+from qsb_pettingzoo.support.figures import new_figure, save_for_print
 
 # Users' names are plain text, in which $ starts no formula.
 STYLE: Any = {
@@ -29,26 +29,27 @@ STYLE: Any = {
 }
 _ACROSS = 4
 _ON_A_PAGE = 16
-# These are Okabe and Ito's colours, which colour-blind readers can tell apart, and two of Tol's.
-_COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255"
+# These are from Okabe and Ito's palette and from Tol's, which both suit colour-blind readers.
+ORANGE = "#d55e00"
+OTHERS = "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#332288", "#882255", "#999933", "#555555"
 _LIMIT_LINES = ":", (0, (6, 2)), "--", "-.", "-"
 
 Styles = dict[str, Row]  # Each learner has one, by its name.
 
 
-def save_curves(folder: Path, groups: list[Group]) -> list[str]:
-    """Draw the learning curves, and return the names of the first page's files."""
+def save_curves(folder: Path, groups: list[Group]) -> None:
+    """Draw the learning curves."""
     counts = [group.row["games"] for group in groups]
     by_games = any(counts) and None not in counts
     label = "games" if by_games else "share of the run"
-    return _save_pages(folder, "curves", groups, None, partial(_curves, by_games), label)
+    _save_pages(folder, "curves", groups, None, partial(_curves, by_games), label)
 
 
-def save_against(folder: Path, groups: list[Group], x: str) -> list[str]:
-    """Draw the win rate against a setting, and return the names of the first page's files."""
+def save_against(folder: Path, groups: list[Group], x: str) -> None:
+    """Draw the win rate against a setting."""
     values = list(dict.fromkeys(g.varied[x] for g in groups if g.varied[x] is not None))
     label = FLAG_WORDS[x][1] if x in FLAG_WORDS else x.replace("_", " ")
-    return _save_pages(folder, f"by-{x}", groups, x, partial(_against, x, values), label)
+    _save_pages(folder, f"by-{x}", groups, x, partial(_against, x, values), label)
 
 
 @matplotlib.rc_context(STYLE)
@@ -59,36 +60,31 @@ def _save_pages(
     x: str | None,
     draw: Callable[[Axes, list[Group], Styles], None],
     x_label: str,
-) -> list[str]:
+) -> None:
     """Write STEM, then STEM-2 and so on, in each format."""
     by_game = defaultdict(list)
     for group in groups:
         by_game[group.game(x)].append(group)
-    styles = styles_for([group.method(x) for group in groups])
-    for page in itertools.count():
-        shown = list(by_game)[page * _ON_A_PAGE :][:_ON_A_PAGE]
-        name = f"{stem}-{page + 1}" if page else stem
-        if shown:
-            figure = panels(shown, x_label, "win rate")
-            for game, axes in zip(shown, figure.axes, strict=True):
-                draw(axes, by_game[game], styles)
-            add_legend(figure, list(styles))
-            save_for_print(figure, folder, name)
-        elif (folder / f"{name}.png").exists():  # This page is from an earlier, longer report.
-            for ending in FORMATS:
-                (folder / f"{name}.{ending}").unlink(missing_ok=True)
-        else:
-            break
-    return [f"{stem}.{ending}" for ending in FORMATS]
+    # The user's learner gets the first colour, and a name has the same one whatever x is.
+    ordered = sorted(groups, key=lambda group: not is_users(group.row["algo"]))
+    names = [group.method(without) for without in (None, x) for group in ordered]
+    styles = styles_for(names, ORANGE, *OTHERS)
+    for page, start in enumerate(range(0, len(by_game), _ON_A_PAGE)):
+        shown = list(by_game)[start : start + _ON_A_PAGE]
+        figure = panels(shown, x_label, "win rate")
+        for game, axes in zip(shown, figure.axes, strict=True):
+            draw(axes, by_game[game], styles)
+        add_legend(figure, names)
+        save_for_print(figure, folder, f"{stem}-{page + 1}" if page else stem)
 
 
-def styles_for(names: list[str]) -> Styles:
+def styles_for(names: Iterable[str], *colours: str) -> Styles:
     """A line for each of some names, which tells it from the others."""
-    lines = itertools.cycle(itertools.product(("-", "--", ":"), _COLOURS))
+    lines = itertools.cycle(itertools.product(("-", "--", ":"), colours))
     return {
         name: dict(ls=line, c=colour, marker=marker, ms=4, label=name, zorder=3)
         for name, (line, colour), marker in zip(
-            dict.fromkeys(names), lines, itertools.cycle("osD^vPX<>")
+            dict.fromkeys(names), lines, itertools.cycle("osD^vPX")
         )
     }
 

@@ -10,6 +10,7 @@ import numpy as np
 from qsb_baselines.results.aggregate import Row
 from qsb_baselines.results.frame import find_runs
 from qsb_baselines.results.groups import groups_of
+from qsb_baselines.results.output import renewing
 from qsb_baselines.results.tables import as_csv
 from qsb_baselines.runs.folder import RunFolder, score_notes
 from qsb_baselines.runs.recording import load_policy
@@ -29,24 +30,27 @@ def write_cross_play(folder: Path, out: Path, games: int | None, seed: int) -> l
     """
     found: list[Row] = []
     rows = []
-    for config, runs in _runs_by_game(folder).items():
-        game = describe_game(config)
-        policies = {name: load_policy(run["path"]) for name, run in runs.items()}
-        played = cross_play(policies, games=games, seed=seed, config=config)
-        for (alice, bob), rate in np.ndenumerate(played.win_rates):
-            aligned = None if played.aligned is None else played.aligned[alice, bob]
-            pair = dict(game=game, alice=played.names[alice], bob=played.names[bob])
-            rows.append(pair | dict(win_rate=rate, exact=played.exact, aligned=aligned))
-        means = _means([run["method"] for run in runs.values()], played)
-        figure = played.plot()
-        figure.suptitle(game, fontsize=10)
-        save_for_print(figure, out, f"cross-play-{len(found) + 1}" if found else "cross-play")
-        found.append(score_notes(played) | {"game": game, "means": means})
-    if not found:
-        raise BadValueError(
-            f"{folder} holds no two finished runs of one game that store their players"
-        )
-    write_file(out / "cross-play.csv", as_csv(rows))
+    with renewing(out / ".cross-play") as drafts:
+        for config, runs in _runs_by_game(folder).items():
+            game = describe_game(config)
+            policies = {name: load_policy(run["path"]) for name, run in runs.items()}
+            played = cross_play(policies, games=games, seed=seed, config=config)
+            for (alice, bob), rate in np.ndenumerate(played.win_rates):
+                aligned = None if played.aligned is None else played.aligned[alice, bob]
+                pair = dict(game=game, alice=played.names[alice], bob=played.names[bob])
+                rows.append(pair | dict(win_rate=rate, exact=played.exact, aligned=aligned))
+            means = _means([run["method"] for run in runs.values()], played)
+            figure = played.plot()
+            figure.suptitle(game, fontsize=10)
+            save_for_print(
+                figure, drafts, f"cross-play-{len(found) + 1}" if found else "cross-play"
+            )
+            found.append(score_notes(played) | {"game": game, "means": means})
+        if not found:
+            raise BadValueError(
+                f"{folder} holds no two finished runs of one game that store their players"
+            )
+        write_file(drafts / "cross-play.csv", as_csv(rows))
     return found
 
 

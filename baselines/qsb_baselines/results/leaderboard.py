@@ -4,6 +4,7 @@ import textwrap
 from pathlib import Path
 
 from qsb_baselines.results.leaderboard_figure import save_leaderboard, save_track_curves
+from qsb_baselines.results.output import renewing
 from qsb_baselines.results.ranking import Entry, Track, has_advantage
 from qsb_baselines.results.tables import (
     as_csv,
@@ -21,17 +22,15 @@ from qsb_pettingzoo.support.terminal import print_table
 Cells = dict[Entry, dict[str, str]]  # Each entry has a cell under each heading.
 
 _OVERALL = (
-    "The mean is over tasks and seeds, with Welch's interval. The untrained score is an "
-    "interquartile mean. Coupling is what passes between the players in training."
+    "The mean is over tasks and seeds, with Welch's interval. The untrained score is that mean "
+    "before training. Coupling is what passes between the players in training."
 )
 _ADVANTAGE = " The advantage is the score with each task's classical optimum as 0."
 _BY_TASK = "Mean scores by task."
 
 
 def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
-    """Write the tables and the figure. Without a track there is nothing to write."""
-    if not tracks:
-        return
+    """Write the tables and the figures, in place of any earlier ones."""
     entries = [entry for track in tracks for entry in track.entries]
     for_paper = entered(tracks)
     files = {
@@ -41,11 +40,14 @@ def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
         "leaderboard-compact.tex": "\n".join(map(compact_table, for_paper)),
         "leaderboard-scores.tex": "\n".join(map(scores_table, for_paper)),
     }
-    for name, text in files.items():
-        write_file(folder / name, text)
-    save_leaderboard(folder, for_paper)
-    for track in for_paper:
-        save_track_curves(folder, track)
+    with renewing(folder / ".leaderboard") as drafts:
+        if not tracks:
+            return
+        for name, text in files.items():
+            write_file(drafts / name, text)
+        save_leaderboard(drafts, for_paper)
+        for track in for_paper:
+            save_track_curves(drafts, track)
 
 
 def entered(tracks: list[Track]) -> list[Track]:

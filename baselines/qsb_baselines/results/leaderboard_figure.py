@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -10,22 +11,28 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from qsb_baselines.results.aggregate import Row
-from qsb_baselines.results.charts import STYLE, add_legend, panels, styles_for
-from qsb_baselines.results.ranking import Track, classical_score, has_advantage
+from qsb_baselines.results.charts import (
+    ORANGE,
+    OTHERS,
+    STYLE,
+    Styles,
+    add_legend,
+    panels,
+    styles_for,
+)
+from qsb_baselines.results.ranking import STORED, Track, classical_score, has_advantage
 from qsb_baselines.results.tables import interval, number
 from qsb_pettingzoo import tasks
 from qsb_pettingzoo.support.figures import new_figure, save_for_print
 
-_YOURS = "#d55e00"
-_STORED = "#0072b2"
-_GREY = "0.45"
 _MEAN = "mean, with its 95% interval"
 _MARKERS: dict[str, Row] = {
     _MEAN: dict(marker="o", ms=5, zorder=4),
     "not ranked": dict(marker="o", ms=5, mfc="white", zorder=4),
     "one task": dict(marker="|", ms=7, alpha=0.55),
     "before training": dict(marker="x", ms=4, mew=0.8),
-    "off the scale": dict(marker="<", ms=4),
+    "one task, off the scale": dict(marker="<", ms=6, alpha=0.55),
+    "before training, off the scale": dict(marker="3", ms=7, mew=0.8),
 }
 _LEFT = -0.5  # To show a single score under this would squeeze all the rest.
 
@@ -38,12 +45,15 @@ def save_leaderboard(folder: Path, tracks: list[Track]) -> None:
         0.27 * len(t.entries) + 0.13 * text.count("\n") + 1.2
         for t, text in zip(tracks, notes, strict=True)
     ]
-    figure = new_figure(7, sum(inches))
+    figure = new_figure(7.5, sum(inches))
     parts = figure.subfigures(len(tracks), height_ratios=inches, squeeze=False)
     for track, text, panel in zip(tracks, notes, parts.flat, strict=True):
         _draw_track(panel.subplots(), track)
         panel.supxlabel(text, x=0.015, ha="left", size=7, color="0.25")
     add_legend(figure, [_MEAN])
+    # A colour stands for a method, so the legend of the marks has none.
+    for mark in figure.legends[0].get_lines():
+        mark.set_color("0.15")
     save_for_print(figure, folder, "leaderboard")
 
 
@@ -54,19 +64,18 @@ def save_track_curves(folder: Path, track: Track) -> None:
     if not entries:
         return
     titles = [f"{track.title}. {track.notice}".strip(". "), *track.tasks]
-    figure = panels(titles, "games", "mean score")
-    styles = styles_for([entry.row["label"] for entry in entries])
+    figure = panels(titles, "games", "mean score, and the range of the seeds")
+    styles = _styles(track)
     for entry in entries:
-        width = 1 if entry.row["stored"] else 2.5
-        style: Row = styles[entry.row["label"]] | {"markevery": [-1], "lw": width}
+        style = styles[entry.row["label"]]
         games = np.linspace(0, entry.row["games"], 33)
-        means = []
+        by_task = []
         for task, own in entry.runs.groupby("task"):
             curves = map(pd.DataFrame, own["curve"])
             rates = [np.interp(games, curve.games, curve.win_rate, np.nan) for curve in curves]
-            means.append(tasks()[str(task)].score(np.mean(rates, axis=0)))
-            figure.axes[titles.index(str(task))].plot(games, means[-1], **style)
-        figure.axes[0].plot(games, np.mean(means, axis=0), **style)
+            by_task.append(tasks()[str(task)].score(np.array(rates)))
+            _draw_curve(figure.axes[titles.index(str(task))], games, by_task[-1:], style)
+        _draw_curve(figure.axes[0], games, by_task, style)
     # An untrained score can lie far under 0, so the axis follows the final ones.
     finals = [score for entry in entries for score in entry.means.values()]
     figure.axes[0].set_ylim(min(0, *finals) - 0.3, max(1, *finals) + 0.05)
@@ -75,19 +84,38 @@ def save_track_curves(folder: Path, track: Track) -> None:
     save_for_print(figure, folder, f"curves-{track.name}")
 
 
+def _styles(track: Track) -> Styles:
+    """The user's methods are orange. A stored one has its own colour at any track and budget."""
+    # Those with curves come first, since only they are told apart by colour.
+    stored = pd.read_csv(STORED).sort_values("curve", key=pd.Series.isna, kind="stable")
+    yours = sorted(entry.row["label"] for entry in track.entries if not entry.row["stored"])
+    return styles_for(stored["label"], *OTHERS) | styles_for(yours, ORANGE)
+
+
+def _draw_curve(axes: Axes, games: Any, by_task: list[Any], style: Row) -> None:
+    """The mean over tasks, in a band from the worst seed to the best. Each seed has a row."""
+    mean = np.mean([scores.mean(axis=0) for scores in by_task], axis=0)
+    # Only the seeds that every task has can be averaged over the tasks.
+    by_seed = np.mean(list(zip(*by_task, strict=False)), axis=1)
+    width, shade = (2.5, 0.25) if style["c"] == ORANGE else (1, 0.08)
+    axes.plot(games, mean, markevery=[-1], lw=width, **style)
+    axes.fill_between(games, by_seed.min(0), by_seed.max(0), color=style["c"], alpha=shade, lw=0)
+
+
 def _draw_track(axes: Axes, track: Track) -> None:
+    styles = _styles(track)
     left = min(_LEFT, *(entry.row["mean"] for entry in track.entries))
     names = []
     for place, entry in enumerate(track.entries):
         row = entry.row
-        colour = _YOURS if not row["stored"] else _STORED if entry.is_ranked else _GREY
+        colour = styles[row["label"]]["c"]
         marks = [(score, "one task") for score in entry.means.values()]
         marks.append((row["mean"], _MEAN if entry.is_ranked else "not ranked"))
         if row["untrained"] is not None:
             marks.append((row["untrained"], "before training"))
         for score, meaning in marks:
             if score < left:
-                meaning = "off the scale"
+                meaning += ", off the scale"
             axes.plot(max(score, left), place, ls="", c=colour, label=meaning, **_MARKERS[meaning])
         words = number(row["mean"])
         if row["mean_low"] is not None:
@@ -97,7 +125,7 @@ def _draw_track(axes: Axes, track: Track) -> None:
         axes.text(1.015, place, words, transform=axes.get_yaxis_transform(), va="center")
         if place and entry.section != track.entries[place - 1].section:
             axes.axhline(place - 0.5, c="0.15", lw=0.6)
-        names.append(textwrap.fill(track.marked_name(entry), 30))
+        names.append(textwrap.fill(track.marked_name(entry), 38))
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     for end in (0, 1):

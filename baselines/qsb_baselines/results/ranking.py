@@ -33,6 +33,7 @@ _TASK_COLUMNS = """learner stored version learns_from given games label coupling
 # To close a task, a ranked learner needs the first IQM score on it, from under the second.
 _SOLVED = 0.99
 _UNTRAINED = 0.5
+_WELL_UNDER = 0.9  # An entry that plays less than this share of the budget shows its games.
 
 
 class Entry:
@@ -50,7 +51,9 @@ class Entry:
         self.runs = runs
         by_task = runs.groupby("task", sort=False)["score"]
         self.means = {str(task): float(scores.mean()) for task, scores in by_task}
-        row = _summary(runs, "score", "first_score")
+        row = _summary(runs, "score")
+        if row["untrained"] is not None:
+            row["untrained"] = runs.groupby("task")["first_score"].mean().mean()
         row.update(track=track, rank=None, budget=budget, seeds=int(by_task.size().min()))
         row.update(mean=np.mean([*self.means.values()]), worst_task=min(self.means.values()))
         row["mean_low"], row["mean_high"] = mean_interval([scores for _, scores in by_task])
@@ -84,7 +87,7 @@ class Entry:
         """Its rows of leaderboard-tasks.csv, with the IQM of its win rates."""
         rows = []
         for task, own in self.runs.groupby("task", sort=False):
-            row = self.row | _summary(own, "win_rate", "untrained")
+            row = self.row | _summary(own, "win_rate")
             row.update(task=task, score=interquartile_mean(own.score), mean_score=own.score.mean())
             rows.append({key: row[key] for key in _TASK_COLUMNS})
         return rows
@@ -103,6 +106,9 @@ class Entry:
     def remarks(self) -> list[str]:
         """What a reader must know beside its score."""
         remarks = list(map(in_words, given_parts(self.runs)))
+        games, budget = self.row["games"], BUDGETS[self.row["budget"]]
+        if not self.is_reference and games < _WELL_UNDER * budget:
+            remarks.append(f"at most {games:,} of {budget:,} games")
         if not (self.row["counted"] or self.is_reference):
             remarks.append("games as reported by the method, not counted by the benchmark")
         return remarks + [f"not ranked: {words}" for words in self.broken]
@@ -143,7 +149,7 @@ class Track:
             if own := [count for count in entry.too_few if count not in parts]:
                 parts.append(f"{entry.row['label']} has {' and '.join(own)}")
         self.trial = "; ".join(parts)
-        self.title = f"{name.capitalize()} track, {BUDGETS[budget]:,} games a run"
+        self.title = f"{name.capitalize()} track, up to {BUDGETS[budget]:,} games a run"
         self.notice = f"Trial, not a benchmark result: {self.trial}." if parts else ""
         silence = "a question" if name in ("dialogue", "interactive") else "a message"
         self.scale = f"A score of 0 is the best play without {silence}, and 1 is the best known."
@@ -217,6 +223,6 @@ def _place(entry: Entry) -> tuple[int, bool, float]:
     return (*RANKED, None).index(entry.section), entry.is_reference, -entry.row["mean"]
 
 
-def _summary(runs: pd.DataFrame, column: str, before: str) -> Row:
+def _summary(runs: pd.DataFrame, column: str) -> Row:
     flags = {key: bool(runs[key].all()) for key in ("stored", "counted")}
-    return summarize(runs, column, before) | flags | {"learner": runs["learner"].iloc[0]}
+    return summarize(runs, column) | flags | {"learner": runs["learner"].iloc[0]}

@@ -14,6 +14,7 @@ from qsb_baselines.results import charts
 from qsb_baselines.results.aggregate import Row, given_parts
 from qsb_baselines.results.frame import Found, find_runs
 from qsb_baselines.results.groups import SHOWN_LIMITS, Group, groups_of
+from qsb_baselines.results.output import renewing
 from qsb_baselines.results.tables import (
     as_csv,
     as_frame,
@@ -66,8 +67,8 @@ def write_report(found: Found, out: Path, x: str | None) -> tuple[list[Group], l
     groups = groups_of(found.runs)
     if not groups:
         raise BadValueError(f"{found.name} holds no finished run")
+    varied = [key for key in groups[0].varied if key != "algo"]
     if x is not None:
-        varied = [key for key in groups[0].varied if key != "algo"]
         x = spelled(x, varied)
         if x not in varied:
             raise BadValueError(f"x must vary between the runs: {unknown('setting', x, varied)}")
@@ -80,12 +81,15 @@ def write_report(found: Found, out: Path, x: str | None) -> tuple[list[Group], l
         "methods.tex": _methods_by_games(found.name, groups),
         "marl-eval.json": json.dumps(_marl_eval(groups)) + "\n",
     }
-    for name, text in files.items():
-        write_file(out / name, text)
-    pictures = charts.save_curves(out, groups)
-    if x is not None:
-        pictures += charts.save_against(out, groups, x)
-    return groups, [*files, *pictures]
+    with renewing(out / ".report") as drafts:
+        for name, text in files.items():
+            write_file(drafts / name, text)
+        charts.save_curves(drafts, groups)
+        for key in varied:
+            # A figure that an earlier call asked for is drawn again, from today's runs.
+            if key == x or (out / f"by-{key}.png").exists():
+                charts.save_against(drafts, groups, key)
+        return groups, sorted(path.name for path in drafts.iterdir())
 
 
 def readable(groups: list[Group]) -> list[list[str]]:
@@ -170,16 +174,15 @@ def _kind_of_ceiling(row: Row) -> str:
 def _marl_eval(groups: list[Group]) -> dict[str, Any]:
     """Environment, task, algorithm, run, and then step_k and absolute_metrics.
 
-    marl-eval needs the same steps of every run, so the curves are interpolated on one grid of
-    games. Runs that have no count of games are left out.
+    marl-eval draws every run at even steps from 0, so the curves are interpolated on one such grid
+    of games. Runs that have no count of games, or no score before training, are left out.
     """
-    groups = [group for group in groups if group.row["games"] is not None]
+    groups = [g for g in groups if None not in (g.row["games"], g.row["untrained"])]
     curves = [curve for group in groups for curve in group.runs["curve"]]
     if not curves:
         return {}
-    first = max(curve[0]["games"] for curve in curves)
     last = max(group.row["games"] for group in groups)
-    grid = np.linspace(first, last, max(map(len, curves)), dtype=int).tolist()
+    grid = np.linspace(0, last, max(2, *map(len, curves)), dtype=int).tolist()
     tasks: dict[str, Any] = {}
     for group in groups:
         method = group.method().replace(", ", " ").replace(",", "+")  # marl-eval refuses commas.
@@ -196,6 +199,8 @@ def _marl_eval(groups: list[Group]) -> dict[str, Any]:
                 }
                 for k, games in enumerate(grid)
             }
+            # marl-eval's step is the mean rise in the count, which a count of 0 would pull down.
+            del steps["step_1"]["step_count"]
             final = {"win_rate": [run["win_rate"]], "return": [run["mean_reward"]]}
             runs[f"seed_{run['seed']}"] = steps | {"absolute_metrics": final}
     return {"qsb": tasks}

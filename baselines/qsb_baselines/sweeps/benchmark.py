@@ -98,8 +98,9 @@ def leaderboard(*folders: str | os.PathLike[str], budget: str = "full") -> pd.Da
         - `learner`, `label`, `version`, and `stored` if the row ships with the package.
         - `mean`, by which it is ranked: the mean over tasks of each task's mean score. `mean_low`
           and `mean_high` are Welch's 95% interval, and `worst_task` is the lowest of those means.
+          `untrained` is `mean` before training.
         - `iqm`, `low`, `high`: the interquartile mean of all runs as one sample, which can hide a
-          whole task. `untrained` is the same before training.
+          whole task.
         - `advantage`: with boxes or qubits, `mean` with each task's classical optimum as its floor.
         - `learns_from`, `coupling`, `given`: what it may see, and what is built in.
         - `games`: the most that a run took, and `counted` if our engines saw 99% of every run's.
