@@ -5,9 +5,12 @@ import io
 import re
 import runpy
 import shlex
+import tomllib
+from importlib.metadata import metadata
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
@@ -134,6 +137,17 @@ def test_the_readme_has_the_best_general_scores():
         (row.track, row.label, f"{row.untrained:z.2f}", f"{row.mean:.3f}")
         for row in best.itertuples()
     ]
+
+
+def test_the_readme_names_the_pythons_that_we_and_pettingzoo_admit():
+    def minors(specifier):
+        return {minor for minor in range(30) if f"3.{minor}" in SpecifierSet(specifier)}
+
+    page = (ROOT / "README.md").read_text()
+    first, last = map(int, re.search(r"Python 3\.(\d+) to 3\.(\d+)", page).groups())
+    ours = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"]
+    assert minors(ours) == set(range(first, last + 1))
+    assert minors(ours) <= minors(metadata("pettingzoo")["Requires-Python"])
 
 
 def test_the_tables_of_tasks():
