@@ -260,11 +260,12 @@ def test_without_flock_the_refusal_names_the_file_that_frees_the_folder(tmp_path
             pass
 
 
-# This script holds open the two short moments in which Ctrl-C can do harm.
+# These two scripts draw out the short moments in which Ctrl-C can do harm.
 INTERRUPTED = """
-import pathlib, pickle, sys, threading, time
-from loky.backend import synchronize
+import importlib, pathlib, pickle, sys, threading, time
 from qsb_baselines.sweeps import workers
+
+synchronize = importlib.import_module("loky.backend.synchronize")
 
 class Job:
     def __reduce__(self):
