@@ -18,7 +18,7 @@ from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.theory.limits import limits
 from qsb_pettingzoo.theory.tasks import tasks
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "ALICE",
     "BOB",

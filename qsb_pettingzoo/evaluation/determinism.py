@@ -52,7 +52,7 @@ def varying_agents(players: Mapping[str, Player], deals: Deals, calls: int) -> s
     for games in deals(calls * _SMALL_CALL) if doubted else ():
         for agent, ask, rows, answers in _turns(players, games, doubted - varying, plays=1):
             (first,), again = _regrouped(agent, ask, rows, answers, _SMALL_CALL)
-            if not (same(first, again) and holds_alone(ask, rows, answers[0])):
+            if not (_same(first, again) and _alone(ask, rows, answers[0])):
                 varying.add(agent)
     for games in deals(CALLS // 2 * _TELLING_CALL) if doubted & varying else ():
         for turn in _turns(players, games, doubted & varying, plays=2):
@@ -60,20 +60,24 @@ def varying_agents(players: Mapping[str, Player], deals: Deals, calls: int) -> s
     return varying
 
 
-def same(first: Numbers, second: Numbers) -> bool:
-    """Whether two answers (..., width) are equal but for rounding."""
-    return bool((first == second).all()) or not _differ(first, second, _ROUNDING).any()
+def repeats(ask: Ask, rows: Observations, answers: Numbers) -> bool:
+    """Whether some rows get these answers again, both together and `_alone`."""
+    return _same(ask(rows), answers) and _alone(ask, rows, answers)
 
 
-def holds_alone(ask: Ask, rows: Observations, answers: Numbers) -> bool:
-    """Whether the two rows whose answers differ most each keep theirs among copies of themselves.
+def extremes(answers: Numbers) -> list[int]:
+    """The places of two answers that differ, if any do."""
+    column = max(answers.T, key=np.ptp)
+    return [column.argmin(), column.argmax()]
+
+
+def _alone(ask: Ask, rows: Observations, answers: Numbers) -> bool:
+    """Whether two rows with different answers each keep theirs among copies of themselves.
 
     Batch norm then sees no difference between rows, and so gives both the same answer.
     """
-    column = max(answers.T, key=np.ptp)
-    ends = {column.argmin(), column.argmax()}
     copies = min(len(rows), _SMALL_CALL)
-    return all(same(ask(rows[[end] * copies]), answers[end]) for end in ends)
+    return all(_same(ask(rows[[end] * copies]), answers[end]) for end in {*extremes(answers)})
 
 
 def _turns(
@@ -125,6 +129,10 @@ def _require_independence(agent: str, ask: Ask, rows: Observations, answers: Num
     excess = across - _differ(first, second) - _differ(third, fourth)
     if excess.mean() > 2 * _FEW_ROWS and _is_lopsided(excess.reshape(1, -1)):
         raise BadValueError(_NEEDS_CONTEXT.format(agent))
+
+
+def _same(first: Numbers, second: Numbers) -> bool:
+    return bool((first == second).all()) or not _differ(first, second, _ROUNDING).any()
 
 
 def _differ(first: Numbers, second: Numbers, rounding: float = _COARSE_ROUNDING) -> Numbers:

@@ -95,36 +95,34 @@ class Examiner:
             history: The mover's histories (places, B). Only what is seen by then is shown.
             chances: Return the chance (B, 2**width) of each move instead.
         """
-        config = self.config
-        turn = config.turns[played]
+        turn = self.config.turns[played]
         player = self._players[turn.agent]
         ask = partial(player.chances if chances else player, turn=turn)
-        is_drawn = turn.agent in self.stochastic and not chances
+        observe = partial(self._observe, played, inputs, history)
         count = history.shape[1]
-        view = View(config, turn.agent, min(count, thresholds.situations_in_a_chunk(config)))
-        found = []
-        for start in range(0, count, view.count):
-            if count - start < view.count:
-                view = View(config, turn.agent, count - start)
-            own = inputs.take(np.arange(start, start + view.count) % len(inputs), axis=0)
-            if turn.agent == ALICE:
-                view.fields = own
-            else:
-                view.guns[:] = own
-            view.history[:] = history[:, start : start + view.count]
-            found.append(ask(view.observe(played)))
-            is_in_doubt = player.varies is None and turn.agent not in self.varying and not is_drawn
-            if is_in_doubt and not self._repeats(ask, view.observe(played), found[-1]):
+        size = thresholds.situations_in_a_chunk(self.config)
+        chunks = (np.arange(start, min(start + size, count)) for start in range(0, count, size))
+        found = np.concatenate([ask(observe(chunk)) for chunk in chunks])
+        is_drawn = turn.agent in self.stochastic and not chances
+        if player.varies is None and turn.agent not in self.varying and not is_drawn:
+            # A policy may vary just in situations that games seldom reach.
+            some = self._probes.integers(count, size=min(size, thresholds.REPEATS))
+            some[:2] = determinism.extremes(found)
+            if not determinism.repeats(ask, observe(some), found[some]):
                 self.varying.add(turn.agent)
-        return np.concatenate(found)
+        return found
+
+    def _observe(self, played: int, inputs: Numbers, history: Bits, some: Numbers) -> Observations:
+        """The observations of some of the situations of `answers`."""
+        view = View(self.config, self.config.turns[played].agent, len(some))
+        own = inputs.take(some % len(inputs), axis=0)
+        if view.agent == ALICE:
+            view.fields = own
+        else:
+            view.guns[:] = own
+        history.take(some, axis=1, out=view.history)
+        return view.observe(played)
 
     def _probing_deals(self, rows: int) -> Iterator[Games]:
         count = thresholds.checked_games(self.config, rows)
         return (games for games, _ in self.deals(count, self._probes))
-
-    def _repeats(self, ask: determinism.Ask, rows: Observations, answers: Numbers) -> bool:
-        """Ask again, since a policy may vary just in situations that games seldom reach."""
-        size = min(thresholds.REPEATS, thresholds.situations_in_a_chunk(self.config))
-        some = self._probes.integers(len(rows), size=size)
-        is_same = determinism.same(ask(rows.take(some, axis=0)), answers[some])
-        return is_same and determinism.holds_alone(ask, rows, answers)

@@ -12,7 +12,7 @@ from qsb_pettingzoo.scenarios.field_set import listed_fields
 
 # The check of determinism.
 CALLS = 256  # So many small calls miss a draw with probability 0.05 twice in a million times.
-REPEATS = 512  # Of each chunk of a table, so many rows are asked again.
+REPEATS = 2048  # Of each turn in a table, so many rows are asked again.
 
 # Exact scores.
 _MOST_ROWS = 2**20  # of either player

@@ -156,7 +156,7 @@ def opened(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator
         raise BadValueError(f"{out} holds other files than a sweep's; choose another folder")
     with sole_use(out):
         if fresh:
-            folder.set_aside("earlier", folder.runs, folder.manifest)
+            folder.set_aside("earlier", folder.runs, folder.manifest, out / "report")
         stock = Stock(folder)
         for run in stock.runs.values():
             learner = learners.get(run.result["algo"])
