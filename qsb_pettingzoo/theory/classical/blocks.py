@@ -13,6 +13,19 @@ from qsb_pettingzoo.theory.classical.codes import Code
 _TIE = 1e-13  # relative, so that it also suits an almost dead channel
 
 
+@dataclass(frozen=True)
+class Subgame:
+    """The game on some of the cells. Unlike a `GameLayout`, it may have more bits than cells."""
+
+    cells: int
+    comms_size: int
+    enemy_probability: float
+    channel_noise: float
+
+
+Layout = GameLayout | Subgame
+
+
 def no_message(enemy_probability: float) -> float:
     """The win rate of guessing the likelier value."""
     return max(enemy_probability, 1 - enemy_probability)
@@ -72,7 +85,7 @@ class Blocks:
         return self.code.bits if self.code else 1
 
 
-def gain(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
+def gain(plan: Sequence[Blocks], layout: Layout, strength: float) -> float:
     """How many more cells a plan gets right than a guess, exactly.
 
     Each bit arrives right with chance (1 + strength) / 2.
@@ -85,12 +98,12 @@ def gain(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
     return float(sum(part.count * own for part, own in zip(plan, each, strict=True)))
 
 
-def win_rate(plan: Sequence[Blocks], layout: GameLayout, strength: float) -> float:
+def win_rate(plan: Sequence[Blocks], layout: Layout, strength: float) -> float:
     """The exact win rate of a plan, likewise."""
     return as_rate(gain(plan, layout, strength), layout)
 
 
-def as_rate(gain: float, layout: GameLayout) -> float:
+def as_rate(gain: float, layout: Layout) -> float:
     """The win rate of getting so many more cells right than a guess."""
     return min(1.0, no_message(layout.enemy_probability) + float(gain) / layout.cells)
 
@@ -109,7 +122,7 @@ def equal_blocks(cells: int, bits: int) -> list[Blocks]:
 class Majorities:
     """Chooses majority blocks for one layout's probability and a channel's strength."""
 
-    def __init__(self, layout: GameLayout, strength: float) -> None:
+    def __init__(self, layout: Layout, strength: float) -> None:
         gains = majority_gains(layout.cells, layout.enemy_probability, strength)
         # With room for n cells a bit may do best to describe fewer, and leave the rest to a guess.
         self._gain = np.maximum.accumulate(gains)

@@ -17,8 +17,7 @@ import numpy as np
 
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.fields import field_chances
-from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, rarer_chance
+from qsb_pettingzoo.theory.classical.blocks import Blocks, Layout, channel_strength, rarer_chance
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, GroupedCode
 
 _ROUNDING = 2e-15  # for each cell; a ceiling is rounded up
@@ -28,12 +27,12 @@ _RELATIVE_ROUNDING = 1e-13  # a ceiling is rounded up
 _MAX_CHECKS = 32  # beyond this no plan is a perfect covering, and floats would not be exact
 
 
-def classical_bound(layout: GameLayout) -> float:
+def classical_bound(layout: Layout) -> float:
     """The tightest of our general ceilings for classical players."""
     return min(information_causality(layout), matching_bound(layout) or biased_bound(layout) or 1.0)
 
 
-def matching_bound(layout: GameLayout) -> float | None:
+def matching_bound(layout: Layout) -> float | None:
     """A classical bound for p = ½ and any noise; on a clean channel it is sphere covering.
 
     On average 2**m · P(distance ≤ t) codewords lie within t cells of a field. At best they are
@@ -59,7 +58,7 @@ def matching_bound(layout: GameLayout) -> float | None:
     return float(within[:-1].mean()) + (cells + 16) * _ROUNDING
 
 
-def information_causality(layout: GameLayout) -> float:
+def information_causality(layout: Layout) -> float:
     """1 − d, where h(d) = h(p) − m (1 − h(c)) / N (arXiv:0905.2292)."""
     from scipy.optimize import brentq
 
@@ -95,7 +94,7 @@ def _log_cumulative(logs: Floats) -> Floats:
     return np.asarray(sums - sums[-1])
 
 
-def biased_bound(layout: GameLayout) -> float | None:
+def biased_bound(layout: Layout) -> float | None:
     """No classical players win more. None where the programme would take too long."""
     from scipy.special import comb
 
@@ -155,7 +154,7 @@ def _good_prices(losses: Floats, patterns: Floats, distances: Floats) -> Floats 
     return np.asarray(np.maximum(-result.ineqlin.marginals, 0).reshape(size, size) / scale)
 
 
-def is_optimal(plan: Sequence[Blocks], layout: GameLayout) -> bool:
+def is_optimal(plan: Sequence[Blocks], layout: Layout) -> bool:
     """Whether `plan`, which is `best_plan(layout)`, is proven to be the best without boxes."""
     cells = layout.cells
     bits = layout.comms_size
@@ -169,7 +168,7 @@ def is_optimal(plan: Sequence[Blocks], layout: GameLayout) -> bool:
     return clean and cells - bits <= _MAX_CHECKS and _covers_perfectly(plan, cells, bits)
 
 
-def _no_message_helps(layout: GameLayout) -> bool:
+def _no_message_helps(layout: Layout) -> bool:
     """Whether even the most telling message leaves the odds of each cell on the same side."""
     rarer = rarer_chance(layout.enemy_probability)
     noise = min(layout.channel_noise, 1 - layout.channel_noise)

@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.theory.classical import blocks, bounds
 from qsb_pettingzoo.theory.classical.blocks import (
     Blocks,
+    Layout,
+    Subgame,
     as_rate,
     channel_strength,
     majority_gains,
@@ -48,15 +49,8 @@ class Sets:
     plan: Sequence[Blocks]
 
 
-class _SetLayout(GameLayout):
-    """The game on one set, which may have fewer cells than Alice has bits."""
-
-    def __post_init__(self) -> None:
-        pass
-
-
 def equal_sets(
-    layout: GameLayout, question_size: int, plan: Callable[[int, int], Sequence[Blocks]]
+    layout: Layout, question_size: int, plan: Callable[[int, int], Sequence[Blocks]]
 ) -> list[Sets]:
     """Near-equal runs, each played by `plan(cells, bits)` with no more bits than cells."""
     runs = blocks.equal_blocks(layout.cells, min(layout.cells, 2**question_size))
@@ -66,13 +60,13 @@ def equal_sets(
     ]
 
 
-def win_rate(split: Sequence[Sets], layout: GameLayout) -> float:
+def win_rate(split: Sequence[Sets], layout: Layout) -> float:
     """The exact win rate of a split."""
     return as_rate(sum(sets.count * _gain(sets.plan, sets.cells, layout) for sets in split), layout)
 
 
 @lru_cache(maxsize=64)
-def best_split(layout: GameLayout, question_size: int) -> tuple[Sets, ...]:
+def best_split(layout: Layout, question_size: int) -> tuple[Sets, ...]:
     """The split that `best_classical` plays."""
     gains = _known_gains(layout, question_size)
     # A set may leave some of its cells to a guess, and play the plan of a smaller one.
@@ -85,7 +79,7 @@ def best_split(layout: GameLayout, question_size: int) -> tuple[Sets, ...]:
     return tuple(max(equal, found, key=lambda split: win_rate(split, layout)))
 
 
-def ceiling(layout: GameLayout, question_size: int) -> float | None:
+def ceiling(layout: Layout, question_size: int) -> float | None:
     """A win rate that no players pass; None if `best_split` is proven to be the optimum."""
     cells = layout.cells
     if cells > _MAX_PROVEN_CELLS:
@@ -126,7 +120,7 @@ def dialogues_within(config: GameConfig) -> list[GameConfig]:
 
 @lru_cache(maxsize=64)
 def best_noisy_split(
-    layout: GameLayout, question_size: int, noise: float
+    layout: Layout, question_size: int, noise: float
 ) -> tuple[float, tuple[int, ...]] | None:
     """The optimum under a noisy question, and each gun's question in it.
 
@@ -156,7 +150,7 @@ def best_noisy_split(
     return as_rate(channel_strength(layout.channel_noise) * margin(best) / 2, layout), best
 
 
-def _known_gains(layout: GameLayout, question_size: int) -> Floats:
+def _known_gains(layout: Layout, question_size: int) -> Floats:
     """The gain of our best plan on 0 to N cells, and −inf for the sizes that are not tried."""
     if layout.comms_size == 1:
         strength = channel_strength(layout.channel_noise)
@@ -201,25 +195,24 @@ def _shares(cells: int, bits: int) -> Integers:
     return np.arange(max(0, (cells >> bits) - reach), min(cells, (cells >> bits) + reach) + 1)
 
 
-def _best_on(cells: int, layout: GameLayout) -> Sequence[Blocks]:
+def _best_on(cells: int, layout: Layout) -> Sequence[Blocks]:
     if cells >= layout.comms_size:
         return best_plan(_on(cells, layout))[0]
     return repeated(_on(cells, layout)) if cells else ()
 
 
-def _is_optimal(own: GameLayout) -> bool:
+def _is_optimal(own: Layout) -> bool:
     if own.cells >= own.comms_size:
         return is_optimal(best_plan(own)[0], own)
     # Under noise, spare bits can serve as a check. For one cell, repeating it is the best check.
     return own.cells == 1 or own.channel_noise in (0, 0.5, 1) or own.enemy_probability in (0, 1)
 
 
-def _on(cells: int, layout: GameLayout) -> GameLayout:
-    chances = layout.enemy_probability, layout.channel_noise
-    return _SetLayout(1, layout.comms_size, *chances, field_width=cells)
+def _on(cells: int, layout: Layout) -> Subgame:
+    return Subgame(cells, layout.comms_size, layout.enemy_probability, layout.channel_noise)
 
 
-def _gain(plan: Sequence[Blocks], cells: int, layout: GameLayout) -> float:
+def _gain(plan: Sequence[Blocks], cells: int, layout: Layout) -> float:
     return (
         blocks.gain(plan, _on(cells, layout), channel_strength(layout.channel_noise))
         if plan
@@ -250,7 +243,7 @@ class Repetition(Code):
         return float(2 * (probability * hit + (1 - probability) * (1 - false_alarm)) - 1)
 
 
-def repeated(layout: GameLayout) -> list[Blocks]:
+def repeated(layout: Layout) -> list[Blocks]:
     """The best way to share the bits among the cells, if each cell is only repeated."""
     rarer = rarer_chance(layout.enemy_probability)
     strength = channel_strength(layout.channel_noise)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.classical.blocks import (
     Blocks,
+    Layout,
     Majorities,
     channel_strength,
     equal_blocks,
@@ -122,7 +122,7 @@ def _main_kind(offers: Offers, cells: int, bits: int) -> tuple[int, float]:
 
 
 @lru_cache(maxsize=256)
-def best_plan(layout: GameLayout) -> tuple[tuple[Blocks, ...], float]:
+def best_plan(layout: Layout) -> tuple[tuple[Blocks, ...], float]:
     """The plan that `best_classical` plays, and its exact win rate."""
     cells = layout.cells
     bits = layout.comms_size
@@ -139,7 +139,7 @@ def best_plan(layout: GameLayout) -> tuple[tuple[Blocks, ...], float]:
     return tuple(plans[int(np.argmax(rates))]), max(rates)
 
 
-def forecast_gains(layout: GameLayout) -> Floats | None:
+def forecast_gains(layout: Layout) -> Floats | None:
     """The forecast gain (m + 1, N + 1) of the best mix in each smaller game; None if too large."""
     cells = layout.cells
     bits = layout.comms_size
