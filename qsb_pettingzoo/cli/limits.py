@@ -16,7 +16,11 @@ from qsb_pettingzoo.support.terminal import print_json, print_table
 from qsb_pettingzoo.theory.limits import Limits, limits
 from qsb_pettingzoo.theory.quantum.assisted import assisted_win_rates
 
-_STYLES = LIMIT_STYLES | {"hybrid": {"color": "#3aa6c9"}, "pyramid": {"color": "#1f4fb0"}}
+_STYLES = LIMIT_STYLES | {
+    "hybrid": {"color": "#3aa6c9"},
+    "tiebreak": {"color": "#7a4a21"},
+    "pyramid": {"color": "#1f4fb0"},
+}
 _AXES = {
     "noise": ("channel_noise", np.linspace(0, 0.5, 21).tolist()),
     "field-size": ("field_size", [1, 2, 3, 4, 6, 8, 12, 16, 24, 32]),

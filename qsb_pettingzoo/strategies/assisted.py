@@ -13,7 +13,8 @@ from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.checks import BadValueError
-from qsb_pettingzoo.theory.quantum.assisted import hybrid_blocks, pyramid_rounds
+from qsb_pettingzoo.theory.classical.blocks import Blocks
+from qsb_pettingzoo.theory.quantum.assisted import hybrid_blocks, pyramid_rounds, tiebreak_cells
 
 Merit = Callable[[Floats], tuple[float, ...]]
 
@@ -103,12 +104,10 @@ class Pyramid(_OnPrBoxes):
             raise BadValueError(
                 f"pyramid needs a field of 2, 4, 8, 16, ... cells, got {config.cells}"
             )
-        differ = 2 * _enemy_probability(config) * (1 - _enemy_probability(config))
 
         def advantage(strengths: Floats) -> tuple[float]:
             # Only the first level is set by cells; outcomes make the later settings fair.
-            first = np.array([1 - differ, differ]) @ strengths.mean(axis=1)
-            return (first * strengths.mean() ** (len(rounds) - 1),)
+            return (_on_two_cells(strengths, config) * strengths.mean() ** (len(rounds) - 1),)
 
         super().__init__("pyramid", config, rounds, advantage)
         self._levels = [turn.boxes for turn in config.turns[: len(rounds)]]
@@ -159,6 +158,34 @@ class Hybrid(_OnPrBoxes):
         return self._code.decode(read.repeat(2, axis=1), gun)[:, None]
 
 
+class Tiebreak(_OnPrBoxes):
+    """The majority of all cells but the first two, or if that is close, one box on those two.
+
+    The idea is from SSF (robhendrik/SSF), a later project of QSeaBattle's author.
+    """
+
+    def __init__(self, config: GameConfig) -> None:
+        if config.cells < 2:
+            raise BadValueError("tiebreak needs a field of at least 2 cells, got 1")
+        super().__init__("tiebreak", config, (1,), lambda each: (_on_two_cells(each, config),))
+        self._strength = _on_two_cells(self._strengths, config)
+        self._cells, _ = tiebreak_cells(config.layout, self._strength)
+        self._code = BlockCode([Blocks(1, self._cells)], config)
+
+    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
+        if turn.agent == ALICE:
+            field = self._part(observations, "field")
+            if turn.kind == "measure":
+                return field[:, :1] ^ field[:, 1:2]
+            lead = (2.0 * field[:, 2 : self._cells] - 1).sum(axis=1, keepdims=True)
+            return np.where(abs(lead) < 2 * self._strength, field[:, :1] ^ outcomes, lead > 0)
+        gun = self._gun(observations)
+        if turn.kind == "measure":
+            return np.equal(gun[:, None], 1)
+        read = self._message(observations) ^ (outcomes & (gun[:, None] < 2))
+        return self._code.decode(read, gun)[:, None]
+
+
 class ThreeToOne(Scripted):
     """Three cells in one bit and one qubit pair (Pawłowski and Żukowski, arXiv:0906.0524)."""
 
@@ -188,6 +215,12 @@ class ThreeToOne(Scripted):
         if turn.kind == "measure":
             return to_bits(self._gun(observations), turn.width)
         return outcome ^ self._message(observations)
+
+
+def _on_two_cells(strengths: Floats, config: GameConfig) -> float:
+    """The mean strength of a box that Alice sets by the XOR of two cells, and Bob at random."""
+    differ = 2 * _enemy_probability(config) * (1 - _enemy_probability(config))
+    return float(np.array([1 - differ, differ]) @ strengths.mean(axis=1))
 
 
 def _enemy_probability(config: GameConfig) -> float:

@@ -19,6 +19,7 @@ STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
     "pyramid": assisted.Pyramid,
     "three_to_one": assisted.ThreeToOne,
     "hybrid": assisted.Hybrid,
+    "tiebreak": assisted.Tiebreak,
 }
 
 
@@ -28,13 +29,13 @@ def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
     Scripted Bobs invert the message if the noise is over ½. To get the strategy that suits another
     noise, make it anew.
 
-    "hybrid", "pyramid" and "parity" take any boxes with two settings a side, and relabel the
-    settings and outcomes as suits them best. At odd N, "hybrid" can lose to "majority". With a
-    lopsided table, another strategy may well beat "three_to_one".
+    "hybrid", "tiebreak", "pyramid" and "parity" take any boxes with two settings a side, and
+    relabel the settings and outcomes as suits them best. At odd N, "hybrid" and "tiebreak" can lose
+    to "majority". With a lopsided table, another strategy may well beat "three_to_one".
 
     Args:
         name: "random", "simple", "majority", "best_classical", "best_quantum", "parity",
-            "pyramid", "three_to_one" or "hybrid".
+            "pyramid", "three_to_one", "hybrid" or "tiebreak".
         **game: The keywords of `GameConfig`.
 
     Raises:

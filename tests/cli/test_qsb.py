@@ -24,12 +24,20 @@ def test_limits(command):
     values = command("qsb limits --field-size 2 --channel-noise 0.1 --p-high 0.9 --json")
     assert (values["classical_best"], values["pyramid"]) == pytest.approx((0.65, 0.756))
     assert values["proven"] is True
+    assert re.search(r"tiebreak +0.599500 +exact", command("qsb limits --p-high 0.8"))
 
 
 @pytest.mark.parametrize("against", ["noise", "field-size", "p-high"])
 def test_limits_plots(command, against):
     command(f"qsb limits --plot {against} --out charts/chart.svg")
-    assert "quantum ceiling" in Path("charts/chart.svg").read_text()
+    chart = Path("charts/chart.svg").read_text()
+    assert "quantum ceiling" in chart
+    assert "tiebreak" in chart
+
+
+def test_tiebreak_wins_the_tournament_with_a_weak_box(command):
+    report = command("qsb tournament --field-size 2 --boxes 1 --p-high 0.8 --games 50000 --json")
+    assert report["ranking"][0]["strategy"] == "tiebreak"
 
 
 def test_tournament_ranks_all_that_fit(command):

@@ -8,11 +8,15 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import SharedBoxes
-from qsb_pettingzoo.theory.quantum.assisted import hybrid_win_rate, pyramid_win_rate
+from qsb_pettingzoo.theory.quantum.assisted import (
+    hybrid_win_rate,
+    pyramid_win_rate,
+    tiebreak_win_rate,
+)
 from support import THREE_CELLS, THREE_TO_ONE
 
 TSIRELSON = (1 + math.sqrt(0.5)) / 2
-ROUNDS = {"hybrid": (1,), "pyramid": (2, 1), "parity": (4,)}
+ROUNDS = {"hybrid": (1,), "tiebreak": (1,), "pyramid": (2, 1), "parity": (4,)}
 
 
 def score(name, **game):
@@ -65,6 +69,7 @@ def test_three_to_one_under_any_labels():
 def test_the_formulas_hold_for_boxes_that_are_mostly_wrong(p_high, p):
     for name, cells, rounds, formula in [
         ("hybrid", 7, (1,), hybrid_win_rate),
+        ("tiebreak", 7, (1,), tiebreak_win_rate),
         ("pyramid", 2, (1,), pyramid_win_rate),
     ]:
         layout = qsb.GameLayout(1, 1, p, 0.1, field_width=cells)

@@ -115,7 +115,8 @@ def test_no_strategy_exceeds_a_bound_that_applies_to_it(seed):
 
 @pytest.mark.parametrize("p", [0.5, 0.2])
 @pytest.mark.parametrize(
-    ("name", "rounds"), [("parity", (4,)), ("pyramid", (2, 1)), ("hybrid", (1,))]
+    ("name", "rounds"),
+    [("parity", (4,)), ("pyramid", (2, 1)), ("hybrid", (1,)), ("tiebreak", (1,))],
 )
 def test_perfect_boxes_are_useless_on_a_dead_channel(name, rounds, p):
     game = {"field_size": 2, "enemy_probability": p, "channel_noise": 0.5}
@@ -140,6 +141,7 @@ def test_codes_and_majorities_side_by_side():
         ("pyramid", {"field_size": 3}, "2, 4, 8"),
         ("parity", {"shared": SharedBoxes.pr(1)}, r"rounds=\(16,\)"),
         ("hybrid", {"shared": SharedBoxes.pr(1), "comms_size": 2}, "comms_size=1"),
+        ("tiebreak", {"shared": SharedBoxes.pr(1), "field_size": 1}, "at least 2 cells"),
         ("three_to_one", {}, "field_width=3"),
         ("best_classical", {"fields": Fleet(), "field_size": 5}, "independent cells.*16 cells"),
         ("piramid", {}, "did you mean 'pyramid'"),

@@ -3,19 +3,32 @@
 Under p_high = ½ one player inverts every outcome, so the boxes are worth those of 1 − p_high.
 """
 
+import numpy as np
+
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.theory.classical.blocks import Blocks, Majorities, channel_strength, win_rate
+from qsb_pettingzoo.theory.classical.blocks import (
+    Blocks,
+    Majorities,
+    as_rate,
+    channel_strength,
+    majority_gains,
+    win_rate,
+)
+
+_TIE = 1e-12
 
 
 def assisted_win_rates(config: GameConfig, p_high: float) -> dict[str, float | None]:
-    """Both strategies' win rates by name. The formulas need independent cells and no question."""
-    if config.fields or config.question_size:
-        return {"hybrid": None, "pyramid": None}
-    return {
-        "hybrid": hybrid_win_rate(config.layout, p_high),
-        "pyramid": pyramid_win_rate(config.layout, p_high),
+    """The strategies' win rates by name. The formulas need independent cells and no question."""
+    formulas = {
+        "hybrid": hybrid_win_rate,
+        "tiebreak": tiebreak_win_rate,
+        "pyramid": pyramid_win_rate,
     }
+    if config.fields or config.question_size:
+        return dict.fromkeys(formulas)
+    return {name: formula(config.layout, p_high) for name, formula in formulas.items()}
 
 
 def pyramid_rounds(cells: int) -> tuple[int, ...] | None:
@@ -43,6 +56,33 @@ def hybrid_win_rate(layout: GameLayout, p_high: float) -> float | None:
     if layout.cells < 2 or layout.comms_size != 1:
         return None
     return win_rate(hybrid_blocks(layout, p_high), layout, _through_a_box(layout, p_high))
+
+
+def tiebreak_cells(layout: GameLayout, box_strength: float) -> tuple[int, float]:
+    """How many cells `tiebreak` does best to describe, and its gain. Bob guesses the others.
+
+    Two go through the box, which gets 2 · `box_strength` more of them right than wrong. The rest
+    vote, and Alice uses the box when their lead is smaller than that.
+    """
+    probability = layout.enemy_probability
+    strength = channel_strength(layout.channel_noise)
+    voters = np.arange(layout.cells - 1)
+    least_lead = voters % 2
+    # The probability of the least lead among n voters is C(n, n // 2) · (p (1 − p)) ** (n // 2).
+    ratios = np.where(least_lead, 2 * voters / (voters + 1), 2 * probability * (1 - probability))
+    ratios[0] = 1
+    from_box = strength * ratios.cumprod() * (box_strength - least_lead / 2).clip(min=0)
+    gains = majority_gains(layout.cells - 2, probability, strength) + from_box
+    gains -= abs(2 * probability - 1)  # Guessing the box's two cells would gain this much.
+    best = int(voters[gains >= gains.max() - _TIE][-1])
+    return (best + 2, gains[best]) if gains[best] >= 0 else (0, 0.0)
+
+
+def tiebreak_win_rate(layout: GameLayout, p_high: float) -> float | None:
+    """The win rate of `tiebreak_cells`. None where the strategy does not fit."""
+    if layout.cells < 2 or layout.comms_size != 1:
+        return None
+    return as_rate(tiebreak_cells(layout, abs(2 * p_high - 1))[1], layout)
 
 
 def _through_a_box(layout: GameLayout, p_high: float) -> float:
