@@ -138,7 +138,7 @@ class Hybrid(_OnPrBoxes):
         if config.cells < 2:
             raise BadValueError("hybrid needs a field of at least 2 cells, got 1")
         super().__init__("hybrid", config, (1,), self._merit)
-        plan = hybrid_blocks(config.layout, (1 + float(self._strengths.mean())) / 2)
+        plan, _ = hybrid_blocks(config.layout, self._strengths.mean())
         self._code = BlockCode(plan, config)
         self._second_starts = plan[0].cells
 

@@ -7,19 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Numbers, from_bits, to_bits
+from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.policy import Observations
-from qsb_pettingzoo.game.turns import Turn
+from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.named import FieldsName, transcripts
 from qsb_pettingzoo.strategies.scripted import Scripted
-from qsb_pettingzoo.strategies.talking import Perfect, Regrouped, Weighing
 from qsb_pettingzoo.support.checks import BadValueError
-from qsb_pettingzoo.theory.classical import dialogue
+from qsb_pettingzoo.theory.classical import talks
 from qsb_pettingzoo.theory.classical.blocks import Blocks, channel_strength, equal_blocks
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS
 from qsb_pettingzoo.theory.classical.planner import best_plan
-from qsb_pettingzoo.theory.limits import best_dialogue_within, perfect_talk
+from qsb_pettingzoo.theory.limits import perfect_talk
 from qsb_pettingzoo.theory.listed import scores
 
 
@@ -88,45 +89,79 @@ class Classical(Scripted):
 class Asking(Scripted):
     """Bob's question names a run of cells, and the players play that run's plan on it."""
 
-    convention = "A question is the number of a run of cells, lowest bit first; that run is played."
+    convention = "Each answer is about a run of cells that the question numbers, lowest bit first."
 
-    def __init__(self, config: GameConfig, split: Sequence[dialogue.Sets]) -> None:
+    def __init__(self, config: GameConfig, stages: Sequence[talks.Stage]) -> None:
         super().__init__(config)
-        self._split = [(sets.cells, BlockCode(sets.plan, config, sets.cells)) for sets in split]
-        counts = [sets.count for sets in split]
-        sizes = np.repeat([sets.cells for sets in split], counts)
-        self._question_of = np.arange(len(sizes)).repeat(sizes)  # by gun
-        self._first_cell = sizes.cumsum() - sizes  # by question
-        # By question, its place in the split. Alice answers any other question with zeros.
-        self._kind = np.full(2**config.question_size, -1)
-        self._kind[: len(sizes)] = np.arange(len(split)).repeat(counts)
+        self._question_of = np.zeros(config.cells, int)  # by gun
+        self._parts = []  # each with its stage, its first question, its runs and their code
+        cell = 0
+        for stage in stages:
+            first = 0
+            for sets in stage.split:
+                runs = cell + np.arange(sets.count * sets.cells).reshape(sets.count, -1)
+                self._question_of[runs] = stage.weighed or first + np.arange(sets.count)[:, None]
+                self._parts.append((stage, first, runs, BlockCode(sets.plan, config, sets.cells)))
+                first += sets.count
+                cell += runs.size
 
     def _move(self, turn: Turn, observations: Observations) -> Numbers:
-        if turn.kind == "ask":
-            return to_bits(self._question_of[self._gun(observations)], turn.width)
-        if turn.kind == "send":
-            return self._answer(observations)
+        if turn.channel and turn.kind == "send":
+            return self._answers(observations)[:, turn.channel.rows]
         guns = self._gun(observations)
+        if turn.channel:
+            said = turn.channel.start - self.config.comms_size
+            return to_bits(self._question_of[guns] >> said, turn.width)
         messages = self._message(observations)
-        questions = self._question_of[guns]
         shots = np.zeros((len(guns), 1), np.uint8)
-        for kind, (_, code) in enumerate(self._split):
-            rows = self._kind[questions] == kind
-            shots[rows, 0] = code.decode(
-                messages[rows], guns[rows], self._first_cell[questions[rows]]
-            )
+        for stage, _, runs, code in self._parts:
+            rows = np.isin(guns, runs)
+            own = guns[rows]
+            starts = own - (own - runs[0, 0]) % runs.shape[1]
+            shots[rows, 0] = code.decode(messages[rows, stage.answer.rows], own, starts)
         return shots
 
-    def _answer(self, observations: Observations) -> Bits:
+    def _answers(self, observations: Observations) -> Bits:
+        """All of Alice's bits. She answers a question that names no run with zeros."""
         fields = self._part(observations, "field")
-        bits = self.config.comms_size
-        questions = from_bits(self._part(observations, "question"))
-        messages = np.zeros((len(fields), bits), np.uint8)
-        for kind, (cells, code) in enumerate(self._split):
-            (rows,) = np.nonzero(self._kind[questions] == kind)
-            run = self._first_cell[questions[rows], None] + np.arange(cells)
-            messages[rows] = code.encode(fields[rows[:, None], run], bits)
+        messages = np.zeros((len(fields), self.config.comms_size), np.uint8)
+        for stage, first, runs, code in self._parts:
+            heard = from_bits(self._part(observations, "question")[:, : stage.asked]) - first
+            answers = messages[:, stage.answer.rows]
+            if stage.weighed:
+                # A cell counts by the probability that its question arrives as the one heard.
+                weights = channel_matrix(stage.asked, self.config.question_noise)[:, stage.weighed]
+                answers[:, 0] = (weights[heard] * (fields[:, runs[0]] - 0.5)).sum(axis=1) >= 0
+            else:
+                rows = np.flatnonzero((heard >= 0) & (heard < len(runs)))
+                cells = fields[rows[:, None], runs[heard[rows]]]
+                answers[rows] = code.encode(cells, answers.shape[1])
         return messages
+
+
+class Perfect(Scripted):
+    """Wins every game on named fields."""
+
+    convention = "Alice tells each cut, Bob says which part has his gun, and she gives its value."
+
+    def __init__(self, config: GameConfig, name: FieldsName) -> None:
+        super().__init__(config)
+        self._transcripts = transcripts(name).astype(np.uint8)
+
+    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+        """Go on with the first transcript that fits all that the player knows."""
+        if turn.kind == "shoot":
+            return self._message(observations)[:, -1:]
+        if turn.agent == ALICE:
+            fields = from_bits(self._part(observations, "field"))
+            is_dealt = fields[:, None] == from_bits(self._transcripts[..., -1])
+            options = self._transcripts[is_dealt.argmax(axis=1)]
+        else:
+            options = self._transcripts.swapaxes(0, 1)[self._gun(observations)]
+        said = self._said(turn, observations)
+        played = said.shape[1]
+        first = (options[..., :played] == said[:, None]).all(axis=2).argmax(axis=1)
+        return to_bits(options[np.arange(len(options)), first, played], turn.width)
 
 
 def simple(config: GameConfig) -> Scripted:
@@ -152,29 +187,17 @@ def best_classical(config: GameConfig) -> Scripted:
                 f"fields={config.fields!r} and talk={config.spelled_talk!r}"
             )
         return Classical(config, [Blocks(1, found.code.cells, found.code)])
-    if config.talk:
-        return Regrouped(config, best_classical(best_dialogue_within(config)))
-    if config.question_noise:
-        split = dialogue.best_noisy_split(
-            config.layout, config.question_size, config.question_noise
-        )
-        if split is None:
-            raise BadValueError(
-                "with question_noise, best_classical needs fair cells, one bit of answer, and few "
-                "enough cells to try every split: 25 for a question of 2 bits"
-            )
-        return Weighing(config, split[1])
-    if config.question_size:
-        return Asking(config, dialogue.best_split(config.layout, config.question_size))
-    return Classical(config, best_plan(config.layout)[0])
+    if not config.question_size:
+        return Classical(config, best_plan(config.layout)[0])
+    if stages := talks.best_stages(config):
+        return Asking(config, stages)
+    raise BadValueError("with question_noise, best_classical needs fair cells if Bob speaks first")
 
 
 def _on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Blocks]]) -> Scripted:
     """Play `plan(cells, bits)` on the field, or on the run of cells that the question names."""
-    if config.talk:
-        return Regrouped(config, _on_equal_runs(dialogue.dialogues_within(config)[-1], plan))
     if config.question_size:
-        return Asking(config, dialogue.equal_sets(config.layout, config.question_size, plan))
+        return Asking(config, [talks.on_equal_runs(config, plan)])
     return Classical(config, plan(config.cells, config.comms_size))
 
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
-from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.scenarios.field_set import listed_fields, name_of
 from qsb_pettingzoo.scenarios.named import TALKS, FieldsName
-from qsb_pettingzoo.theory.classical import blocks, bounds, dialogue
-from qsb_pettingzoo.theory.classical.blocks import channel_strength, no_message
+from qsb_pettingzoo.theory.classical import bounds, dialogue, talks
+from qsb_pettingzoo.theory.classical.blocks import as_rate, equal_blocks, no_message
 from qsb_pettingzoo.theory.classical.bounds import is_optimal
 from qsb_pettingzoo.theory.classical.planner import best_plan
 from qsb_pettingzoo.theory.listed import scores
@@ -63,25 +62,20 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     cells, 4 bits and 2,048 fields, it also has the classical limits, whose search takes seconds the
     first time. With any other `fields=`, all are None.
 
-    With a noisy question, the optimum is known only for fair cells and one bit of answer. In a talk
-    of three turns or more, there is a ceiling only if `best_classical` wins every game.
+    With a noisy question, the optimum is known only for fair cells and one bit of answer. On biased
+    cells `best_classical` then ignores Bob, and is unknown if he speaks first. In a talk of three
+    turns or more, there is a ceiling only if `best_classical` wins every game.
 
     Raises:
         TypeError, ValueError: A keyword is not allowed.
     """
     # The width of an action is no limit here.
     config = GameConfig(**game) if "actions" in game else with_suitable_actions(game, 0)
-    if config.talk:
-        return _with_rounds(config)
-    if config.question_noise:
-        return _with_a_noisy_question(config)
     if config.fields is not None:
         return _on_listed_fields(config)
-    layout = config.layout
     if config.question_size:
-        return _with_a_question(layout, config.question_size)
-    strength = channel_strength(layout.channel_noise)
-    equal = blocks.equal_blocks(layout.cells, layout.comms_size)
+        return _with_a_question(config)
+    layout = config.layout
     plan, best = best_plan(layout)
     proven = is_optimal(plan, layout)
     quantum = quantum_bound(layout)
@@ -93,7 +87,7 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     entangled = _quantum_best(config, best, quantum or causality)
     return Limits(
         no_message=no_message(layout.enemy_probability),
-        majority=blocks.win_rate(equal, layout, strength),
+        majority=_majority(config),
         classical_best=best,
         classical_bound=min(bound, quantum or 1.0),
         quantum_bound=quantum,
@@ -113,39 +107,29 @@ def _quantum_best(config: GameConfig, classical: float, ceiling: float) -> float
     return min(win_rate, ceiling)  # a strategy that meets the ceiling may round to above it
 
 
-def _with_a_question(layout: GameLayout, question_size: int) -> Limits:
-    floor = no_message(layout.enemy_probability)
-    majority = dialogue.win_rate(
-        dialogue.equal_sets(layout, question_size, blocks.equal_blocks), layout
-    )
-    best = dialogue.win_rate(dialogue.best_split(layout, question_size), layout)
-    best = _at_least(best, majority)
-    ceiling = dialogue.ceiling(layout, question_size)
-    bound = best if ceiling is None else _at_least(min(ceiling, 1.0), best)
-    return Limits(floor, majority, best, bound, proven=ceiling is None)
+def _majority(config: GameConfig) -> float:
+    return as_rate(talks.on_equal_runs(config, equal_blocks).gain, config.layout)
 
 
-def _with_a_noisy_question(config: GameConfig) -> Limits:
-    # Bob could add the noise himself, so it cannot lift the ceiling.
-    clean = limits(config=config, question_noise=0)
-    if config.fields is None and (
-        found := dialogue.best_noisy_split(
-            config.layout, config.question_size, config.question_noise
-        )
-    ):
-        return Limits(clean.no_message, None, found[0], found[0], proven=True)
-    return Limits(clean.no_message, classical_bound=clean.classical_bound)
-
-
-def _with_rounds(config: GameConfig) -> Limits:
-    last = limits(config=dialogue.dialogues_within(config)[-1])
-    best = None
-    if perfect_talk(config):
-        best = 1.0
-    elif config.fields is None:
-        best = limits(config=best_dialogue_within(config)).classical_best
-    proven = best == 1
-    return Limits(last.no_message, last.majority, best, 1.0 if proven else None, proven=proven)
+def _with_a_question(config: GameConfig) -> Limits:
+    layout = config.layout
+    noise = config.question_noise
+    floor = no_message(config.enemy_probability)
+    majority = None if noise else _majority(config)
+    stages = talks.best_stages(config)
+    best = _at_least(as_rate(talks.gain(stages), layout), majority or floor)
+    if config.talk:
+        proven = best == 1 and bool(stages)
+        bound = 1.0 if proven else None
+    elif noise:
+        proven = bool(dialogue.best_noisy_split(layout, config.question_size, noise))
+        # Bob could add the noise himself, so it cannot lift the ceiling.
+        bound = best if proven else limits(config=config, question_noise=0).classical_bound
+    else:
+        ceiling = dialogue.ceiling(layout, config.question_size)
+        proven = ceiling is None
+        bound = best if ceiling is None else _at_least(min(ceiling, 1.0), best)
+    return Limits(floor, majority, best if stages else None, bound, proven=proven)
 
 
 def perfect_talk(config: GameConfig) -> FieldsName | None:
@@ -155,17 +139,15 @@ def perfect_talk(config: GameConfig) -> FieldsName | None:
     return name if name and is_clean and config.talk == TALKS[name] else None
 
 
-def best_dialogue_within(config: GameConfig) -> GameConfig:
-    """Of the dialogues that a talk can stand in for, the one with the best known strategy."""
-    games = dialogue.dialogues_within(config)
-    return max(games, key=lambda game: limits(config=game).classical_best or 0)
-
-
 def _on_listed_fields(config: GameConfig) -> Limits:
     if (listed := listed_fields(config)) is None:
         return Limits()
     floor = scores.no_message(*listed)
+    if config.question_noise:
+        return Limits(floor)
     majority = scores.majority(*listed, config)
+    if perfect_talk(config):
+        return Limits(floor, majority, 1.0, 1.0, proven=True)
     if (found := scores.best_code(config)) is None:
         return Limits(floor, majority)
     best = _at_least(found.win_rate, max(floor, majority))

@@ -12,12 +12,11 @@ from functools import lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
 from qsb_pettingzoo.game.channel import channel_matrix
-from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.theory.classical import blocks, bounds
 from qsb_pettingzoo.theory.classical.blocks import (
     Blocks,
@@ -60,14 +59,17 @@ def equal_sets(
     ]
 
 
-def win_rate(split: Sequence[Sets], layout: Layout) -> float:
-    """The exact win rate of a split."""
-    return as_rate(sum(sets.count * _gain(sets.plan, sets.cells, layout) for sets in split), layout)
+def gain(split: Sequence[Sets], layout: Layout) -> float:
+    """The exact gain of a split."""
+    strength = channel_strength(layout.channel_noise)
+    return sum(sets.count * blocks.gain(sets.plan, layout, strength) for sets in split)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def best_split(layout: Layout, question_size: int) -> tuple[Sets, ...]:
     """The split that `best_classical` plays."""
+    if not question_size:
+        return (Sets(1, layout.cells, _best_on(layout.cells, layout)),)
     gains = _known_gains(layout, question_size)
     # A set may leave some of its cells to a guess, and play the plan of a smaller one.
     most = np.maximum.accumulate(gains)
@@ -76,7 +78,7 @@ def best_split(layout: Layout, question_size: int) -> tuple[Sets, ...]:
     found = [Sets(count, size, _best_on(int(used[size]), layout)) for size, count in sizes]
     # Equal sets are easier to read, so they win a tie.
     equal = equal_sets(layout, question_size, lambda cells, _: _best_on(cells, layout))
-    return tuple(max(equal, found, key=lambda split: win_rate(split, layout)))
+    return tuple(max(equal, found, key=lambda split: as_rate(gain(split, layout), layout)))
 
 
 def ceiling(layout: Layout, question_size: int) -> float | None:
@@ -103,26 +105,11 @@ def ceiling(layout: Layout, question_size: int) -> float | None:
     return as_rate(sum(sets * gains[size] for size, sets in sizes.items()), layout)
 
 
-def dialogues_within(config: GameConfig) -> list[GameConfig]:
-    """The games of one question and one answer that a talk can stand in for.
-
-    Each cuts the talk before a turn of Alice's, and keeps Bob's earlier bits and her later ones.
-    """
-    games = []
-    for cut, speech in enumerate(config.speeches):
-        if speech.agent == ALICE:
-            asked = sum(bits for agent, bits, _ in config.speeches[:cut] if agent == BOB)
-            answered = sum(bits for agent, bits, _ in config.speeches[cut:] if agent == ALICE)
-            talk = f"B{asked} A{answered}" if asked else f"A{answered}"
-            games.append(GameConfig(config=config, talk=talk, actions="bits"))
-    return games
-
-
 @lru_cache(maxsize=64)
 def best_noisy_split(
     layout: Layout, question_size: int, noise: float
 ) -> tuple[float, tuple[int, ...]] | None:
-    """The optimum under a noisy question, and each gun's question in it.
+    """The optimal gain under a noisy question, and each gun's question in it.
 
     None unless the cells are fair, the answer is one bit, and every split can be tried.
     """
@@ -147,13 +134,13 @@ def best_noisy_split(
         return float(chances @ np.abs(sums).sum(axis=1))
 
     best = max(combinations_with_replacement(range(questions), cells), key=margin)
-    return as_rate(channel_strength(layout.channel_noise) * margin(best) / 2, layout), best
+    return channel_strength(layout.channel_noise) * margin(best) / 2, best
 
 
 def _known_gains(layout: Layout, question_size: int) -> Floats:
     """The gain of our best plan on 0 to N cells, and −inf for the sizes that are not tried."""
+    strength = channel_strength(layout.channel_noise)
     if layout.comms_size == 1:
-        strength = channel_strength(layout.channel_noise)
         return np.maximum.accumulate(
             majority_gains(layout.cells, layout.enemy_probability, strength)
         )
@@ -167,7 +154,7 @@ def _known_gains(layout: Layout, question_size: int) -> Floats:
     gains = np.full(cells + 1, -np.inf)
     for size in tried:
         if size <= cells:
-            gains[size] = _gain(_best_on(size, layout), size, layout)
+            gains[size] = blocks.gain(_best_on(size, layout), _on(size, layout), strength)
     return gains
 
 
@@ -178,8 +165,9 @@ def _most_gain(gains: Floats, question_size: int) -> Counter[int]:
     for bit in reversed(range(question_size)):  # Each bit cuts a total in two, in the best way.
         totals = _shares(cells, bit)
         firsts = _shares(cells, bit + 1)
-        rests = totals[:, None] - firsts
-        sums = np.where(rests >= 0, gains[firsts] + gains[rests], -np.inf)
+        # A window on the reversed gains holds those of what each first part leaves of a total.
+        rests = sliding_window_view(np.r_[gains[::-1], np.full(cells, -np.inf)], len(firsts))
+        sums = gains[firsts] + rests[cells - totals + firsts[0]]
         cuts.append((totals[0], firsts[sums.argmax(axis=1)]))
         gains = np.full(cells + 1, -np.inf)
         gains[totals] = sums.max(axis=1)
@@ -210,14 +198,6 @@ def _is_optimal(own: Layout) -> bool:
 
 def _on(cells: int, layout: Layout) -> Subgame:
     return Subgame(cells, layout.comms_size, layout.enemy_probability, layout.channel_noise)
-
-
-def _gain(plan: Sequence[Blocks], cells: int, layout: Layout) -> float:
-    return (
-        blocks.gain(plan, _on(cells, layout), channel_strength(layout.channel_noise))
-        if plan
-        else 0.0
-    )
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from qsb_pettingzoo.theory.classical.blocks import (
     equal_blocks,
 )
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, TableCode
-from qsb_pettingzoo.theory.classical.dialogue import equal_sets
 from qsb_pettingzoo.theory.classical.planner import best_plan
+from qsb_pettingzoo.theory.classical.talks import on_equal_runs
 from qsb_pettingzoo.theory.listed.problem import ROUNDING, Problem
 
 MAX_BITS = 4
@@ -49,7 +49,7 @@ def no_message(fields: Bits, weights: Floats) -> float:
 
 def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
     """The win rate of the `majority` strategy."""
-    runs = equal_sets(config.layout, config.question_size, equal_blocks)
+    runs = on_equal_runs(config, equal_blocks).split
     cells = config.cells
     sizes = np.concatenate([np.tile(block_sizes(run.plan), run.count) for run in runs])
     step = max(1, _CHUNK_CELLS // cells)

@@ -46,16 +46,18 @@ def pyramid_win_rate(layout: GameLayout, p_high: float) -> float | None:
     return (1 + channel_strength(layout.channel_noise) * abs(2 * p_high - 1) ** len(rounds)) / 2
 
 
-def hybrid_blocks(layout: GameLayout, p_high: float) -> list[Blocks]:
-    """The best two majority blocks, given that one box lets Bob read either through one bit."""
-    return Majorities(layout, _through_a_box(layout, p_high)).plan(layout.cells, 2)
+def hybrid_blocks(layout: GameLayout, box_strength: float) -> tuple[list[Blocks], float]:
+    """The best two majority blocks, of which one box lets Bob read either, and their win rate."""
+    strength = channel_strength(layout.channel_noise) * box_strength
+    plan = Majorities(layout, strength).plan(layout.cells, 2)
+    return plan, win_rate(plan, layout, strength)
 
 
 def hybrid_win_rate(layout: GameLayout, p_high: float) -> float | None:
     """The win rate of `hybrid_blocks`. None where the strategy does not fit."""
     if layout.cells < 2 or layout.comms_size != 1:
         return None
-    return win_rate(hybrid_blocks(layout, p_high), layout, _through_a_box(layout, p_high))
+    return hybrid_blocks(layout, abs(2 * p_high - 1))[1]
 
 
 def tiebreak_cells(layout: GameLayout, box_strength: float) -> tuple[int, float]:
@@ -83,7 +85,3 @@ def tiebreak_win_rate(layout: GameLayout, p_high: float) -> float | None:
     if layout.cells < 2 or layout.comms_size != 1:
         return None
     return as_rate(tiebreak_cells(layout, abs(2 * p_high - 1))[1], layout)
-
-
-def _through_a_box(layout: GameLayout, p_high: float) -> float:
-    return channel_strength(layout.channel_noise) * abs(2 * p_high - 1)
