@@ -30,7 +30,7 @@ def margins(layout: qsb.GameLayout) -> Iterator[float]:
     qubits = richest(layout), qsb.SharedQubits(1), qsb.SharedQubits(2, "all", 0.9)
     uses = [best_use(layout, each) for each in qubits]
     rates = [classical, *(use.win_rate for use in uses if use)]
-    boxed = assisted.hybrid_win_rate, assisted.pyramid_win_rate
+    boxed = assisted.hybrid_win_rate, assisted.pyramid_win_rate, assisted.tiebreak_win_rate
     rates += [rate for formula in boxed if (rate := formula(layout, TSIRELSON_P_HIGH))]
     yield from ((quantum_bound(layout) or 0) - rate for rate in rates)
 

@@ -178,7 +178,7 @@ def _checked_chances(answer: Any, count: int, sizes: Collection[int] = ()) -> Fl
     is_table = chances is not None and chances.ndim == 2 and len(chances) == count
     if chances is None or not is_table or (sizes and chances.shape[1] not in sizes):
         got = reprlib.repr(answer) if chances is None else chances.shape
-        shapes = " or ".join(f"({count}, {size})" for size in sizes or ["2**W"])
+        shapes = " or ".join(f"({count}, {size})" for size in sizes) or f"({count}, 2**W)"
         raise BadValueError(f"chances must be numbers of shape {shapes}, got {got}")
     totals = chances.sum(axis=1, keepdims=True, dtype=float)
     valid = (chances >= 0) & (abs(totals - 1) <= _ROUNDING)

@@ -191,7 +191,7 @@ def best_classical(config: GameConfig) -> Scripted:
         return Classical(config, best_plan(config.layout)[0])
     if stages := talks.best_stages(config):
         return Asking(config, stages)
-    raise BadValueError("with question_noise, best_classical needs fair cells if Bob speaks first")
+    raise BadValueError("with question_noise, best_classical needs fair cells")
 
 
 def _on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Blocks]]) -> Scripted:

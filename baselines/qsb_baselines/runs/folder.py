@@ -137,7 +137,7 @@ class RunFolder:
     def _check_settings(self, settings: Settings, notes: Table, path: Path) -> None:
         with damage_named(path):
             ran = Settings.from_table(notes["settings"])
-        if changed := difference(asdict(settings), asdict(ran)):
+        if changed := difference(asdict(settings.with_sizes()), asdict(ran.with_sizes())):
             key, now, was = changed
             raise BadValueError(
                 f"{self.config} has been changed: {key} is {now!r}, but {path.name} has {was!r}"

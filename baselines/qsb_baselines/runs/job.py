@@ -53,6 +53,11 @@ class Settings(GameFlags):
         table: Table = as_stored(asdict(self, dict_factory=_without_blanks))
         return table
 
+    def with_sizes(self) -> Self:
+        """The settings with both sizes spelled out, as a run stores them."""
+        config = self.training_game
+        return replace(self, comms_size=config.comms_size, question_size=config.question_size)
+
     @cached_property
     def training_game(self) -> GameConfig:
         """The game as learners see it, with uniform spaces; ValueError if it is not allowed."""

@@ -51,18 +51,18 @@ def _stages_of(config: GameConfig) -> list[Stage]:
 
 
 def best_stages(config: GameConfig) -> list[Stage]:
-    """What `best_classical` plays; nothing if Bob opens with a noisy question on biased cells."""
+    """What `best_classical` plays; nothing if Bob's bits are noisy and the cells are biased."""
+    if config.question_noise and config.enemy_probability != 0.5:
+        return []  # We cannot score a misheard question there, and to ignore Bob is seldom best.
     stages = _stages_of(config)
     choices = []
     for cut, stage in enumerate(stages):
         # One code for all of Alice's remaining bits can be worth more than Bob's later questions.
         pooled = Stage(stage.asked, stage.answer._replace(stop=config.comms_size))
         choices += [[pooled], [*stages[:cut], pooled]]
-    if config.question_noise and config.enemy_probability == 0.5:
+    if config.question_noise:
         choices.append([Stage(0, config.schedule.span("comm"))])  # Alice may ignore Bob.
-    elif config.question_noise:  # We can score a misheard question only on fair cells.
-        choices = [choice for choice in choices if not choice[-1].asked]
-    return max((_share_out(choice, config) for choice in choices), key=gain, default=[])
+    return max((_share_out(choice, config) for choice in choices), key=gain)
 
 
 def on_equal_runs(config: GameConfig, plan: Callable[[int, int], Sequence[Blocks]]) -> Stage:

@@ -140,3 +140,10 @@ def test_a_large_field_is_played_as_its_limit_says():
     score = qsb.evaluate(best, games=300, seed=0)
     rate = qsb.limits(config=best.config).classical_best
     assert score.win_rate == pytest.approx(rate, abs=score.high - score.low)
+
+
+def test_no_value_is_called_best_known_where_majority_could_beat_it():
+    game = {"talk": "A1 B2 A1", "enemy_probability": 0.45, "question_noise": 0.01}
+    assert qsb.limits(**game).classical_best is None
+    with pytest.raises(ValueError, match="fair cells"):
+        qsb.strategy("best_classical", **game)
