@@ -8,6 +8,7 @@ Seeds 0 to 4 of a learner, budget and task replace the stored rows of the same t
 is missing, the stored rows stay.
 """
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,7 @@ def store(folders: list[Path], file: Path) -> None:
     stored = pd.read_csv(file, keep_default_na=False)
     found = pd.concat(runs for folder in folders for runs in runs_in(folder))
     found["curve"] = [curve_as_text(run) for run in found.to_dict("records")]
+    found["given"] = found["given"].map(json.dumps)
     groups = dict(list(stored.groupby(KEY, sort=False)))
     for key, rows in found[stored.columns].sort_values("seed").groupby(KEY):
         seeds = rows["seed"].tolist()

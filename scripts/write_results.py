@@ -16,7 +16,7 @@ from string import Template, ascii_lowercase
 from typing import Any
 
 import qsb_pettingzoo as qsb
-from qsb_baselines.results.aggregate import DIVISIONS, in_words
+from qsb_baselines.results.aggregate import DIVISIONS
 from qsb_baselines.results.leaderboard_figure import save_track_curves
 from qsb_baselines.results.ranking import Entry, Track, rank, stored_runs
 from qsb_baselines.results.tables import as_markdown, number
@@ -100,7 +100,9 @@ def table(
     if "games" in common and rows[0]["games"] != "0":
         above = f"A run has {rows[0]['games']} games."
     if "given" in common:
-        above += "".join(f" {sentence(in_words(part))}" for part in rows[0]["given"].split("; "))
+        words = {name: text for run in stored_runs("full")["given"] for name, text in run.items()}
+        for part in rows[0]["given"].split("; "):
+            above += f" {sentence(words.get(part, part))}"
     heads = [head for head in rows[0] if head not in common]
     return f"{above}\n\n" + as_markdown([heads, *([row[head] for head in heads] for row in rows)])
 
@@ -120,7 +122,7 @@ def standings(budget: str) -> dict[str, Track]:
 
 def mean_of(entry: Entry | None) -> str:
     """An entry's mean score, with half the width of its interval."""
-    if entry is None:
+    if entry is None or entry.row["mean_high"] is None:
         return "-"
     return f"{number(entry.row['mean'])} ± {number(entry.row['mean_high'] - entry.row['mean'])}"
 

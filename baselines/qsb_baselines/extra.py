@@ -2,12 +2,22 @@
 
 from qsb_pettingzoo.support.checks import require_extra
 
-_MODULES = """
-    torch stable_baselines3 sb3_contrib supersuit safetensors matplotlib pandas tomli_w filelock
-    loky cloudpickle pylatexenc
-"""
+_MODULES = (
+    "torch",
+    "stable_baselines3",
+    "sb3_contrib",
+    "supersuit",
+    "safetensors",
+    "matplotlib",
+    "pandas",
+    "tomli_w",
+    "filelock",
+    "loky",
+    "cloudpickle",
+    "pylatexenc",
+)
 
 
 def require_baselines() -> None:
     """Raise ModuleNotFoundError, saying what to install, unless the extra is there."""
-    require_extra("baselines", *_MODULES.split())
+    require_extra("baselines", *_MODULES)

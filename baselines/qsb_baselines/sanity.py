@@ -15,7 +15,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
 from qsb_baselines.adapters.vec_envs import through_supersuit
-from qsb_baselines.runs.training import isolated
+from qsb_baselines.learners.seeds import isolated
 from qsb_pettingzoo.sanity import env_creator
 
 

@@ -25,7 +25,7 @@ from qsb_pettingzoo.support.checks import (
     counted,
     one_of,
     real,
-    unknown,
+    suggestion,
     whole,
 )
 
@@ -111,38 +111,21 @@ class GameConfig:
     talk: str | None
 
     def __init__(self, **game: Unpack[GameKeywords]) -> None:
-        config = game.pop("config", None)
-        layout = game.pop("layout", None)
-        for keyword in game:
-            if keyword not in _KEYWORDS:
-                # Python's own words, by which TorchRL learns that it must drop a keyword.
-                words = unknown("keyword argument", keyword, (*_KEYWORDS, "layout", "config"))
-                raise BadTypeError(words.replace("unknown", "the game got an unexpected", 1))
-        if config is not None and not isinstance(config, GameConfig):
-            raise BadTypeError(f"config must be a GameConfig, got {config!r}")
-        inherited = {name: getattr(config, name) for name in _KEYWORDS} if config else _DEFAULTS
-        given = _layout_keywords(layout, game) | game
-        settings: dict[str, Any] = inherited | given
+        given, inherited = _given_and_inherited(game)
+        settings = inherited | given
         if settings["talk"] is not None:
             settings |= _sizes_of(settings["talk"], given)
-        vars(self).update(settings)
-        vars(self).update(self.layout.to_dict())  # The layout checks its five, and converts them.
+        self._set(_checked(settings, given))
         self._check_parts()
-        self._spell_talk()
-        if not self.question_size:
-            if given.get("question_noise"):
-                raise BadValueError(
-                    f"question_noise={self.question_noise:g} would have no effect, since Bob says "
-                    "nothing; give question_size or talk"
-                )
-            vars(self)["question_noise"] = 0.0
-        _ = self.moves  # This refuses actions that do not suit the turns.
-        is_given = "enemy_probability" in given
-        if is_given and self.fields is not None and self.enemy_probability != 0.5:
-            raise BadValueError(
-                f"enemy_probability={self.enemy_probability:g} is for independent cells, and would "
-                f"have no effect beside fields={self.fields!r}; leave one of them out"
-            )
+        self.moves.check()
+
+    def _set(self, settings: dict[str, Any]) -> None:
+        """Fill in the frozen fields. `talk` gets its one spelling, or None if the sizes say all."""
+        turns = read_talk(settings["talk"]) if settings["talk"] else []
+        words = [f"{agent[0].upper()}{bits}" for agent, bits in turns]
+        talk = " ".join(words) if len(words) > 2 else None
+        for name, value in (settings | {"talk": talk}).items():
+            object.__setattr__(self, name, value)
 
     @cached_property
     def layout(self) -> GameLayout:
@@ -233,21 +216,11 @@ class GameConfig:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Version 0.3.0 also pickled what it had cached.
-        vars(self).update(_DEFAULTS | {name: state[name] for name in _KEYWORDS if name in state})
-        self._spell_talk()
-
-    def _spell_talk(self) -> None:
-        """Give `talk` its one spelling, or None if the sizes say it all and so may be changed."""
-        turns = [f"{agent[0].upper()}{bits}" for agent, bits in read_talk(self.spelled_talk)]
-        vars(self)["talk"] = " ".join(turns) if len(turns) > 2 else None
+        self._set(_DEFAULTS | {name: state[name] for name in _KEYWORDS if name in state})
 
     def _check_parts(self) -> None:
         one_of("spaces", self.spaces, ("uniform", "role"))
         one_of("actions", self.actions, ("discrete", "bits"))
-        cells = self.cells
-        name = f"on {counted(cells, 'cell')}, question_size"
-        vars(self)["question_size"] = whole(name, self.question_size, 0, (cells - 1).bit_length())
-        vars(self)["question_noise"] = real("question_noise", self.question_noise, 0, 1)
         if not isinstance(self.shared, SharedBoxes | SharedQubits | None):
             raise BadTypeError(
                 f"shared must be SharedBoxes, SharedQubits or None, got {self.shared!r}"
@@ -306,6 +279,41 @@ def as_observed(flat: NDArray[np.float32], config: GameConfig, agent: str | None
     return {name: flat[..., part] for name, part in config.schedule.parts(agent).items()}
 
 
+def _given_and_inherited(game: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The plain keywords that were given, and the values of all from which they start."""
+    for keyword in game:
+        if keyword not in GameKeywords.__annotations__:
+            hint = suggestion(keyword, GameKeywords.__annotations__)
+            # These are Python's own words, by which TorchRL learns that it must drop a keyword.
+            raise BadTypeError(f"the game got an unexpected keyword argument {keyword!r}; {hint}")
+    config = game.get("config")
+    if not isinstance(config, GameConfig | None):
+        raise BadTypeError(f"config must be a GameConfig, got {config!r}")
+    given = _layout_keywords(game) | {name: game[name] for name in _KEYWORDS if name in game}
+    return given, config.__getstate__() if config else _DEFAULTS
+
+
+def _checked(settings: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with their numbers checked and converted. A given one must have an effect."""
+    layout = GameLayout(**{name: settings[name] for name in LAYOUT_KEYWORDS})
+    name = f"on {counted(layout.cells, 'cell')}, question_size"
+    size = whole(name, settings["question_size"], 0, (layout.cells - 1).bit_length())
+    noise = real("question_noise", settings["question_noise"], 0, 1)
+    if noise and not size and "question_noise" in given:
+        raise BadValueError(
+            f"question_noise={noise:g} would have no effect, since Bob says nothing; give "
+            "question_size or talk"
+        )
+    is_biased = "enemy_probability" in given and layout.enemy_probability != 0.5
+    if is_biased and settings["fields"] is not None:
+        raise BadValueError(
+            f"enemy_probability={layout.enemy_probability:g} is for independent cells, and would "
+            f"have no effect beside fields={settings['fields']!r}; leave one of them out"
+        )
+    question = {"question_size": size, "question_noise": noise if size else 0.0}
+    return settings | vars(layout) | question
+
+
 def _sizes_of(talk: str, given: Mapping[str, Any]) -> dict[str, int]:
     """The two sizes that a talk implies; ValueError if another one is given."""
     sizes = {}
@@ -318,8 +326,8 @@ def _sizes_of(talk: str, given: Mapping[str, Any]) -> dict[str, int]:
     return sizes
 
 
-def _layout_keywords(layout: Any, game: GameKeywords) -> dict[str, Any]:
-    if layout is None:
+def _layout_keywords(game: Mapping[str, Any]) -> dict[str, Any]:
+    if (layout := game.get("layout")) is None:
         return {}
     if clash := [name for name in LAYOUT_KEYWORDS if name in game]:
         raise BadTypeError(f"give either layout= or {clash[0]}=, not both")

@@ -41,9 +41,12 @@ class BitMoves:
     def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
         self.discrete = actions == "discrete"
         self.widths = widths
-        if self.discrete and widths[None] > MAX_DISCRETE_BITS:
+
+    def check(self) -> None:
+        """Refuse a kind of action that does not suit the turns."""
+        if self.discrete and self.widths[None] > MAX_DISCRETE_BITS:
             raise BadValueError(
-                f"the widest turn has {widths[None]} bits, but actions='discrete' allows "
+                f"the widest turn has {self.widths[None]} bits, but actions='discrete' allows "
                 f'{MAX_DISCRETE_BITS}; pass actions="bits"'
             )
 
@@ -140,8 +143,11 @@ class OperatorMoves:
     dtype = np.float64
 
     def __init__(self, actions: str, widths: Mapping[Seat, int]) -> None:
+        self._actions = actions
         self.widths = widths
-        if actions == "bits":
+
+    def check(self) -> None:
+        if self._actions == "bits":
             raise BadValueError(
                 "actions='bits' does not apply to qubits, whose actions are real vectors"
             )

@@ -131,9 +131,13 @@ def nearest(word: Any, names: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 def unknown(kind: str, word: Any, names: Collection[str]) -> str:
     """Word the error for a name that is not among `names`."""
+    return f"unknown {kind} {word!r}; {suggestion(word, names)}"
+
+
+def suggestion(word: Any, names: Collection[str]) -> str:
+    """Ask whether the nearest of the names was meant, or else list them."""
     guess = nearest(word, names)
-    hint = f"did you mean {guess!r}?" if guess else f"valid names: {', '.join(names) or 'none'}"
-    return f"unknown {kind} {word!r}; {hint}"
+    return f"did you mean {guess!r}?" if guess else f"valid names: {', '.join(names) or 'none'}"
 
 
 def counted(count: int, noun: str) -> str:

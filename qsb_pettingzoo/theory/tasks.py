@@ -12,6 +12,7 @@ from qsb_pettingzoo.support.checks import one_of
 
 TRACKS = "classical", "boxes", "qubits", "dialogue", "interactive"
 BUDGET = 2**22  # games in a run, with all restarts and the choice among them
+BUDGETS = {"full": BUDGET, "small": 2**16}
 
 
 @dataclass(frozen=True)

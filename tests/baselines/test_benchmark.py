@@ -52,7 +52,7 @@ def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
         yield
 
     def planned():
-        return list(filter(Entrant(find_learner(learner), {}, "small").can_play, qsb.tasks()))
+        return [name for name, task in qsb.tasks().items() if find_learner(learner).can_play(task)]
 
     assert planned() == [*qsb.tasks("classical"), *qsb.tasks("boxes"), *qsb.tasks("qubits")]
     learner.plays = ["dialogue"]
@@ -63,10 +63,10 @@ def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
 @pytest.mark.parametrize("algo", ["ppo", "a2c", "ippo", "dru", "reinforce", "born"])
 def test_no_plan_of_a_built_in_learner_is_over_the_budget(algo):
     entrant = Entrant(find_learner(algo), {}, "full")
-    played = list(filter(entrant.can_play, qsb.tasks()))
+    played = [name for name, task in qsb.tasks().items() if entrant.learner.can_play(task)]
     assert len(played) == {"dru": 7, "reinforce": 9, "born": 3}.get(algo, len(qsb.tasks()))
     for name in played:
-        learner = recording.Recording(entrant.learner, entrant.job(name, {}).settings).learner
+        learner = recording.Recording(entrant.learner, entrant.job(name).settings).learner
         turns = len(learner.config.schedule.turns) if learner.unit == "steps" else 1
         assert learner.config == qsb.tasks()[name].config
         assert learner.steps / turns <= 1.01 * 2**22

@@ -22,7 +22,9 @@ def begun(algo, options, **game):
     """An untrained learner, and a batch of games for it."""
     learner = built(algo, None, options, **game)
     torch.manual_seed(0)
-    return learner, Batch(learner.config, learner.options.batch_size, 0)
+    batch = Batch(learner.config, learner.options.batch_size, 0)
+    batch.deal()
+    return learner, batch
 
 
 def first_gradient(learner):

@@ -151,15 +151,15 @@ def scratch(command, monkeypatch):
     ids=str,
 )
 def test_an_edit_to_anything_that_it_runs_stops_a_resume(as_script, edit):
-    before = find_learner(loaded(as_script)).source_hash
-    assert find_learner(loaded(as_script)).source_hash == before
-    assert find_learner(loaded(as_script, edit)).source_hash != before
+    before = find_learner(loaded(as_script)).source.hash
+    assert find_learner(loaded(as_script)).source.hash == before
+    assert find_learner(loaded(as_script, edit)).source.hash != before
 
 
 @pytest.mark.usefixtures("scratch")
 @pytest.mark.parametrize("edit", [("resume=False", "resume=True"), ("unused = 3", "unused = 4")])
 def test_the_rest_of_a_script_may_change(edit):
-    assert find_learner(loaded(True)).source_hash == find_learner(loaded(True, edit)).source_hash
+    assert find_learner(loaded(True)).source.hash == find_learner(loaded(True, edit)).source.hash
 
 
 @pytest.mark.usefixtures("scratch")
@@ -194,4 +194,4 @@ def test_a_worker_does_not_run_an_edit_that_its_sweep_has_not_loaded():
 def test_a_learner_in_one_module_has_the_hash_that_earlier_releases_stored():
     rewrite(SCRIPTED_LEARNER)
     stored = hashlib.sha256(SCRIPTED_LEARNER.encode()).hexdigest()
-    assert find_learner("mine:scripted").source_hash == stored
+    assert find_learner("mine:scripted").source.hash == stored

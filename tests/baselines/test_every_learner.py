@@ -105,7 +105,7 @@ def test_a_standard_deviation_that_overflows_is_divergence_too():
 def test_with_several_bits_or_qubits_ppos_defaults_are_its_benchmark_run(task):
     config = qsb.tasks()[task].config
     learner = built("ppo", config=config)
-    assert find_learner("ppo").fit_budget(config, 2**22) == (learner.steps, {"vec": "native"})
+    assert find_learner("ppo").fit_budget(config, "full", {}) == (learner.steps, {"vec": "native"})
     assert (learner.options.vec, learner.options.n_epochs) == ("native", 1)
 
 

@@ -10,8 +10,9 @@ import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_baselines.learners import BUILT_IN, find_learner
 from qsb_baselines.results import leaderboard, leaderboard_figure, ranking
-from qsb_baselines.results.aggregate import given_parts
-from qsb_baselines.results.frame import given_columns
+from qsb_baselines.results.aggregate import given_to
+from qsb_baselines.runs.earlier_defaults import declared
+from qsb_baselines.runs.recording import Recording
 from qsb_baselines.sweeps.benchmark import Entrant
 from qsb_pettingzoo.theory.tasks import TRACKS
 
@@ -25,7 +26,7 @@ def runs_of(learner, scores, games=2**22, learns_from="rewards", division="gener
         {"learner": learner, "label": learner.title(), "stored": False, "folder": "", "version": 1}
         | {"learns_from": learns_from, "coupling": "none", "counted": True}
         | {"division": division, "curve": []}
-        | {"prior": "", "bob": "", "teacher": "", "scripted": False, "restarts": 1}
+        | {"given": {}, "tries": 1}
         | {"task": name, "games": games, "seed": seed, "exact": True, "complete": True}
         | {"untrained": task.floor, "win_rate": task.floor + score * (task.reference - task.floor)}
         for name, own in scores.items()
@@ -110,10 +111,13 @@ def test_each_division_is_ranked_by_itself_and_a_wired_entry_not_at_all():
     ],
 )
 def test_the_division_of_a_built_in_learner(algo, options, task, division):
-    learner = find_learner(algo)
-    notes = Entrant(learner, options, "full").job(task, options).notes()
-    declared = {"algo": algo, "prior": None, "learns_from": learner.learns_from}
-    assert given_columns(notes | declared)["division"] == division
+    kind = find_learner(algo)
+    job = Entrant(kind, options, "full").job(task)
+    stated = Recording(kind, job.settings).learner.declared(job.settings.options)
+    assert stated["division"] == division
+    # A run from before learners stated these gets the same ones as it is read.
+    upgraded = declared(job.notes() | {"algo": algo, "prior": kind.prior, "division": None})
+    assert upgraded.items() <= stated.items()
 
 
 @pytest.mark.parametrize("budget", GAMES)
@@ -121,8 +125,8 @@ def test_the_division_of_a_built_in_learner(algo, options, task, division):
 def test_a_general_learner_has_one_setting_for_a_whole_track(algo, budget):
     entrant = Entrant(find_learner(algo), {"bob": "plain"}, budget)
     for track in {*TRACKS} - {"boxes", "qubits"}:
-        played = filter(entrant.can_play, qsb.tasks(track))
-        options = [entrant.job(task, entrant.options).options for task in played]
+        played = [name for name, task in qsb.tasks(track).items() if entrant.learner.can_play(task)]
+        options = [entrant.job(task).options for task in played]
         # SB3's rollout is a number of whole games, and the talks of a track may differ in length.
         assert len({repr(each | {"rollout": 0}) for each in options}) <= 1, track
 
@@ -246,8 +250,9 @@ def test_only_a_fit_entry_closes_a_task(scores, changes, closed):
 
 
 def test_a_prior_is_never_read_as_anything_else():
-    runs = runs_of("mine", {"4x4-1bit": [1, 1]}).assign(prior="a; 9 restarts", restarts=[1, 2])
-    assert given_parts(runs) == ["prior: a; 9 restarts", "up to 2 restarts"]
+    runs = runs_of("mine", {"4x4-1bit": [1, 1]}).assign(tries=[1, 2])
+    runs["given"] = [{"prior: a; 9 restarts": "built in: a; 9 restarts"}] * 2
+    assert list(given_to(runs)) == ["prior: a; 9 restarts", "up to 2 restarts"]
 
 
 def test_whatever_is_stored_is_whole_and_of_todays_learners():

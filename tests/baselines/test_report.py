@@ -143,7 +143,7 @@ def test_the_interval_of_the_iqm_covers_with_other_numbers_of_seeds(seeds):
 
 
 def test_a_control_character_in_a_users_text_is_spelled_out(command):
-    add_run("all/run", 0.6, result={"label": "a\x1b[2Jb $x^$", "prior": "c\x1b[31md"})
+    add_run("all/run", 0.6, result={"label": "a\x1b[2Jb $x^$", "given": {"prior: c\x1b[31md": ""}})
     for line in ("report all", "train --resume --out all/run"):
         shown = command(f"qsb-baselines {line}")
         assert "\x1b" not in shown
@@ -157,7 +157,7 @@ def test_damaged_runs_are_named_and_never_averaged(command):
         "unfinished": lambda run: run.result.unlink(),
         "half a result": lambda run: run.result.write_text('{"format": 1, "win'),
         "another score": lambda run: edit(run.result, '"win_rate": 0.1', '"win_rate": 0.9'),
-        "later format": lambda run: edit(run.result, '"format": 3', '"format": 4'),
+        "later format": lambda run: edit(run.result, '"format": 4', '"format": 5'),
         "another point": lambda run: edit(run.metrics, "81920,0.6875", "81920,0.6876"),
         "zeroed weights": lambda run: run.weights.write_bytes(
             run.weights.read_bytes()[:-64] + bytes(64)

@@ -50,7 +50,9 @@ def test_with_a_box_ppo_reaches_the_classical_optimum(training_seed):
 def test_mappos_critic_learns_whether_bob_will_win(training_seed):
     learner = built("mappo", 2**16, SHORT, training_seed, **SMALL)
     list(learner.points(0, lambda stage: training_seed + stage))
-    (_, his), rewards = learner.rollout(Batch(learner.config, 256, 0))
+    batch = Batch(learner.config, 256, 0)
+    batch.deal()
+    (_, his), rewards = learner.rollout(batch)
     assert (rewards - his.values).square().mean() < 0.1 * rewards.var()
 
 

@@ -46,7 +46,7 @@ def test_a_run_folder_from_start_to_evaluation(command, training_seed):
     result = json.loads((folder / "result.json").read_text())
     assert (result["seed"], result["versions"]["numpy"]) == (training_seed, np.__version__)
     assert (result["format"], result["learns_from"], result["options"]["restarts"]) == (
-        3,
+        4,
         "model",
         8,
     )

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from qsb_baselines.runs import upgrade
-from qsb_baselines.runs.job import Settings, as_stored, is_users, short_name, split_options
+from qsb_baselines.runs.job import Settings, as_stored, short_name, split_options
 from qsb_pettingzoo.evaluation.reports import describe_precision
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.settings.flags import GameFlags
@@ -179,9 +179,7 @@ def _advice(out: Path, algo: str) -> Iterator[None]:
     except KeyboardInterrupt:
         if not (out / "config.toml").exists():
             raise
-        line = f"qsb-baselines train --resume --out {quoted(out)}"
-        if is_users(algo):
-            line += f" --algo {quoted(algo)}"
+        line = f"qsb-baselines train --resume --out {quoted(out)} --algo {quoted(algo)}"
         raise KeyboardInterrupt(f"continue with: {line}") from None
 
 

@@ -3,11 +3,14 @@
 import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from qsb_baselines.learners.frame import Learner
-from qsb_baselines.learners.users import Function, imported, learner_of
 from qsb_pettingzoo.settings.values import plain
 from qsb_pettingzoo.support.checks import BadValueError, unknown
+
+if TYPE_CHECKING:
+    from qsb_baselines.learners.frame import Learner
+    from qsb_baselines.learners.users import Function
 
 BUILT_IN = {
     "ppo": "sb3:Ppo",
@@ -24,8 +27,10 @@ BUILT_IN = {
 }
 
 
-def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Learner]:
+def find_learner(algo: "str | Function", beside: Sequence[Path] = ()) -> "type[Learner]":
     """A built-in learner, a user's function, or "module:function" from here or from `beside`."""
+    from qsb_baselines.learners.users import imported, learner_of  # This loads torch.
+
     if not isinstance(algo, str):
         return learner_of(algo)
     if ":" in algo:
@@ -41,3 +46,8 @@ def find_learner(algo: str | Function, beside: Sequence[Path] = ()) -> type[Lear
         raise BadValueError(unknown("learner", algo, [*BUILT_IN, "my_module:my_learner"]))
     learner: type[Learner] = pkgutil.resolve_name(f"{__name__}.{BUILT_IN[name]}")
     return learner
+
+
+def importable(algo: str) -> "type[Learner] | None":
+    """The learner that a folder names, unless it is a user's, which only the user may import."""
+    return find_learner(algo) if algo in BUILT_IN else None

@@ -1,22 +1,23 @@
 """A network for each player, as `ippo`, `mappo`, `gumbel` and `dru` train them."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Literal, cast
+from typing import Annotated, ClassVar, Literal, cast
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from qsb_baselines.learners.frame import Team
+from qsb_baselines.learners.frame import StagedLearner, Team
+from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.heads import Categorical, Gaussian
-from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Values, Weight, general
+from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Values, Weight
 from qsb_pettingzoo import BOB, GameConfig
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
-from qsb_pettingzoo.theory.tasks import BUDGET
 
 SymbolBits = Annotated[int, Field(ge=1, le=12)]
 
@@ -201,10 +202,50 @@ class Actors(Team):
         return Categorical(turn.width, symbol_bits.get(turn.kind, 1))
 
 
-def new_actors(
-    config: GameConfig, options: ActorOptions, symbol_bits: int, critic: tuple[int, ...] = ()
-) -> Actors:
-    """Untrained actors; ValueError unless they, and a critic with these layers, fit in memory."""
+class ActorLearner(StagedLearner):
+    """Trains `Actors` on batches of fresh games."""
+
+    Options: ClassVar[type[ActorOptions]] = ActorOptions
+    options: ActorOptions
+
+    def new_actors(self, symbol_bits: int, critic: tuple[int, ...] = ()) -> None:
+        """Begin with untrained actors; ValueError unless they and such a critic fit in memory."""
+        options = self.options
+        _check_size(self.config, options, symbol_bits, critic)
+        self.actors = Actors(
+            self.config,
+            options.hidden,
+            options.bob,
+            symbol_bits,
+            options.initial_gain,
+            options.loudness,
+        )
+
+    def division_with(self, chosen: Values) -> str:
+        # If something is shared, the defaults depend on the game.
+        return "shaped" if self.given() or self.config.shared else "general"
+
+    def given(self) -> dict[str, str]:
+        words = "built in: the gun chooses among Bob's outputs, and a question among Alice's"
+        return {"Bob: per_cell": words} if self.options.bob == "per_cell" else {}
+
+    def train_stage(self, stage: int, seed: int) -> None:
+        batch = Batch(self.config, self.options.batch_size, seed)
+        for remaining in self.countdown(stage):
+            self.games += batch.deal()
+            self.learn(batch, remaining)
+
+    @abstractmethod
+    def learn(self, batch: Batch, remaining: float) -> None:
+        """Play fresh games and learn from them, with this share of the run still to come."""
+
+    def team(self) -> Actors:
+        return self.actors
+
+
+def _check_size(
+    config: GameConfig, options: ActorOptions, symbol_bits: int, critic: tuple[int, ...]
+) -> None:
     if _whole_symbol(config) % symbol_bits:
         raise BadValueError(
             f"symbol_bits must divide the bits of each message, and so {_whole_symbol(config)}; "
@@ -227,21 +268,6 @@ def new_actors(
     game = len(schedule.turns) * (2 * bytes_per_game(config) + 16 * (inner + outer))
     remedy = "use a smaller game, batch_size or network"
     fits_memory("training on this game", 32 * weights + options.batch_size * game, remedy)
-    return Actors(
-        config, options.hidden, options.bob, symbol_bits, options.initial_gain, options.loudness
-    )
-
-
-def plain_defaults(name: str, config: GameConfig, given: Values) -> Values:
-    """The hidden layer that a plain Bob needs to use the gun at all, and what was tuned for it."""
-    if given.get("bob") != "plain":
-        return {}
-    return {"hidden": (64,), "learning_rate": 0.003} | general(name, config, given)
-
-
-def fit_budget(config: GameConfig, games: int) -> tuple[int, Values]:
-    """On the small budget, more updates are worth more than large batches."""
-    return games, {"batch_size": 128} if games < BUDGET else {}
 
 
 def default_symbol_bits(config: GameConfig) -> int:

@@ -59,14 +59,6 @@ class BornOptions(Options):
     """The decay rate of Adam's mean of squared gradients."""
 
 
-def tuned(config: GameConfig) -> Values:
-    """The defaults that depend on the game. A hard one has many more local optima."""
-    if not config.born.closed_form:
-        return dict(learning_rate=0.1, restarts=16, trial=0.7, batch_size=4096, updates=1500)
-    restarts = max(2, min(16, 32 // config.layout.cells))
-    return dict(learning_rate=0.05, restarts=restarts, trial=0.3, batch_size=2048, updates=2040)
-
-
 class Measurers(Team):
     """The operators of several restarts at once.
 
@@ -117,15 +109,17 @@ class BornRule(StagedLearner):
     label = "Born-rule REINFORCE"
     learns_from = "rewards"
     coupling = "gradients"
+    division = "shaped"
     prior = "gradients through the joint Born rule"
     Options = BornOptions
     options: BornOptions
     model: Measurers
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         if config.qubits is None:
             raise BadValueError("born needs qubits: shared=SharedQubits(1), or --pairs 1")
-        options = self.Options(**tuned(config) | given)
+        restarts = max(2, min(16, 32 // config.cells))
+        options = self.Options(**self.resolve(config, given, restarts=restarts))
         if options.batch_size < 2 * options.restarts:
             raise BadValueError(
                 f"batch_size must be at least 2 for each of the {options.restarts} restarts"

@@ -149,12 +149,13 @@ class CodebookSearch(StagedLearner):
     label = "Codebook search"
     learns_from = "model"
     coupling = "none"
+    division = "wired"
     unit = "fields"
     Options = CodebookOptions
     options: CodebookOptions
     model: nn.ParameterList  # It has a table (restarts, messages, cells) for each group.
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         refuse_questions(config, self.name)
         if config.shared is not None:
             raise BadValueError(
@@ -187,6 +188,7 @@ class CodebookSearch(StagedLearner):
             group.width: torch.tensor(channel_matrix(group.width, config.channel_noise)).float()
             for group in self._groups
         }
+        seed = torch.initial_seed()
         # The schedule is relative to how much a received bit can tell Bob.
         spread = float(self.deal(Batch(config, fields, seed)).var(dim=0).mean().sqrt()) or 1.0
         self._scale = spread * max(abs(1 - 2 * config.channel_noise), 0.01)
@@ -201,8 +203,8 @@ class CodebookSearch(StagedLearner):
         self.leaders["leaders"] = torch.zeros(len(tables), dtype=torch.int64)
 
     @classmethod
-    def fit_budget(cls, config: GameConfig, games: int) -> tuple[None, Values]:
-        return None, {}  # It knows the model, so it has no budget.
+    def fit_budget(cls, config: GameConfig, budget: str, given: Values) -> tuple[int, Values]:
+        return 0, {}  # It knows the model, so it has no budget.
 
     def train_stage(self, stage: int, seed: int) -> None:
         options = self.options

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from qsb_baselines.learners import actors
-from qsb_baselines.learners.actors import ActorOptions, Actors
-from qsb_baselines.learners.frame import StagedLearner, refuse_questions, step
+from qsb_baselines.learners.actors import ActorLearner, ActorOptions
+from qsb_baselines.learners.frame import refuse_questions, step
 from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.heads import draw
 from qsb_baselines.learners.options import Values, Weight
@@ -32,12 +32,11 @@ class DruOptions(ActorOptions):
 
 
 def tuned(config: GameConfig) -> Values:
-    """The defaults that depend on the game."""
-    ent_coef = 0.6 * actors.signal(config) * min(1, 4 / math.sqrt(config.layout.cells))
-    return {"hidden": (32,), "batch_size": 2048, "learning_rate": 0.01, "ent_coef": ent_coef}
+    """The defaults that are formulas. defaults.toml has the rest."""
+    return {"ent_coef": 0.6 * actors.signal(config) * min(1, 4 / math.sqrt(config.cells))}
 
 
-class Dru(StagedLearner):
+class Dru(ActorLearner):
     """Foerster et al.'s DIAL: in training the bits are noisy real numbers that carry gradients."""
 
     name = "dru"
@@ -46,31 +45,25 @@ class Dru(StagedLearner):
     coupling = "gradients"
     Options = DruOptions
     options: DruOptions
-    fit_budget = staticmethod(actors.fit_budget)
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         refuse_questions(config, self.name)
         if config.shared:
             raise BadValueError("dru has no gradient through boxes or qubits; use ippo or mappo")
-        options = self.Options(
-            **tuned(config) | actors.plain_defaults(self.name, config, given) | given
-        )
+        options = self.Options(**self.resolve(config, given, **tuned(config)))
         self.set_up(config, options, steps or BUDGET, options.batch_size)
-        self.actors = actors.new_actors(config, options, symbol_bits=1)
+        self.new_actors(symbol_bits=1)
         self.optimize(nn.ModuleDict({"players": self.actors}))
 
-    def train_stage(self, stage: int, seed: int) -> None:
-        batch = Batch(self.config, self.options.batch_size, seed)
-        for remaining in self.countdown(stage):
-            self.loss(batch, remaining).backward()
-            step(self.optimizer, self.options.learning_rate * remaining)
+    def learn(self, batch: Batch, remaining: float) -> None:
+        self.loss(batch, remaining).backward()
+        step(self.optimizer, self.options.learning_rate * remaining)
 
     def loss(self, batch: Batch, remaining: float) -> Tensor:
         """Play a batch of fresh games, with this share of the run still to come."""
         players = self.actors
         options = self.options
         send, shoot = self.config.schedule.turns
-        self.games += batch.deal()
         outputs = players.outputs(send, players.inputs(ALICE, batch.observe(ALICE)))
         logits = players.message.logits(outputs)
         sigma = options.final_sigma + (options.sigma - options.final_sigma) * remaining
@@ -89,6 +82,3 @@ class Dru(StagedLearner):
         objective = actors.normalized(rewards) * log_probs.gather(0, shots)
         entropy = -(log_probs.exp() * log_probs).sum(dim=0)
         return -(objective + options.ent_coef * remaining * entropy).mean()
-
-    def team(self) -> Actors:
-        return self.actors

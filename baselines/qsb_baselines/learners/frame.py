@@ -2,9 +2,8 @@
 
 import copy
 import math
-import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,37 +13,53 @@ from pydantic.fields import FieldInfo
 from torch import Tensor, nn
 
 from qsb_baselines.learners.options import Options as BaseOptions
-from qsb_baselines.learners.options import Values
+from qsb_baselines.learners.options import Values, defaults
+from qsb_baselines.learners.seeds import STAGE, isolated, seed_for, seed_globally
+from qsb_baselines.learners.source import Source
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy, Observations
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.values import respelled, typed
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, unknown
-from qsb_pettingzoo.theory.tasks import TRACKS
+from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS, Task
+
+Players = tuple[Mapping[str, Any], Values]  # These are arrays, and notes on how to play them.
 
 
 class Learner(ABC):
-    """A method of training, at work on one game. Its docstring's first line is its summary."""
+    """A method of training, at work on one game. Its docstring's first line is its summary.
+
+    Attributes:
+        source: The code to watch, if `version` cannot be trusted to change with its results.
+        has_checkpoints: Whether a run can go on from `state`, with the options that it began with.
+        usual_settings: Whether it needs torch's usual settings, and not the caller's.
+        steps: The length of the whole run, in `unit`.
+        games: All that were played or dealt, for whatever purpose.
+        counted: Those of them that the engines saw, if that may be fewer.
+    """
 
     name: ClassVar[str]
     version: ClassVar[int | str] = 1  # It changes whenever the results do.
     label: ClassVar[str | None]
     learns_from: ClassVar[str]
     coupling: ClassVar[str]
-    division: ClassVar[str | None] = None  # That of a built-in learner follows from its options.
+    division: ClassVar[str]
     prior: ClassVar[str | None] = None
     plays: ClassVar[tuple[str, ...]] = TRACKS
-    source_hash: ClassVar[str | None] = None
+    source: ClassVar[Source | None] = None
+    has_checkpoints: ClassVar[bool] = False
+    usual_settings: ClassVar[bool] = False
     option_fields: ClassVar[dict[str, FieldInfo]]
 
     config: GameConfig
-    steps: int | None  # The length of the whole run, in `unit`.
+    steps: int | None
     unit = "games"
-    games = 0  # This counts all that were played or dealt, for whatever purpose.
+    games = 0
+    counted: int | None = None
 
     @abstractmethod
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         """Build the model; raise ValueError at once for a game that it cannot learn."""
 
     @classmethod
@@ -64,16 +79,70 @@ class Learner(ABC):
         return options
 
     @classmethod
-    def fit_budget(cls, config: GameConfig, games: int) -> tuple[int | None, Values]:
-        """The steps and options that make the most of a budget of games, with all restarts."""
-        return games, {}
+    def can_play(cls, task: Task) -> bool:
+        """Whether it enters a task of the benchmark."""
+        return task.track in cls.plays
+
+    @classmethod
+    def fit_budget(cls, config: GameConfig, budget: str, given: Values) -> tuple[int, Values]:
+        """The steps and options that make the most of a budget; 0 steps for its own length."""
+        options = defaults(cls.name, config, given, cls.facts(config, given), budget)
+        return int(options.pop("share", 1) * BUDGETS[budget]), options
+
+    @staticmethod
+    def facts(config: GameConfig, given: Values) -> dict[str, bool]:
+        """What its rules in defaults.toml ask, beyond what all rules may."""
+        return {}
+
+    def declared(self, chosen: Values) -> Values:
+        """What a run stores of its method, if the caller chose these options.
+
+        Its "given" has, by a short name, the words for each thing that the method was given.
+        """
+        options = self.resolved_options()
+        given = {f"prior: {self.prior}": f"built in: {self.prior}"} if self.prior else {}
+        given |= self.given()
+        if teacher := options.get("imitate"):
+            given[f"teacher: {teacher}"] = f"teacher: {teacher}"
+        restarts = options.get("restarts")
+        return {
+            "label": self.label,
+            "learns_from": self.learns_from,
+            "coupling": self.coupling,
+            "division": self.division_with(chosen),
+            "prior": self.prior,
+            "given": given,
+            "tries": restarts if isinstance(restarts, int) else 1,
+            "source_hash": self.source and self.source.hash,
+            "unit": self.unit,
+        }
+
+    def division_with(self, chosen: Values) -> str:
+        """The division of this run, if that depends on its options or its game."""
+        return self.division
+
+    def given(self) -> dict[str, str]:
+        """What its own options build in."""
+        return {}
+
+    def state(self) -> dict[str, Tensor]:
+        """Return all that the rest of the run depends on, as named tensors."""
+        raise NotImplementedError
+
+    def restore(self, state: Mapping[str, Tensor], points: int) -> int:
+        """Go on from the `state` at so many points of the curve, and return the steps by then."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def players(self) -> Players | None:
+        """What a run folder stores of the players as they are now, if anything."""
 
     @abstractmethod
     def resolved_options(self) -> Values:
         """Every option, with the value that it has in this run."""
 
     @abstractmethod
-    def points(self, first: int, seed_of: Callable[[int], int]) -> Generator[int]:
+    def points(self, first: int, seed: int) -> Generator[int]:
         """Train, and yield the steps so far at each point of the curve from number `first` on."""
 
     @abstractmethod
@@ -128,11 +197,27 @@ class StagedLearner(Learner):
     uninterrupted one does. The global generators are seeded before `__init__` and each stage.
     """
 
+    has_checkpoints = True
+    usual_settings = True
     Options: ClassVar[type[BaseOptions]]
     steps: int
 
     def __init_subclass__(cls) -> None:
         cls.option_fields = cls.Options.model_fields
+
+    @classmethod
+    def can_play(cls, task: Task) -> bool:
+        try:
+            with isolated(0):
+                steps, options = cls.fit_budget(task.config, "full", {})
+                cls(task.config, options, steps)
+        except BadValueError:
+            return False
+        return True
+
+    def resolve(self, config: GameConfig, given: Values, **formulas: Any) -> Values:
+        """Options by the learner's formulas, then by defaults.toml, and last as given."""
+        return formulas | defaults(self.name, config, given, self.facts(config, given)) | given
 
     def set_up(
         self,
@@ -182,11 +267,15 @@ class StagedLearner(Learner):
         self.optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, beta2), fused=True)
 
     def state(self) -> dict[str, Tensor]:
-        """Return all that the next stage depends on, as named tensors."""
         state = self.model.state_dict(prefix="model/")
         for index, moments in self.optimizer.state_dict()["state"].items():
             state |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
         return state | self.leaders
+
+    def restore(self, state: Mapping[str, Tensor], points: int) -> int:
+        self.load_state(state)
+        self.games = 0
+        return self.steps_after(points - 1)
 
     def load_state(self, state: Mapping[str, Tensor]) -> None:
         """Continue from what `state` returned."""
@@ -202,22 +291,20 @@ class StagedLearner(Learner):
     def resolved_options(self) -> Values:
         return dict(self.options)
 
-    def points(self, first: int, seed_of: Callable[[int], int]) -> Generator[int]:
+    def points(self, first: int, seed: int) -> Generator[int]:
         for done in range(first, self.options.stages + 1):
             if done:
-                seed_globally(seed_of(done))
-                self.train_stage(done - 1, seed_of(done))
+                own = seed_for(seed, STAGE, done)
+                seed_globally(own)
+                self.train_stage(done - 1, own)
             yield self.steps_after(done)
+
+    def players(self) -> Players:
+        team = self.team()
+        return team.state_dict(), {"kind": team.kind, "arguments": team.arguments}
 
     def policy(self) -> GamePolicy:
         return TeamPolicy(self.config, self.team())
-
-
-def seed_globally(seed: int) -> None:
-    """Seed Python, NumPy and torch on the CPU. `torch.manual_seed` would seed every GPU too."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    torch.default_generator.manual_seed(seed)
 
 
 def step(optimizer: torch.optim.Optimizer, rate: float, option: str = "learning_rate") -> None:

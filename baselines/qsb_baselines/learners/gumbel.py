@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from qsb_baselines.learners import actors
-from qsb_baselines.learners.actors import ActorOptions, Actors, SymbolBits
-from qsb_baselines.learners.frame import StagedLearner, refuse_questions, step
+from qsb_baselines.learners.actors import ActorLearner, ActorOptions, SymbolBits
+from qsb_baselines.learners.frame import refuse_questions, step
 from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.options import Positive, Values, Weight
 from qsb_pettingzoo import ALICE, BOB, GameConfig
@@ -35,19 +35,17 @@ class GumbelOptions(ActorOptions):
 
 
 def tuned(config: GameConfig) -> Values:
-    """The defaults that depend on the game."""
+    """The defaults that are formulas. defaults.toml has the rest."""
     cells = config.layout.cells
     bias = abs(1 - 2 * config.enemy_probability)
     return {
-        "hidden": (),
-        "batch_size": 2048,
         "learning_rate": min(0.1, 0.3 / math.sqrt(cells)),
         "ent_coef": 1.6 * actors.signal(config) * math.sqrt(config.comms_size / cells) + bias,
         "symbol_bits": actors.default_symbol_bits(config),
     }
 
 
-class Gumbel(StagedLearner):
+class Gumbel(ActorLearner):
     """Straight-through Gumbel-softmax: Bob's gradient crosses the channel to Alice."""
 
     name = "gumbel"
@@ -56,9 +54,8 @@ class Gumbel(StagedLearner):
     coupling = "gradients"
     Options = GumbelOptions
     options: GumbelOptions
-    fit_budget = staticmethod(actors.fit_budget)
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         refuse_questions(config, self.name)
         if config.shared:
             raise BadValueError("gumbel has no gradient through boxes or qubits; use ippo or mappo")
@@ -66,25 +63,20 @@ class Gumbel(StagedLearner):
             raise BadValueError(
                 "gumbel learns from cells, so it would ignore reward_model; use dru"
             )
-        options = self.Options(
-            **tuned(config) | actors.plain_defaults(self.name, config, given) | given
-        )
+        options = self.Options(**self.resolve(config, given, **tuned(config)))
         self.set_up(config, options, steps or BUDGET, options.batch_size)
-        self.actors = actors.new_actors(config, options, options.symbol_bits)
+        self.new_actors(options.symbol_bits)
         self.optimize(nn.ModuleDict({"players": self.actors}))
 
-    def train_stage(self, stage: int, seed: int) -> None:
-        batch = Batch(self.config, self.options.batch_size, seed)
-        for remaining in self.countdown(stage):
-            self.loss(batch, remaining).backward()
-            step(self.optimizer, self.options.learning_rate * remaining)
+    def learn(self, batch: Batch, remaining: float) -> None:
+        self.loss(batch, remaining).backward()
+        step(self.optimizer, self.options.learning_rate * remaining)
 
     def loss(self, batch: Batch, remaining: float) -> Tensor:
         """Play a batch of fresh games, with this share of the run still to come."""
         players = self.actors
         head = players.message
         send, shoot = self.config.schedule.turns
-        self.games += batch.deal()
         logits = head.logits(players.outputs(send, players.inputs(ALICE, batch.observe(ALICE))))
         noisy = logits - (-torch.rand_like(logits).clamp_(min=1e-20).log()).log()
         soft = (noisy / self.options.temperature).softmax(dim=1)
@@ -105,6 +97,3 @@ class Gumbel(StagedLearner):
         loss = -right.exp() if self.options.loss == "error" else -right
         entropy = -(log_probs.exp() * log_probs).sum(dim=0)
         return (loss - self.options.ent_coef * remaining * entropy).mean()
-
-    def team(self) -> Actors:
-        return self.actors

@@ -12,8 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from qsb_baselines.learners import actors
-from qsb_baselines.learners.actors import ActorOptions, Actors, Inputs, Mlp, SymbolBits
-from qsb_baselines.learners.frame import StagedLearner, step
+from qsb_baselines.learners.actors import (
+    ActorLearner,
+    ActorOptions,
+    Inputs,
+    Mlp,
+    SymbolBits,
+)
+from qsb_baselines.learners.frame import step
 from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.options import Count, LogStd, Positive, Share, Values, Weight
 from qsb_pettingzoo import BOB, GameConfig
@@ -53,20 +59,14 @@ class IppoOptions(ActorOptions):
 
 
 def tuned(config: GameConfig) -> Values:
-    """The defaults that depend on the game."""
-    common = {"hidden": (), "batch_size": 4096, "symbol_bits": actors.default_symbol_bits(config)}
-    if config.qubits and config.born.closed_form:
-        return common | {"learning_rate": 0.01, "ent_coef": 0.0, "log_std_init": 0.4}
-    if config.qubits:
-        return common | {"learning_rate": 0.02, "ent_coef": 0.002, "log_std_init": -1.0}
-    if config.talk:
-        # What Bob should ask is seldom a linear function of Alice's cells.
-        entropies = {"ent_coef": 0.03, "bob_entropy": 1.0, "shot_entropy": 10.0}
-        return common | {"hidden": (32,), "learning_rate": 0.03} | entropies
-    if config.question_size:  # Guns that settle early on one question seldom part again.
-        return common | {"learning_rate": 0.1, "ent_coef": 0.4 * actors.signal(config)}
-    rate = min(0.1, 1 / config.layout.cells)
-    return common | {"learning_rate": rate, "ent_coef": 0.06 * actors.signal(config)}
+    """The defaults that are formulas. defaults.toml has the rest."""
+    # Guns that settle early on one question seldom part again.
+    bonus = 0.4 if config.question_size else 0.06
+    return {
+        "symbol_bits": actors.default_symbol_bits(config),
+        "learning_rate": min(0.1, 1 / config.cells),
+        "ent_coef": bonus * actors.signal(config),
+    }
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Step:
     values: Tensor
 
 
-class Ippo(StagedLearner):
+class Ippo(ActorLearner):
     """Independent PPO: each player has an actor and a critic, which see only its observations."""
 
     name = "ippo"
@@ -90,12 +90,9 @@ class Ippo(StagedLearner):
     coupling = "none"
     Options = IppoOptions
     options: IppoOptions
-    fit_budget = staticmethod(actors.fit_budget)
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
-        options = self.Options(
-            **tuned(config) | actors.plain_defaults(self.name, config, given) | given
-        )
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
+        options = self.Options(**self.resolve(config, given, **tuned(config)))
         if not config.qubits:
             options.reset("log_std_init")
         if not config.question_size:
@@ -105,7 +102,7 @@ class Ippo(StagedLearner):
                 f"batch_size must be at least 2 × minibatches, {options.minibatches}"
             )
         self.set_up(config, options, steps or BUDGET, options.batch_size)
-        self.actors = actors.new_actors(config, options, options.symbol_bits, options.critic)
+        self.new_actors(options.symbol_bits, options.critic)
         log_stds = nn.ParameterDict(self.actors.log_stds)
         for log_std in log_stds.values():
             log_std.data.fill_(options.log_std_init)
@@ -120,14 +117,11 @@ class Ippo(StagedLearner):
             nn.ModuleDict({"players": self.actors, "critics": self.critics, "log_stds": log_stds})
         )
 
-    def train_stage(self, stage: int, seed: int) -> None:
-        batch = Batch(self.config, self.options.batch_size, seed)
-        for remaining in self.countdown(stage):
-            self.update(*self.rollout(batch), remaining)
+    def learn(self, batch: Batch, remaining: float) -> None:
+        self.update(*self.rollout(batch), remaining)
 
     def rollout(self, batch: Batch) -> tuple[list[Step], Tensor]:
         """Play a batch of fresh games, and return its turns and its rewards (B,)."""
-        self.games += batch.deal()
         steps = []
         with torch.no_grad():
             for turn, head in self.actors.heads.items():
@@ -188,9 +182,6 @@ class Ippo(StagedLearner):
     def trajectories(self, steps: list[Step]) -> list[list[Step]]:
         """The sequences of turns along which value flows back from the reward."""
         return [[played for played in steps if played.turn.agent == agent] for agent in AGENTS]
-
-    def team(self) -> Actors:
-        return self.actors
 
 
 def lambda_returns(

@@ -13,6 +13,7 @@ from torch.nn.functional import one_hot
 
 from qsb_baselines.learners.actors import Inputs
 from qsb_baselines.learners.ippo import Ippo, IppoOptions, Step
+from qsb_baselines.learners.options import Values
 from qsb_pettingzoo import ALICE, BOB
 
 
@@ -31,6 +32,11 @@ class Mappo(Ippo):
     coupling = "critic"
     Options = MappoOptions
     options: MappoOptions
+
+    def division_with(self, chosen: Values) -> str:
+        if self.options.critic_inputs == "crossed":
+            return "shaped"
+        return super().division_with(chosen)
 
     def critic_inputs(self, actor_inputs: Inputs, observe: Callable[[str], Tensor]) -> Inputs:
         hers = observe(ALICE)

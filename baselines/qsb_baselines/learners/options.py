@@ -19,7 +19,7 @@ LogStd = Annotated[float, Field(ge=-10, le=10)]
 
 Values = dict[str, Any]  # It holds some options by name.
 
-_GENERAL = tomllib.loads(Path(__file__).with_name("general.toml").read_text())
+_RULES = tomllib.loads(Path(__file__).with_name("defaults.toml").read_text())
 
 
 class Options(BaseModel):
@@ -39,9 +39,28 @@ class Options(BaseModel):
             setattr(self, name, type(self).model_fields[name].default)
 
 
-def general(name: str, config: GameConfig, given: Values) -> Values:
-    """What a table of general.toml sets for this game, if a plain Bob was asked for."""
-    if given.get("bob") != "plain" or config.shared or name not in _GENERAL:
-        return {}
+def defaults(
+    name: str, config: GameConfig, given: Values, facts: Values, budget: str | None = None
+) -> Values:
+    """What defaults.toml sets for a learner on this game, or else what it changes at a budget."""
     track = {1: "classical", 2: "dialogue"}.get(len(config.speeches), "interactive")
-    return dict(_GENERAL[name]["all"] | _GENERAL[name].get(track, {}))
+    known = facts | {
+        "track": "qubits" if config.qubits else "boxes" if config.boxes else track,
+        "general": given.get("bob") == "plain" and not config.shared,
+        "teacher": bool(given.get("imitate")),
+        "bits": config.actions == "bits",
+        "hard": bool(config.qubits) and not config.born.closed_form,
+        "tiny": config.cells <= 4,
+    }
+    rules = [rule for rule in _RULES.get(name, ()) if rule.get("if", {}).get("budget") == budget]
+    return applied(rules, given | known | {"budget": budget})
+
+
+def applied(rules: list[Values], known: Values) -> Values:
+    """What some rules set, each if its conditions hold of what is known or has been set."""
+    values: Values = {}
+    for rule in rules:
+        if rule.get("if", {}).items() <= (values | known).items():
+            values |= rule
+    values.pop("if", None)
+    return values

@@ -23,11 +23,14 @@ from qsb_pettingzoo import ALICE, GameConfig
 from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
-from qsb_pettingzoo.theory.tasks import BUDGET
 
-Step = tuple[
-    Turn, Tensor, Tensor
-]  # A turn has logits and the bits drawn from them, each (R, W, B).
+# A turn has logits and the bits drawn from them, each (R, W, B).
+Step = tuple[Turn, Tensor, Tensor]
+
+_PRIORS = {
+    "pad": "built in: both players XOR a box's outcome into the message",
+    "search": "built in: Bob's shot starts as a random XOR of the message and the outcomes",
+}
 
 
 class ReinforceOptions(ImitationOptions):
@@ -72,32 +75,19 @@ class ReinforceOptions(ImitationOptions):
     """A turn counts as copied after this many flawless updates in a row."""
 
 
-def resolve(config: GameConfig, given: Values) -> ReinforceOptions:
-    """The given options, with the defaults that suit the game."""
-    cells = config.layout.cells
-    has_settings = config.schedule.boxes > config.schedule.coins
-    tuned: Values = {
-        "hidden": (4,),
-        "learning_rate": 0.025,
+def tuned(config: GameConfig) -> Values:
+    """The defaults that are formulas. defaults.toml has the rest."""
+    cells = config.cells
+    return {
         "ent_coef": 0.06 / math.sqrt(cells),
         "restarts": max(1, min(8, 128 // cells)),
         "batch_size": max(16, min(128 * max(cells, 4), 2048, 2**22 // cells)),
         "updates": min(1200, 150 * max(cells, 4)),
     }
-    if given.get("imitate"):  # The networks must be deep enough to copy a teacher.
-        tuned.update(hidden=(32, 16), learning_rate=1e-4, ent_coef=0.0, restarts=1, updates=100)
-    elif has_settings and given.get("prior") == "search" and cells <= 4:
-        tuned.update(restarts=256, batch_size=128, updates=400)  # Only they afford enough tries.
-    options = ReinforceOptions(**tuned | given)
-    if options.imitate or not has_settings:  # A teacher brings its own use of the boxes.
-        options.prior = "none"
-    if not has_settings:
-        options.reset("settings_entropy")
-    if options.prior != "search":
-        options.reset("search_strength", "search_hold")
-    if options.restarts == 1:
-        options.reset("playoff", "curve_playoff")
-    return options
+
+
+def _has_settings(config: GameConfig) -> bool:
+    return config.schedule.boxes > config.schedule.coins
 
 
 class ProductNetwork(nn.Module):
@@ -174,7 +164,7 @@ class ProductTeam(Team):
             4 * 6 * restarts * rows * (schedule.size + sum(hidden)),
             "use a smaller game or fewer restarts",
         )
-        self._pad = pad and schedule.boxes > schedule.coins
+        self._pad = pad and _has_settings(config)
         self._key = schedule.slices["outcomes"].stop - 1
         self._padded = schedule.slices["comm"].start
         self.turns = nn.ModuleList(
@@ -222,11 +212,19 @@ class Reinforce(StagedLearner):
     options: ReinforceOptions
     model: ProductTeam
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         refuse_questions(config, self.name)
         if config.qubits:
             raise BadValueError("reinforce chooses bits, so it cannot measure qubits; use born")
-        options = resolve(config, given)
+        options = self.Options(**self.resolve(config, given, **tuned(config)))
+        if options.imitate or not _has_settings(config):  # A teacher has its own use of the boxes.
+            options.prior = "none"
+        if not _has_settings(config):
+            options.reset("settings_entropy")
+        if options.prior != "search":
+            options.reset("search_strength", "search_hold")
+        if options.restarts == 1:
+            options.reset("playoff", "curve_playoff")
         self._teacher = teacher(options.imitate, config) if options.imitate else None
         games = options.restarts * options.batch_size
         per_turn = 2 * bytes_per_game(config) + 40 * (sum(options.hidden) + config.schedule.width)
@@ -245,16 +243,17 @@ class Reinforce(StagedLearner):
             shot.start_from_random_xor(options.search_strength)
         self.leaders["leader"] = torch.tensor([0])
 
-    @classmethod
-    def fit_budget(cls, config: GameConfig, games: int) -> tuple[int, Values]:
-        # The default run takes up to 27 million games, so a budget affords fewer restarts.
-        if not config.boxes:
-            size = 128 if games < BUDGET else 2048
-            return games, dict(
-                restarts=1, hidden=(16,), learning_rate=0.008, batch_size=size, stages=8
-            )
-        restarts, size = (8, 512) if config.layout.cells <= 4 else (2, 1024)
-        return games * 7 // 8, dict(restarts=restarts, batch_size=size, stages=8, playoff=0.08)
+    @staticmethod
+    def facts(config: GameConfig, given: Values) -> dict[str, bool]:
+        searches = given.get("prior") == "search" and not given.get("imitate")
+        return {"searches": searches and _has_settings(config)}
+
+    def division_with(self, chosen: Values) -> str:
+        return "wired" if self._teacher or self.given() else "shaped"
+
+    def given(self) -> dict[str, str]:
+        prior = self.options.prior
+        return {f"prior: {prior}": _PRIORS[prior]} if prior in _PRIORS else {}
 
     def train_stage(self, stage: int, seed: int) -> None:
         options = self.options

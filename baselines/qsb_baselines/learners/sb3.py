@@ -29,13 +29,11 @@ from qsb_baselines.learners.options import (
     Share,
     Values,
     Weight,
-    general,
 )
 from qsb_baselines.learners.sb3_teams import MeasuringTeam, MlpTeam
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
-from qsb_pettingzoo.theory.tasks import BUDGET
 
 _NEVER = 2**62
 _ROWS_PER_GAME = {"native": 1, "supersuit": 2}  # Through SuperSuit, the waiting agent steps too.
@@ -72,7 +70,7 @@ class Sb3Options(ImitationOptions):
     rate falls."""
 
 
-class A2cOptions(Sb3Options):
+class OnPolicyOptions(Sb3Options):
     ent_coef: Weight
     """The weight of the entropy bonus. The default is 0.02, or 0.003 with crossed inputs, or 0 with
     qubits."""
@@ -90,7 +88,7 @@ class A2cOptions(Sb3Options):
     """Scale each batch's advantages to a standard deviation of 1."""
 
 
-class PpoOptions(A2cOptions):
+class PpoOptions(OnPolicyOptions):
     n_epochs: Count
     """The number of passes over each rollout. The default is 2, or 1 on native games with several
     bits or qubits."""
@@ -125,11 +123,11 @@ class Sb3Learner(StagedLearner):
     coupling = "weights"
     Options: ClassVar[type[Sb3Options]] = Sb3Options
     options: Sb3Options
-    _rate: ClassVar[float]
-    _rows_and_rollout: ClassVar[dict[str, tuple[int, int]]]
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
-        options = self.Options(**self.resolve(config, general(self.name, config, given) | given))
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
+        options = self.Options(**self.fitted(config, self.resolve(config, given)))
+        if options.imitate and config.qubits:
+            raise BadValueError("imitate copies bits, so it does not apply to a game with qubits")
         self._teacher = teacher(options.imitate, config) if options.imitate else None
         self._per_bit = getattr(options, "per_bit", None) is True
         self.unit = "steps" if options.vec == "native" else "agent steps"
@@ -156,16 +154,17 @@ class Sb3Learner(StagedLearner):
             lambda optimizer, *_: check_finite(optimizer.param_groups[0]["params"])
         )
 
-    @classmethod
-    def resolve(cls, config: GameConfig, given: Values) -> Values:
-        """The given options, with the defaults that suit the game."""
-        rows, rollout = cls._rows_and_rollout[given["vec"]]
-        # At the full rate, the first noisy updates would undo what a teacher showed.
-        rate = cls._rate / 30 if given.get("imitate") else cls._rate
-        values = {"rows": rows, "rollout": rollout, "learning_rate": rate} | given
+    @staticmethod
+    def facts(config: GameConfig, given: Values) -> dict[str, bool]:
+        products = default_bob(config) == "crossed"
+        return {"products": products, "long": products or config.question_size > 0}
+
+    def fitted(self, config: GameConfig, values: Values) -> Values:
+        """The options, rounded to suit the game; ValueError if it cannot play that."""
         # A rollout holds whole games, so no value is ever guessed from a partner's observation.
-        values["rows"] -= values["rows"] % _ROWS_PER_GAME[given["vec"]]
+        values["rows"] -= values["rows"] % _ROWS_PER_GAME[values["vec"]]
         values["rollout"] += -values["rollout"] % len(config.schedule.turns)
+        values.pop("per_bit" if config.qubits else "log_std_init", None)
         return values
 
     def default_steps(self, config: GameConfig, vec: str) -> int:
@@ -175,8 +174,18 @@ class Sb3Learner(StagedLearner):
         return 573_440
 
     @classmethod
-    def fit_budget(cls, config: GameConfig, games: int) -> tuple[int, Values]:
-        return games * len(config.schedule.turns), {"vec": "native"}
+    def fit_budget(cls, config: GameConfig, budget: str, given: Values) -> tuple[int, Values]:
+        games, options = super().fit_budget(config, budget, given)
+        return games * len(config.turns), options
+
+    def division_with(self, chosen: Values) -> str:
+        if self._teacher:
+            return "wired"
+        return "shaped" if self.given() or self.config.shared else "general"
+
+    def given(self) -> dict[str, str]:
+        words = "built in: products of gun and message, and of any question and the field"
+        return {"Bob: crossed": words} if self.options.bob == "crossed" else {}
 
     @abstractmethod
     def build(self, **common: Any) -> Any:
@@ -264,40 +273,14 @@ class A2c(Sb3Learner):
 
     name = "a2c"
     label = "A2C (SB3)"
-    Options: ClassVar[type[A2cOptions]] = A2cOptions
-    options: A2cOptions
-    _rate = 5e-3
-    _rows_and_rollout: ClassVar = {"supersuit": (128, 16), "native": (1024, 2)}
-
-    @classmethod
-    def resolve(cls, config: GameConfig, given: Values) -> Values:
-        if config.qubits:
-            if given.get("imitate"):
-                raise BadValueError(
-                    "imitate copies bits, so it does not apply to a game with qubits"
-                )
-            tuned = {"vec": "native", "bob": "crossed", "ent_coef": 0.0}
-            unused = "per_bit"
-        else:
-            tuned = {"vec": "supersuit", "bob": "plain", "ent_coef": 0.02}
-            tuned["per_bit"] = config.actions == "bits"
-            if given.get("bob") == "crossed":
-                tuned.update(ent_coef=0.003, per_bit=True)
-            unused = "log_std_init"
-        values = super().resolve(config, tuned | given)
-        values.pop(unused, None)
-        return values
+    Options = OnPolicyOptions
+    options: OnPolicyOptions
 
     def build(self, **common: Any) -> Any:
-        return A2C(use_rms_prop=False, **self._on_policy(common))
-
-    def _on_policy(self, common: Values) -> Values:
-        common["policy_kwargs"]["log_std_init"] = self.options.log_std_init
-        names = {"ent_coef", "vf_coef", "gae_lambda", "normalize_advantage"}
-        return common | self.options.model_dump(include=names) | {"n_steps": self.options.rollout}
+        return A2C(use_rms_prop=False, **_on_policy(self.options, common))
 
 
-class Ppo(A2c):
+class Ppo(Sb3Learner):
     """Stable-Baselines3's PPO, with one network for both players."""
 
     name = "ppo"
@@ -305,42 +288,31 @@ class Ppo(A2c):
     label = "PPO (SB3)"
     Options = PpoOptions
     options: PpoOptions
-    _rate = 3e-3
-    _rows_and_rollout: ClassVar = {"supersuit": (128, 32), "native": (2048, 2)}
 
-    @classmethod
-    def resolve(cls, config: GameConfig, given: Values) -> Values:
-        tuned: Values = {"bob": default_bob(config), "n_epochs": 2}
-        if _needs_long_run(config) and given.get("vec") != "supersuit":
-            tuned.update(vec="native", n_epochs=1)  # Fresh games beat a second pass.
-            if not (config.qubits or given.get("imitate")):
-                tuned["learning_rate"] = 0.005
-        values = super().resolve(config, tuned | given)
+    def fitted(self, config: GameConfig, values: Values) -> Values:
+        values = super().fitted(config, values)
         steps = values["rows"] * values["rollout"]
         return {"batch_size": max(2, steps // 4) if steps % 2048 else 2048} | values
 
     def default_steps(self, config: GameConfig, vec: str) -> int:
-        if _needs_long_run(config) and vec == "native":
-            return self.fit_budget(config, BUDGET)[0]
+        if self.facts(config, {})["long"] and vec == "native":
+            return self.fit_budget(config, "full", {})[0]
         return super().default_steps(config, vec)
 
-    @classmethod
-    def fit_budget(cls, config: GameConfig, games: int) -> tuple[int, Values]:
-        steps, options = super().fit_budget(config, games)
-        if games < BUDGET:  # More updates are then worth more than large batches.
-            return steps, options | {"rows": 256, "batch_size": 256, "stages": 8}
-        if config.question_size or default_bob(config) == "plain":
-            # One bit has long settled by then, and a dialogue costs SB3 twice as much a game.
-            return steps // 4, options
-        return steps, options
+    def division_with(self, chosen: Values) -> str:
+        division = super().division_with(chosen)
+        # To choose Bob's inputs by the game is to use knowledge of it.
+        return "shaped" if division == "general" and "bob" not in chosen else division
 
     def build(self, **common: Any) -> Any:
         own = self.options.model_dump(include={"n_epochs", "batch_size", "clip_range"})
-        return PPO(**own, **self._on_policy(common))
+        return PPO(**own, **_on_policy(self.options, common))
 
 
-def _needs_long_run(config: GameConfig) -> bool:
-    return default_bob(config) == "crossed" or config.question_size > 0
+def _on_policy(options: OnPolicyOptions, common: Values) -> Values:
+    common["policy_kwargs"]["log_std_init"] = options.log_std_init
+    names = {"ent_coef", "vf_coef", "gae_lambda", "normalize_advantage"}
+    return common | options.model_dump(include=names) | {"n_steps": options.rollout}
 
 
 class Dqn(Sb3Learner):
@@ -350,11 +322,8 @@ class Dqn(Sb3Learner):
     label = "DQN (SB3)"
     Options = DqnOptions
     options: DqnOptions
-    _rate = 2e-3
-    _rows_and_rollout: ClassVar = {"supersuit": (128, 4), "native": (256, 2)}
 
-    @classmethod
-    def resolve(cls, config: GameConfig, given: Values) -> Values:
+    def fitted(self, config: GameConfig, values: Values) -> Values:
         if config.qubits:
             raise BadValueError(
                 "dqn needs discrete actions, but with qubits they are vectors; use ppo or born"
@@ -364,7 +333,7 @@ class Dqn(Sb3Learner):
                 f"dqn needs actions='discrete', which the baselines use up to 8 bits a turn; this "
                 f"game has {config.schedule.width} and actions='bits', so use ppo or a2c"
             )
-        return super().resolve(config, {"vec": "supersuit", "bob": "plain"} | given)
+        return super().fitted(config, values)
 
     def build(self, **common: Any) -> Any:
         return DQN(

@@ -27,12 +27,13 @@ class Seesaw(StagedLearner):
     label = "See-saw"
     learns_from = "model"
     coupling = "none"
+    division = "wired"
     unit = "restarts"
     Options = SeesawOptions
     options: SeesawOptions
     solver: TreeSolver | QubitSolver
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         refuse_questions(config, self.name)
         if steps:
             given = {"restarts": steps} | given
@@ -49,9 +50,13 @@ class Seesaw(StagedLearner):
         self._best_reward = torch.tensor(-math.inf, dtype=torch.float64)
 
     @classmethod
-    def fit_budget(cls, config: GameConfig, games: int) -> tuple[None, Values]:
+    def fit_budget(cls, config: GameConfig, budget: str, given: Values) -> tuple[int, Values]:
         # It has no budget of games, but a random start on 4 × 4 takes up to half a minute.
-        return None, {"restarts": 2} if config.layout.cells >= 16 else {}
+        return 0, {"restarts": 2} if config.layout.cells >= 16 else {}
+
+    def given(self) -> dict[str, str]:
+        words = "also starts from the scripted strategies"
+        return {"scripted starts": words} if self.options.scripted else {}
 
     def updates_after(self, stages: int) -> int:
         # Restarts that do not divide evenly go to the first stages.

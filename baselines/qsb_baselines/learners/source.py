@@ -34,11 +34,12 @@ class Source:
     """What a function runs, as it stands when this is made.
 
     Attributes:
+        function: The learner, without any decorators.
         hash: Of all of it, but for any label; None if no source can be found.
     """
 
     def __init__(self, function: Any) -> None:
-        self._function = function
+        self.function = function
         self._texts = _texts(function)
         whole = "".join(self._texts.values())
         self.hash = hashlib.sha256(whole.encode()).hexdigest() if whole else None
@@ -46,7 +47,7 @@ class Source:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Run the function in this block; ValueError if this process has loaded other code."""
-        before = _texts(self._function)
+        before = _texts(self.function)
         for name in before.keys() & self._texts.keys() & sys.modules.keys() - {"__main__"}:
             if before[name] != self._texts[name]:  # A worker imports each module anew.
                 raise BadValueError(
@@ -56,7 +57,7 @@ class Source:
         try:
             yield
         finally:
-            for name, text in _texts(self._function).items():
+            for name, text in _texts(self.function).items():
                 _BEFORE_A_RUN[text] = before.get(name, text)
 
 

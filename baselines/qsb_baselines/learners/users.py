@@ -22,7 +22,7 @@ import numpy as np
 from pydantic import BeforeValidator
 from pydantic.fields import FieldInfo
 
-from qsb_baselines.learners.frame import Learner
+from qsb_baselines.learners.frame import Learner, Players
 from qsb_baselines.learners.options import Values
 from qsb_baselines.learners.source import Source
 from qsb_pettingzoo import GameConfig
@@ -49,20 +49,18 @@ class UsersLearner(Learner):
     """Runs a generator function. It has no checkpoint, so an interrupted run starts again.
 
     Attributes:
-        counted: The games that the function had played on our engines by its latest yield.
-        games: The larger of that count and the one that it yielded.
+        games: The larger of `counted` and the count that it last yielded.
         table: Its latest policy as tables, if it has them.
     """
 
     function: ClassVar[Function]
     source: ClassVar[Source]
     table: Protocol | None
-    counted = 0
+    counted: int = 0
 
-    def __init__(self, config: GameConfig, given: Values, steps: int | None, seed: int) -> None:
+    def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         self.config = config
         self.steps = steps
-        self._seed = seed
         defaults = {name: field.default for name, field in self.option_fields.items()}
         for name, default in defaults.items():
             if default is _REQUIRED and name not in given:
@@ -72,12 +70,12 @@ class UsersLearner(Learner):
     def resolved_options(self) -> Values:
         return self._options
 
-    def points(self, first: int, seed_of: Callable[[int], int]) -> Generator[int]:
+    def points(self, first: int, seed: int) -> Generator[int]:
         counter = GameCounter()
         claimed = None
         # Its threads may play on between two yields, so the count never pauses.
         with counter.counting(), self.source.running():
-            for point in self._points():
+            for point in self._points(seed):
                 claimed, policy = self._checked(point, claimed or 0)
                 self.counted = counter.games
                 self.games = max(claimed, self.counted)
@@ -105,12 +103,15 @@ class UsersLearner(Learner):
             return self._played
         return self.table
 
+    def players(self) -> Players | None:
+        return (self.table.tables, {"kind": "protocol"}) if self.table else None
+
     def _tabulate(self) -> None:
         with uncounted():
             table = tabulate(self._played, self.config)
         self.table = table if isinstance(table, Protocol) else None
 
-    def _points(self) -> Iterator[Any]:
+    def _points(self, seed: int) -> Iterator[Any]:
         """What the function yields, and then any last point that it returns."""
         function: Any = type(self).function
         # The function may change a list that it is given.
@@ -118,7 +119,7 @@ class UsersLearner(Learner):
             name: copy.copy(value) if isinstance(value, list) else value
             for name, value in self._options.items()
         }
-        last = yield from function(self.config, self._seed, self.steps, **options)
+        last = yield from function(self.config, seed, self.steps, **options)
         if last is not None:
             yield last
 
@@ -165,13 +166,11 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     except TypeError:
         raise BadTypeError(f"a learner must be {_FORM}; got {name}{signature}") from None
     inner = inspect.unwrap(named)
-    source = Source(inner)
     attributes = {
         "name": name,
         "function": staticmethod(function),
         "option_fields": {option.name: _field(option, inner.__globals__) for option in options},
-        "source": source,
-        "source_hash": source.hash,
+        "source": Source(inner),
         "__doc__": named.__doc__,
     }
     return type(name, (UsersLearner,), attributes | _declared(vars(named) | vars(function), name))

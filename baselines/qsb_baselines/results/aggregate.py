@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from qsb_baselines.results.frame import given_columns, plain_text
+from qsb_baselines.results.frame import plain_text
 
 DIVISIONS = "general", "shaped", "wired", "unstated"  # Each says less for learning than the last.
 RANKED = DIVISIONS[:2]
@@ -31,7 +31,7 @@ def summarize(runs: pd.DataFrame, column: str = "win_rate") -> Row:
         "division": max(runs["division"], key=DIVISIONS.index),
         "label": runs["label"].iloc[0],
         "version": runs["version"].tolist()[0],
-        "given": "; ".join(given_parts(runs)),
+        "given": "; ".join(given_to(runs)),
         "seeds": len(scores),
         "iqm": float(interquartile_mean(scores)),
         "low": low,
@@ -73,39 +73,17 @@ def mean_interval(samples: Sequence[Any]) -> Interval:
     return float(mean - margin), float(mean + margin)
 
 
-# What the values of the built-in learners' options mean, for a reader who does not know them.
-_MEANINGS = {
-    "prior: pad": "built in: both players XOR a box's outcome into the message",
-    "prior: search": "built in: Bob's shot starts as a random XOR of the message and the outcomes",
-    "Bob: per_cell": "built in: the gun chooses among Bob's outputs, and a question among Alice's",
-    "Bob: crossed": "built in: products of gun and message, and of any question and the field",
-    "scripted starts": "also starts from the scripted strategies",
-}
-
-
-def given_parts(runs: pd.DataFrame) -> list[str]:
-    """All that any of some runs was given, with the most restarts that one had."""
-    parts = []
-    for column, name in {"prior": "prior", "bob": "Bob", "teacher": "teacher"}.items():
-        parts += [f"{name}: {value}" for value in runs[column].unique() if value]
-    if runs["scripted"].any():
-        parts.append("scripted starts")
-    restarts = runs["restarts"]
-    if restarts.nunique() > 1:
-        parts.append(f"up to {restarts.max()} restarts")
-    elif restarts.max() > 1:
-        parts.append(f"{restarts.max()} restarts")
-    return parts
-
-
-def in_words(part: str) -> str:
-    """One of `given_parts`, as a paper would say it."""
-    if part.startswith("prior: ") and part not in _MEANINGS:
-        return part.replace("prior", "built in", 1)
-    return _MEANINGS.get(part, part)
+def given_to(runs: pd.DataFrame) -> dict[str, str]:
+    """By a short name, the words for all that any of some runs was given, with its most tries."""
+    given = {name: words for own in runs["given"] for name, words in own.items()}
+    tries = runs["tries"]
+    if tries.max() > 1:
+        words = f"{'up to ' if tries.nunique() > 1 else ''}{tries.max()} restarts"
+        given[words] = words
+    return given
 
 
 def describe_learning(result: Mapping[str, Any]) -> str:
     """What a run's learner may see, and what it was given."""
-    given = given_parts(pd.DataFrame([given_columns(result)]))
+    given = given_to(pd.DataFrame([result]))
     return plain_text("; ".join([f"learns from {result['learns_from']}", *given]))

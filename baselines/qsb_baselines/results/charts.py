@@ -17,7 +17,7 @@ from matplotlib.ticker import EngFormatter
 
 from qsb_baselines.results.aggregate import Row, interquartile_mean
 from qsb_baselines.results.groups import FLAG_WORDS, SHOWN_LIMITS, Group
-from qsb_baselines.runs.job import GAME_KEYS, is_users
+from qsb_baselines.runs.job import GAME_KEYS
 from qsb_pettingzoo.support.figures import new_figure, save_for_print
 
 # Users' names are plain text, in which $ starts no formula.
@@ -66,7 +66,7 @@ def _save_pages(
     for group in groups:
         by_game[group.game(x)].append(group)
     # The user's learner gets the first colour, and a name has the same one whatever x is.
-    ordered = sorted(groups, key=lambda group: not is_users(group.row["algo"]))
+    ordered = sorted(groups, key=lambda group: group.runs["source_hash"].hasnans)
     names = [group.method(without) for without in (None, x) for group in ordered]
     styles = styles_for(names, ORANGE, *OTHERS)
     for page, start in enumerate(range(0, len(by_game), _ON_A_PAGE)):

@@ -5,19 +5,35 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 
 from qsb_baselines.runs.folder import RunFolder, StoredRun
-from qsb_baselines.runs.job import is_users
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.files import printable
 
 Value = TypeVar("Value")
-_COPIED = """algo version learns_from coupling seed win_rate low high exact mean_reward unit seconds
-    untrained games_counted"""
+_COPIED = (
+    "algo",
+    "version",
+    "learns_from",
+    "coupling",
+    "division",
+    "tries",
+    "seed",
+    "win_rate",
+    "low",
+    "high",
+    "exact",
+    "mean_reward",
+    "unit",
+    "seconds",
+    "untrained",
+    "games_counted",
+    "source_hash",
+)
 
 
 @dataclass(frozen=True)
@@ -71,17 +87,18 @@ def run_frame(runs: Mapping[str, StoredRun]) -> pd.DataFrame:
     """A row for each run, by name.
 
     The runs that differ in their seed alone have the same `group`, and stand together in the order
-    of their seeds. `job`, `curve` and `path` hold objects.
+    of their seeds. `given`, `job`, `curve` and `path` hold objects.
     """
     rows = []
     groups: dict[str, int] = {}
     for name, run in runs.items():
         result = run.result
-        row = {key: result[key] for key in _COPIED.split()} | given_columns(result)
+        row = {key: result[key] for key in _COPIED}
         row.update(
             run=name,
             group=groups.setdefault(run.job.with_seed(0).key(), len(groups)),
             label=result["label"] or result["algo"],
+            given={plain_text(name): plain_text(words) for name, words in result["given"].items()},
             steps_run=result["steps"],
             games=result["games_consumed"],
             job=run.job,
@@ -91,33 +108,6 @@ def run_frame(runs: Mapping[str, StoredRun]) -> pd.DataFrame:
         rows.append({key: plain_text(value) for key, value in row.items()})
     rows.sort(key=lambda row: (row["group"], row["seed"]))
     return pd.DataFrame(rows, dtype=object)
-
-
-def given_columns(result: Mapping[str, Any]) -> dict[str, Any]:
-    """What helps a run's learner, besides what it learns from, and the division that follows."""
-    options = result["options"]
-    if is_users(result["algo"]):  # Only these two surely mean what ours do.
-        options = {name: options.get(name) for name in ("imitate", "restarts")}
-    prior = options.get("prior", "none")
-    bob = options.get("bob", "plain")
-    restarts = options.get("restarts")
-    given = {
-        "prior": result["prior"] or ("" if prior == "none" else prior),
-        "bob": "" if bob == "plain" else bob,
-        "teacher": str(options.get("imitate") or ""),
-        "scripted": bool(options.get("scripted")),
-        "restarts": restarts if isinstance(restarts, int) else 1,
-    }
-    if is_users(result["algo"]):
-        return given | {"division": result["division"] or "unstated"}
-    if given["teacher"] or prior != "none" or result["learns_from"] == "model":
-        return given | {"division": "wired"}
-    asked = result["settings"]
-    # Defaults depend on the game if something is shared, or if ppo may choose its own Bob.
-    chooses = result["algo"] == "ppo" and "bob" not in asked.get("options", {})
-    by_game = chooses or asked["boxes"] or asked.get("pairs")
-    is_shaped = options.get("bob") != "plain" or options.get("critic_inputs") == "crossed"
-    return given | {"division": "shaped" if is_shaped or by_game else "general"}
 
 
 def plain_text(value: Value) -> Value | str:

@@ -12,16 +12,48 @@ from qsb_baselines.runs.job import GAME_KEYS, Job, canonical_flags
 from qsb_baselines.runs.limits import all_limits, ceiling, known_limits
 from qsb_pettingzoo import GameConfig
 
-_METHOD = ["version", "learns_from", "given"]
+_METHOD = "version", "learns_from", "given"
 _RUN = (
-    "seed win_rate low high exact mean_reward steps_run unit seconds untrained games label".split()
+    "seed",
+    "win_rate",
+    "low",
+    "high",
+    "exact",
+    "mean_reward",
+    "steps_run",
+    "unit",
+    "seconds",
+    "untrained",
+    "games",
+    "label",
 )
-_SUMMARY = "seeds iqm low high untrained games steps_run unit exact label division".split()
-_LIMITS = """no_message majority classical_best classical_bound quantum_best quantum_bound
-    information_causality ceiling no_question""".split()
+_SUMMARY = (
+    "seeds",
+    "iqm",
+    "low",
+    "high",
+    "untrained",
+    "games",
+    "steps_run",
+    "unit",
+    "exact",
+    "label",
+    "division",
+)
+_LIMITS = (
+    "no_message",
+    "majority",
+    "classical_best",
+    "classical_bound",
+    "quantum_best",
+    "quantum_bound",
+    "information_causality",
+    "ceiling",
+    "no_question",
+)
 # An option with one of these names gets the column options.NAME.
 _TAKEN = {*GAME_KEYS, *_METHOD, *_RUN, *_SUMMARY, *_LIMITS, *(f"gap_{name}" for name in _LIMITS)}
-_TAKEN.update("run algo steps status error classical_best_proven ceiling_kind".split())
+_TAKEN |= {"run", "algo", "steps", "status", "error", "classical_best_proven", "ceiling_kind"}
 
 # These are the limits that tables and charts show, and their names there.
 SHOWN_LIMITS = {
@@ -112,38 +144,42 @@ def groups_of(runs: pd.DataFrame) -> list[Group]:
     return groups
 
 
-def _distinctions(jobs: list[Job], chosen_only: bool = True) -> list[Row]:
-    """For each job its learner, and its values of the flags, steps and chosen options that vary."""
+def _distinctions(jobs: list[Job]) -> list[Row]:
+    """For each job its learner, and its values of the flags, steps and options that vary."""
     table = pd.DataFrame([job.identity() for job in jobs], dtype=object).drop(columns="seed")
     table = table.map(_cell)
-    chosen = {
-        (job.settings.algo, f"options.{name}") for job in jobs for name in job.settings.options
-    }
-    flags = [key for key in _varying(table) if key in GAME_KEYS]
-    own = [
+    common = [key for key in _varying(table) if key in GAME_KEYS] + ["algo"]
+    if len({job.settings.steps for job in jobs}) > 1:
+        common.append("steps")
+    varying = [
         (algo, key)
         for algo, rows in table.groupby("algo", sort=False)
         for key in _varying(rows)
-        if key not in GAME_KEYS and (key == "version" or (algo, key) in chosen or not chosen_only)
+        if key not in GAME_KEYS
     ]
-    steps_vary = len({job.settings.steps for job in jobs}) > 1
-    rows = []
-    for job in jobs:
-        config = job.settings.training_game
-        qubits = asdict(config.qubits) if config.qubits else {"pairs": 0}
-        spelled = {"field_width": config.layout.shape[1], "talk": config.spelled_talk}
-        values = job.identity() | qubits | spelled
-        row = {key: values[key] for key in [*flags, "algo"]}
-        if steps_vary:
-            row["steps"] = job.settings.steps
-        for _, key in own:
-            name = key.removeprefix("options.")
-            is_its = (job.settings.algo, key) in own
-            row[key if name in _TAKEN else name] = values.get(key) if is_its else None
-        rows.append({key: _cell(value) for key, value in row.items()})
-    if chosen_only and len(set(map(repr, rows))) < len(rows):
-        return _distinctions(jobs, chosen_only=False)  # A default has changed between them.
-    return rows
+    given = {
+        (job.settings.algo, f"options.{name}") for job in jobs for name in job.settings.options
+    }
+    chosen = [(algo, key) for algo, key in varying if key == "version" or (algo, key) in given]
+    rows = [_distinction(job, common, chosen) for job in jobs]
+    if len(set(map(repr, rows))) == len(rows):
+        return rows
+    # A default has changed between some runs, so options that nobody chose must tell them apart.
+    return [_distinction(job, common, varying) for job in jobs]
+
+
+def _distinction(job: Job, common: list[str], by_learner: list[tuple[Any, str]]) -> Row:
+    """A job's values of some keys of its identity. Those of another learner's keys are None."""
+    config = job.settings.training_game
+    identity = job.identity()
+    values = identity | (asdict(config.qubits) if config.qubits else {"pairs": 0})
+    values.update(field_width=config.shape[1], talk=config.spelled_talk, steps=job.settings.steps)
+    row = {key: values[key] for key in common}
+    for _, key in by_learner:
+        name = key.removeprefix("options.")
+        is_its = (job.settings.algo, key) in by_learner
+        row[key if name in _TAKEN else name] = identity.get(key) if is_its else None
+    return {key: _cell(value) for key, value in row.items()}
 
 
 def _varying(table: pd.DataFrame) -> list[str]:

@@ -118,7 +118,7 @@ def _draw_track(axes: Axes, track: Track) -> None:
                 meaning += ", off the scale"
             axes.plot(max(score, left), place, ls="", c=colour, label=meaning, **_MARKERS[meaning])
         words = number(row["mean"])
-        if row["mean_low"] is not None:
+        if row["mean_low"] is not None and row["mean_high"] is not None:
             axes.hlines(place, max(row["mean_low"], left), row["mean_high"], colour, lw=2.2)
             words += f" ({interval(row['mean_low'], row['mean_high'])})"
         words += f"  {row['division']}"

@@ -1,9 +1,11 @@
 """Scores, ranks and the benchmark's rules, from a table with a row for each run."""
 
+import json
 import string
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
+from typing import TypedDict, cast
 
 import numpy as np
 import pandas as pd
@@ -11,29 +13,74 @@ import pandas as pd
 from qsb_baselines.results.aggregate import (
     RANKED,
     Row,
-    given_parts,
-    in_words,
+    given_to,
     interquartile_mean,
     mean_interval,
     summarize,
 )
 from qsb_baselines.runs.limits import known_limits
 from qsb_pettingzoo import GameConfig, tasks
-from qsb_pettingzoo.theory.tasks import BUDGET, TRACKS
+from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS
 
 STORED = Path(__file__).parents[1] / "leaderboard.csv"
-BUDGETS = {"full": BUDGET, "small": 2**16}  # These are games in a run.
 SEEDS = 5
 TOLERANCE = 0.01  # A run may go this far over its budget, to finish a batch.
-_COLUMNS = """track rank learner stored version learns_from given games seeds untrained iqm low high
-    note mean mean_low mean_high worst_task advantage coupling counted label budget trial
-    division""".split()
-_TASK_COLUMNS = """learner stored version learns_from given games label coupling counted task iqm
-    low high untrained score exact mean_score budget trial division""".split()
+_TASK_COLUMNS = (
+    "learner",
+    "stored",
+    "version",
+    "learns_from",
+    "given",
+    "games",
+    "label",
+    "coupling",
+    "counted",
+    "task",
+    "iqm",
+    "low",
+    "high",
+    "untrained",
+    "score",
+    "exact",
+    "mean_score",
+    "budget",
+    "trial",
+    "division",
+)
 # To close a task, a ranked learner needs the first IQM score on it, from under the second.
 _SOLVED = 0.99
 _UNTRAINED = 0.5
 _WELL_UNDER = 0.9  # An entry that plays less than this share of the budget shows its games.
+
+
+class Standing(TypedDict):
+    """A row of leaderboard.csv, whose columns `leaderboard` explains."""
+
+    track: str
+    rank: int | None
+    learner: str
+    stored: bool
+    version: int | str
+    learns_from: str
+    given: str
+    games: int
+    seeds: int
+    untrained: float | None
+    iqm: float
+    low: float | None
+    high: float | None
+    note: str
+    mean: float
+    mean_low: float | None
+    mean_high: float | None
+    worst_task: float
+    advantage: float | None
+    coupling: str
+    counted: bool
+    label: str
+    budget: str
+    trial: str
+    division: str
 
 
 class Entry:
@@ -81,13 +128,13 @@ class Entry:
         counts = (played, len(tasks(track)), "tasks"), (row["seeds"], SEEDS, "seeds")
         self.too_few = [f"{has} of {full} {what}" for has, full, what in counts if has < full]
         row.update(note="; ".join(self.broken), trial=", ".join(self.too_few))
-        self.row = {key: row[key] for key in _COLUMNS}
+        self.row = cast(Standing, {key: row[key] for key in Standing.__annotations__})
 
     def task_rows(self) -> list[Row]:
         """Its rows of leaderboard-tasks.csv, with the IQM of its win rates."""
         rows = []
         for task, own in self.runs.groupby("task", sort=False):
-            row = self.row | _summary(own, "win_rate")
+            row = {**self.row} | _summary(own, "win_rate")
             row.update(task=task, score=interquartile_mean(own.score), mean_score=own.score.mean())
             rows.append({key: row[key] for key in _TASK_COLUMNS})
         return rows
@@ -105,7 +152,7 @@ class Entry:
     @cached_property
     def remarks(self) -> list[str]:
         """What a reader must know beside its score."""
-        remarks = list(map(in_words, given_parts(self.runs)))
+        remarks = list(given_to(self.runs).values())
         games, budget = self.row["games"], BUDGETS[self.row["budget"]]
         if not self.is_reference and games < _WELL_UNDER * budget:
             remarks.append(f"at most {games:,} of {budget:,} games")
@@ -183,14 +230,13 @@ def rank(runs: pd.DataFrame, names: Collection[str], budget: str) -> list[Track]
 def standings(tracks: list[Track]) -> pd.DataFrame:
     """A row for each track and learner."""
     rows = [entry.row for track in tracks for entry in track.entries]
-    may_be_missing = "untrained low high mean_low mean_high advantage".split()
-    types = {"rank": "Int64"} | dict.fromkeys(may_be_missing, "float64")
-    return pd.DataFrame(rows, columns=_COLUMNS).astype(types)
+    types = {key: float for key, kind in Standing.__annotations__.items() if kind == float | None}
+    return pd.DataFrame(rows, columns=[*Standing.__annotations__]).astype(types | {"rank": "Int64"})
 
 
 def stored_runs(budget: str) -> pd.DataFrame:
     """The runs that ship with the package, for `rank`. The references stand at both budgets."""
-    runs = pd.read_csv(STORED, keep_default_na=False)
+    runs = pd.read_csv(STORED, keep_default_na=False, converters={"given": json.loads})
     runs["curve"] = runs["curve"].map(_read_curve)
     shown = runs[(runs["budget"] == budget) | (runs["learns_from"] == "model")]
     return shown.assign(stored=True, folder="", complete=True)

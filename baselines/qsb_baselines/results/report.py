@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from qsb_baselines.results import charts
-from qsb_baselines.results.aggregate import Row, given_parts
+from qsb_baselines.results.aggregate import Row, given_to
 from qsb_baselines.results.frame import Found, find_runs
 from qsb_baselines.results.groups import SHOWN_LIMITS, Group, groups_of
 from qsb_baselines.results.output import renewing
@@ -116,7 +116,7 @@ def _methods_by_games(title: str, groups: list[Group]) -> str:
     methods = []
     for name in dict.fromkeys(group.method() for group in groups):
         own = [group for group in groups if group.method() == name]
-        given = given_parts(pd.concat(group.runs for group in own))
+        given = given_to(pd.concat(group.runs for group in own))
         about = "; ".join([f"learns from {own[0].row['learns_from']}", *given])
         scores = {group.game(): _score_lines(group.row) for group in own}
         methods.append([[name, about], *(scores.get(game, ["-"]) for game in games)])

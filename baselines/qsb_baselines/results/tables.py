@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -33,7 +33,7 @@ def as_frame(rows: list[Row]) -> pd.DataFrame:
     return frame
 
 
-def as_csv(rows: list[Row]) -> str:
+def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     guarded = [{key: _no_formula(value) for key, value in row.items()} for row in rows]
     return pd.DataFrame(guarded, dtype=object).to_csv(index=False, lineterminator="\n")

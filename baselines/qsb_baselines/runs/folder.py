@@ -15,7 +15,7 @@ import tomli_w
 from numpy.typing import NDArray
 
 from qsb_baselines.runs import upgrade
-from qsb_baselines.runs.job import Job, Settings, Table, as_stored, difference, is_users
+from qsb_baselines.runs.job import Job, Settings, Table, as_stored, difference
 from qsb_baselines.runs.stamps import check_stamp, checksum, damage_named, read_stamped, stamped
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.reports import Evaluation
@@ -128,7 +128,7 @@ class RunFolder:
         checksums = result["checksums"]
         if checksums["metrics"] not in (None, checksum(metrics)):
             raise BadValueError(f"{self.metrics} is damaged: it does not match its checksum")
-        has_players = checksums["weights"] or not is_users(result["algo"])
+        has_players = checksums["weights"] or self.weights.exists()
         if has_players and checksums["weights"] != self.read_arrays(self.weights)[1]["checksum"]:
             raise BadValueError(f"{self.weights} does not hold the players that were scored")
         result["untrained"] = untrained(metrics)

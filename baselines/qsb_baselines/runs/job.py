@@ -129,11 +129,6 @@ def difference(ours: Table, theirs: Table) -> tuple[str, Any, Any] | None:
     return None
 
 
-def is_users(algo: str) -> bool:
-    """Whether a name stands for a user's learner, which is never imported just to read a run."""
-    return ":" in algo
-
-
 def short_name(algo: str) -> str:
     """A built-in learner's name, or the function of a user's, as any file system takes it."""
     return re.sub(r"\W+", "_", re.split(r"[:.]", algo)[-1])

@@ -10,19 +10,28 @@ from pathlib import Path
 
 import torch
 
-from qsb_baselines.learners import BUILT_IN, find_learner
-from qsb_baselines.learners.frame import Learner, StagedLearner, Team, TeamPolicy
-from qsb_baselines.learners.users import UsersLearner
+from qsb_baselines.learners import importable
+from qsb_baselines.learners.frame import Learner, Team, TeamPolicy
+from qsb_baselines.learners.seeds import isolated
 from qsb_baselines.runs.folder import Arrays, RunFolder, StoredRun, save_arrays
-from qsb_baselines.runs.job import Job, Settings, Table, difference, is_users
+from qsb_baselines.runs.job import Job, Settings, difference
 from qsb_baselines.runs.pictures import save_curve
 from qsb_baselines.runs.stamps import damage_named, sole_use
-from qsb_baselines.runs.training import OnPoint, Training, isolated
+from qsb_baselines.runs.training import OnPoint, Training
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.protocols.tabulate import as_protocol
 from qsb_pettingzoo.support.checks import BadValueError
 
-_LIBRARIES = "qsb-pettingzoo numpy numba torch stable-baselines3 supersuit pettingzoo gymnasium"
+_LIBRARIES = (
+    "qsb-pettingzoo",
+    "numpy",
+    "numba",
+    "torch",
+    "stable-baselines3",
+    "supersuit",
+    "pettingzoo",
+    "gymnasium",
+)
 
 
 class Recording(Training):
@@ -30,18 +39,13 @@ class Recording(Training):
 
     def __init__(self, kind: type[Learner], settings: Settings, begun: Job | None = None) -> None:
         """Resolve the settings: by today's defaults, or else by those of a job that has `begun`."""
-        config = settings.training_game
-        sizes: Table = {"comms_size": config.comms_size, "question_size": config.question_size}
         options = kind.typed_options(settings.options)
-        settings = replace(settings, algo=kind.name, options=options, **sizes)
+        settings = replace(settings, algo=kind.name, options=options).with_sizes()
         settings.table()  # This refuses an option that cannot be stored.
-        given = settings.options
-        steps = settings.steps
+        version, earlier, steps = kind.version, {}, settings.steps
         if begun:
-            given = kind.typed_options(begun.options) | given
-            steps = steps or begun.planned_steps
-        super().__init__(kind, config, settings.seed, steps, given)
-        version = begun.version if begun else kind.version
+            version, earlier, steps = begun.version, begun.options, steps or begun.planned_steps
+        super().__init__(kind, settings.training_game, settings.seed, steps, options, earlier)
         self.job = Job(settings, version, self.options, self.learner.steps)
 
     def run_into(self, out: Path, *listeners: OnPoint, resume: bool = False) -> StoredRun:
@@ -63,18 +67,15 @@ class Recording(Training):
         return folder.read()
 
     def _restore(self, folder: RunFolder) -> None:
-        learner = self.learner
-        if not (isinstance(learner, StagedLearner) and folder.checkpoint.exists()):
+        if not (self.learner.has_checkpoints and folder.checkpoint.exists()):
             return
         state, notes = folder.read_arrays(folder.checkpoint)
         with damage_named(folder.checkpoint):
-            learner.load_state(_tensors(state))
             self.metrics = notes["metrics"]
             self.seconds = notes["seconds"]
             self.games_before = self.metrics[-1]["games"]
-        learner.games = 0
-        steps = learner.steps_after(len(self.metrics) - 1)
-        if self.metrics[-1]["step"] != steps or not self.fits_last_point():
+            steps = self.learner.restore(_tensors(state), len(self.metrics))
+        if self.metrics[-1]["step"] != steps or not self.ends_at(self.quick_score()):
             raise BadValueError(f"{folder.config} has been changed: its checkpoint does not fit it")
 
     def _finish(self, folder: RunFolder, *listeners: OnPoint) -> None:
@@ -82,8 +83,8 @@ class Recording(Training):
         result = self.run(partial(self._save, folder), *listeners)
         save_curve(folder.curve, self.metrics, learner.config, learner.name, learner.unit)
         versions = {"python": platform.python_version()}
-        versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES.split()}
-        if is_users(learner.name) and "jax" in sys.modules:
+        versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
+        if learner.source and "jax" in sys.modules:
             versions["jax"] = sys.modules["jax"].__version__
         result |= self.job.notes() | {"versions": versions}
         folder.write_result(result, self._save_players(folder))
@@ -96,20 +97,14 @@ class Recording(Training):
         self._save_players(folder)
         folder.write_metrics(self.metrics)
         # The checkpoint goes last: after a kill before it, the stage is simply done again.
-        if isinstance(self.learner, StagedLearner):
+        if self.learner.has_checkpoints:
             notes = self.job.notes() | {"metrics": self.metrics, "seconds": self.seconds}
             save_arrays(folder.checkpoint, self.learner.state(), notes)
 
     def _save_players(self, folder: RunFolder) -> str | None:
         """Write what `load_policy` reads, and return its checksum; None if there is nothing."""
-        learner = self.learner
-        notes = self.job.notes()
-        if isinstance(learner, StagedLearner):
-            team = learner.team()
-            notes |= {"kind": team.kind, "arguments": team.arguments}
-            return save_arrays(folder.weights, team.state_dict(), notes)
-        if isinstance(learner, UsersLearner) and learner.table:
-            return save_arrays(folder.weights, learner.table.tables, notes | {"kind": "protocol"})
+        if players := self.learner.players():
+            return save_arrays(folder.weights, players[0], self.job.notes() | players[1])
         folder.weights.unlink(missing_ok=True)  # An earlier point may have had a table.
         return None
 
@@ -120,7 +115,7 @@ def settings_to_resume(out: Path, algo: str | None) -> Settings:
     if not folder.holds_a_run():
         raise BadValueError(f"{out}: there is no run to resume there")
     settings = folder.read_settings()
-    if is_users(settings.algo) and algo != settings.algo:
+    if algo != settings.algo and not importable(settings.algo):
         raise BadValueError(
             f"{out} is a run of {settings.algo}, which is imported only if you name it: add "
             f"--algo {settings.algo}, or algo= in Python"
@@ -140,7 +135,7 @@ def resumed(out: Path, kind: type[Learner], asked: Settings) -> Recording:
     elif folder.checkpoint.exists():
         notes = folder.read_arrays(folder.checkpoint)[1]
     begun = None
-    if notes and is_users(kind.name):
+    if notes and not kind.has_checkpoints:
         check_source(out, notes["source_hash"], kind)
         # Only today's code is at hand, so its version and defaults must be those of the run.
         _check_same(out, Job.from_notes(notes), Recording(kind, settings).job)
@@ -158,7 +153,7 @@ def resumed(out: Path, kind: type[Learner], asked: Settings) -> Recording:
 
 def check_source(folder: Path, stored_hash: str | None, kind: type[Learner]) -> None:
     """Refuse to reuse a finished run of a user's learner whose source has changed since."""
-    if stored_hash not in (None, kind.source_hash):
+    if kind.source and stored_hash not in (None, kind.source.hash):
         raise BadValueError(
             f"the source of {kind.name} has changed since the runs in {folder} were made; choose "
             "another folder, or give `sweep` or `benchmark` --fresh (fresh=True in Python)"
@@ -187,14 +182,13 @@ def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
     settings = folder.read_settings()
     config = settings.training_game
     was_stored = folder.result.exists() and folder.read_result()["checksums"]["weights"]
-    if is_users(settings.algo) and not (was_stored or folder.weights.exists()):
+    if not (was_stored or folder.weights.exists()):
         raise BadValueError(
             f"{folder.path} keeps its scores only: the policy of {settings.algo} is stored only if "
             "it is deterministic and the game is small enough for an exact score"
         )
     weights, notes = folder.read_arrays(folder.weights)
-    if settings.algo in BUILT_IN:
-        find_learner(settings.algo)  # Importing a learner makes its teams known.
+    importable(settings.algo)  # Importing a learner makes its teams known.
     with damage_named(folder.weights), isolated(0):
         if notes["kind"] == "protocol":
             return as_protocol(config, weights)

@@ -16,7 +16,7 @@ from qsb_baselines.runs.job import Table
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.files import remove_drafts
 
-FORMAT = 3
+FORMAT = 4
 _DAMAGE = (
     ValueError,
     TypeError,

@@ -9,11 +9,12 @@ from typing import Any, Unpack
 import pandas as pd
 
 from qsb_baselines.learners import find_learner
+from qsb_baselines.learners.seeds import isolated
 from qsb_baselines.learners.users import Function
 from qsb_baselines.runs.folder import METRICS, RunFolder, stored_score
 from qsb_baselines.runs.job import WIDEST_DISCRETE, Settings
 from qsb_baselines.runs.recording import Recording, load_policy, resumed, settings_to_resume
-from qsb_baselines.runs.training import Training, isolated, progress
+from qsb_baselines.runs.training import Training, progress
 from qsb_pettingzoo import tasks
 from qsb_pettingzoo.evaluation.reports import Evaluation
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions

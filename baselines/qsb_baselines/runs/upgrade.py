@@ -3,7 +3,8 @@
 Format 1 had no checksums, no count of games and no versions of learners, and its weights and
 checkpoints did not name their settings. What it cannot tell becomes None. Five options had keys of
 their own, which config files could use until format 3. Before that, a checkpoint held only the
-options that were given, and a benchmark's manifest did not list its seeds.
+options that were given, and a benchmark's manifest did not list its seeds. Until format 4, a
+run did not store what its learner was given, nor the division of a built-in one.
 """
 
 import re
@@ -13,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from qsb_baselines.runs.earlier_defaults import LEARNERS, earlier_defaults
-from qsb_baselines.runs.job import Settings, Table, is_users
+from qsb_baselines.runs.earlier_defaults import LEARNERS, declared, earlier_defaults
+from qsb_baselines.runs.job import Settings, Table
 from qsb_pettingzoo import ALICE, BOB, GameConfig, tasks
 from qsb_pettingzoo.game.arrays import to_bits
 from qsb_pettingzoo.settings.values import plain, plain_keys, spelled, typed
@@ -45,14 +46,20 @@ def settings(table: Table) -> Table:
     """The settings in any file of a run."""
     algo = "codebook" if table["algo"] == "dial" else table["algo"]
     table = _without_idle_flags(table) | {"algo": algo}
-    names = table.get("options", ()) if is_users(algo) else LEARNERS.get(algo, {}).get("keys", ())
+    names = LEARNERS[algo].get("keys", ()) if algo in LEARNERS else table.get("options", ())
     return _with_options(table, names)
 
 
 def result(stored: Table) -> Table:
     """The contents of result.json."""
-    if stored["format"] > 2:
-        return stored | {"settings": _without_idle_flags(stored["settings"])}
+    if stored["format"] < 3:
+        stored = _result_of_format_3(stored)
+    if stored["format"] < 4:
+        stored |= declared(stored)
+    return stored | {"settings": _without_idle_flags(stored["settings"])}
+
+
+def _result_of_format_3(stored: Table) -> Table:
     asked = stored["settings"]
     if stored["format"] == 2:  # There, the five keys were only copies.
         asked = {key: value for key, value in asked.items() if key not in _OPTION_KEYS}
@@ -66,11 +73,12 @@ def result(stored: Table) -> Table:
     )
     lacking |= {"untrained": None, "version": 1, "options": options, "coupling": "unstated"}
     lacking |= {"checksums": {"metrics": None, "weights": None}, "checksum": None}
-    steps = asked.get("steps") if is_users(algo) else stored["steps"]
-    declared: Table = LEARNERS.get(algo, {}).get("declared", {})
-    stored = lacking | stored
-    stored["options"] |= LEARNERS.get(algo, {}).get("added", {})
-    return stored | declared | {"algo": algo, "settings": asked, "planned_steps": steps}
+    lacking["planned_steps"] = asked.get("steps")
+    stored = lacking | stored | {"algo": algo, "settings": asked}
+    if learner := LEARNERS.get(algo):
+        stored |= learner["declared"] | {"planned_steps": stored["steps"]}
+        stored["options"] |= learner.get("added", {})
+    return stored
 
 
 def notes(stored: Table, config: Settings) -> Table:

@@ -8,14 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from qsb_baselines.learners import find_learner
+from qsb_baselines.learners import find_learner, importable
 from qsb_baselines.learners.frame import Learner
-from qsb_baselines.learners.options import general
 from qsb_baselines.learners.users import Function
 from qsb_baselines.results.frame import find_runs, plain_text
 from qsb_baselines.results.leaderboard import write_leaderboard
 from qsb_baselines.results.ranking import (
-    BUDGETS,
     SEEDS,
     TOLERANCE,
     Track,
@@ -23,16 +21,15 @@ from qsb_baselines.results.ranking import (
     standings,
     stored_runs,
 )
-from qsb_baselines.runs.job import Job, Settings, Table, as_stored, is_users, short_name
+from qsb_baselines.runs.job import Job, Settings, Table, as_stored, short_name
 from qsb_baselines.runs.recording import Recording
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
 from qsb_baselines.sweeps.sweep import FRESH, opened
 from qsb_baselines.sweeps.workers import Workers
-from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags, task_name
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, one_of, whole
-from qsb_pettingzoo.theory.tasks import TRACKS
+from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS
 from qsb_pettingzoo.theory.tasks import tasks as all_tasks
 
 
@@ -130,9 +127,10 @@ class Entrant:
         self.budget = budget
         self.label = label
 
-    def job(self, task: str, options: Table) -> Job:
+    def job(self, task: str) -> Job:
         """Its job on a task; ValueError if it cannot play that."""
         learner = self.learner
+        options = self.options
         track = all_tasks()[task].track
         with errors_named(f"the task {task}"):
             if track not in learner.plays:
@@ -140,19 +138,9 @@ class Entrant:
                     f"{learner.name} plays only {', '.join(learner.plays)} tasks; to play it, add "
                     f"{track!r} to its plays"
                 )
-            steps, fitted = _fitted(learner, all_tasks()[task].config, self.budget, options)
-            settings = Settings(**task_flags(task), steps=steps, options=fitted | options)
+            steps, fitted = learner.fit_budget(all_tasks()[task].config, self.budget, options)
+            settings = Settings(**task_flags(task), steps=steps or None, options=fitted | options)
             return Recording(learner, settings).job
-
-    def can_play(self, task: str) -> bool:
-        """It is asked without options, so that a bad one drops no task in silence."""
-        if is_users(self.learner.name):
-            return all_tasks()[task].track in self.learner.plays
-        try:
-            self.job(task, {})
-        except BadValueError:
-            return False
-        return True
 
     def run(
         self,
@@ -166,7 +154,7 @@ class Entrant:
         """Do the work of `benchmark`, and return the standings and the errors by run."""
         seeds = whole("seeds", seeds, 1, 1000)
         if named is None:
-            played = list(filter(self.can_play, all_tasks()))
+            played = [name for name, task in all_tasks().items() if self.learner.can_play(task)]
             # A track is judged whole, even if the learner plays only a part of it.
             judged = {name for task in played for name in all_tasks(all_tasks()[task].track)}
         else:
@@ -174,7 +162,7 @@ class Entrant:
             judged = set(played)
         if not played:
             raise BadValueError(f"there is no task for {self.learner.name} to play")
-        job_on = cache(lambda task: self.job(task, self.options))
+        job_on = cache(self.job)
         jobs = [
             job_on(task).with_seed(seed) for task in dict.fromkeys(played) for seed in range(seeds)
         ]
@@ -243,8 +231,9 @@ def entry_runs(runs: pd.DataFrame, budget: str) -> pd.DataFrame:
         raise BadValueError(f"there are runs of several versions of {algo}; choose a new folder")
     chosen = _chosen_options(list(runs["job"]), budget).items()
     label = runs["label"].replace(algo, short_name(algo)).iloc[0]
-    # Our engines must have seen nearly all the games of a user's run, and more than a token few.
-    least = ((1 - TOLERANCE) * runs["games"]).clip(TOLERANCE * BUDGETS[budget])
+    # Our engines must have seen nearly all games, and more than a token few but for a solver.
+    fewest = TOLERANCE * BUDGETS[budget] * runs["learns_from"].ne("model")
+    least = ((1 - TOLERANCE) * runs["games"]).clip(fewest)
     return runs.assign(
         learner=plain_text(" ".join([short_name(algo), *(f"{key}={at}" for key, at in chosen)])),
         label=plain_text(
@@ -252,27 +241,17 @@ def entry_runs(runs: pd.DataFrame, budget: str) -> pd.DataFrame:
         ),
         budget=budget,
         task=runs["job"].map(task_of),
-        counted=runs["games_counted"].astype(float).ge(least) if is_users(algo) else True,
+        counted=runs["games_counted"].astype(float).ge(least),
     )
-
-
-def _fitted(
-    learner: type[Learner], config: GameConfig, budget: str, given: Table
-) -> tuple[int | None, Table]:
-    """The steps and the options that suit a budget."""
-    steps, options = learner.fit_budget(config, BUDGETS[budget])
-    options |= general(f"{learner.name}-{budget}", config, given)
-    return options.pop("steps", steps), options
 
 
 def _chosen_options(jobs: list[Job], budget: str) -> Table:
     """The options that all jobs were given, but for those that only fit a run to the budget."""
-    algo = jobs[0].settings.algo
     fitted: list[Table] = [{}]
-    if not is_users(algo):
+    if learner := importable(jobs[0].settings.algo):
         games = {job.settings.training_game for job in jobs}
         given = jobs[0].settings.options
-        fitted = [as_stored(_fitted(find_learner(algo), game, budget, given)[1]) for game in games]
+        fitted = [as_stored(learner.fit_budget(game, budget, given)[1]) for game in games]
     return {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in jobs[0].settings.options.items()

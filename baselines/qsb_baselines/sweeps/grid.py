@@ -21,9 +21,8 @@ from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, is_list, 
 
 MAX_JOBS = 100_000
 
-Key = tuple[
-    str, ...
-]  # It is like ("seed",), ("options", "hidden") or ("options", "ppo", "hidden").
+# A key is like ("seed",), ("options", "hidden") or ("options", "ppo", "hidden").
+Key = tuple[str, ...]
 GridSource = str | os.PathLike[str] | Mapping[str, Any]
 Learners = dict[str, type[Learner]]  # They go by their names.
 

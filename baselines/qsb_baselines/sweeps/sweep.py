@@ -14,7 +14,7 @@ from qsb_baselines.results.frame import run_frame
 from qsb_baselines.results.groups import groups_of
 from qsb_baselines.results.tables import as_frame
 from qsb_baselines.runs.folder import RunFolder, StoredRun
-from qsb_baselines.runs.job import Job, is_users
+from qsb_baselines.runs.job import Job
 from qsb_baselines.runs.recording import check_source
 from qsb_baselines.runs.stamps import LaterFormatError, sole_use
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder, run_name
@@ -160,7 +160,7 @@ def opened(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator
         stock = Stock(folder)
         for run in stock.runs.values():
             learner = learners.get(run.result["algo"])
-            if learner and is_users(learner.name):
+            if learner and learner.source:
                 if not resume:
                     raise BadValueError(
                         f"{out} holds finished runs of {learner.name}, whose code may have "

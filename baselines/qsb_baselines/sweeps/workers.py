@@ -21,7 +21,7 @@ from typing import Any
 import cloudpickle
 import loky
 
-from qsb_baselines.runs.job import Settings, is_users
+from qsb_baselines.runs.job import Settings
 from qsb_baselines.runs.sweep_folder import Files
 from qsb_pettingzoo.support.checks import BadValueError, refusal, require_extra, whole
 
@@ -57,8 +57,8 @@ class Workers:
         """A task for `run_job`. A remote worker also gets a user's module, if not installed."""
         source = ""
         with contextlib.ExitStack() as stack:
-            if is_users(learner.name):
-                function = inspect.unwrap(getattr(learner.function, "func", learner.function))
+            if learner.source:
+                function = learner.source.function
                 source = inspect.getfile(function)
                 package = sys.modules.get(function.__module__.partition(".")[0])
                 installed = Path(source).is_relative_to(sysconfig.get_path("purelib"))

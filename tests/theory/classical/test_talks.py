@@ -48,9 +48,9 @@ def test_elsewhere_a_misheard_question_is_worth_a_guess(game):
     assert score.win_rate == pytest.approx(known.classical_best, abs=score.high - score.low)
 
 
-@pytest.mark.parametrize("talk", ["B2 A1", "B1 A1 B1 A1"])
-@pytest.mark.parametrize("p", [0, 0.3])
-def test_nothing_is_known_if_bob_opens_with_a_noisy_question_on_biased_cells(talk, p):
+@pytest.mark.parametrize("talk", ["B2 A1", "B1 A1 B1 A1", "A1 B2 A1"])
+@pytest.mark.parametrize("p", [0, 0.45])
+def test_nothing_is_known_with_a_noisy_question_on_biased_cells(talk, p):
     game = {"talk": talk, "question_noise": 0.1, "enemy_probability": p}
     known = qsb.limits(**game)
     assert (known.classical_best, known.proven) == (None, False)
@@ -67,7 +67,6 @@ def test_nothing_is_known_if_bob_opens_with_a_noisy_question_on_biased_cells(tal
         {"talk": "A1 B1 A1 B1 A1", "question_noise": 0.1},
         {"talk": "A2 B1 A2 B1 A1", "question_noise": 0.05, "channel_noise": 0.9},
         {"talk": "B1 A2 B2 A1", "question_noise": 0.8},
-        {"talk": "A1 B2 A1", "question_noise": 0.1, "enemy_probability": 0.4},
         {"talk": "A2 B2 A1", "field_size": 4, "fields": FieldSet.named("stripes")},
     ],
 )
@@ -140,10 +139,3 @@ def test_a_large_field_is_played_as_its_limit_says():
     score = qsb.evaluate(best, games=300, seed=0)
     rate = qsb.limits(config=best.config).classical_best
     assert score.win_rate == pytest.approx(rate, abs=score.high - score.low)
-
-
-def test_no_value_is_called_best_known_where_majority_could_beat_it():
-    game = {"talk": "A1 B2 A1", "enemy_probability": 0.45, "question_noise": 0.01}
-    assert qsb.limits(**game).classical_best is None
-    with pytest.raises(ValueError, match="fair cells"):
-        qsb.strategy("best_classical", **game)
