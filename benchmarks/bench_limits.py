@@ -13,7 +13,7 @@ from qsb_pettingzoo.theory.classical.library import FILE
 from qsb_pettingzoo.theory.quantum import ceilings
 from timing import check, finish
 
-CHANCES = [(0.5, 0.0), (0.45, 0.01), (0.3, 0.1)]
+PROBS = [(0.5, 0.0), (0.45, 0.01), (0.3, 0.1)]
 FIRST_CALL = """if True:
     import time, qsb_pettingzoo as qsb
     from qsb_pettingzoo.scenarios import Fleet
@@ -43,7 +43,7 @@ def check_slowest(name: str, sizes: list[tuple[int, int, int]]) -> None:
     games = [
         {"field_size": rows, "field_width": cols, "comms_size": bits}
         | {"enemy_probability": p, "channel_noise": noise}
-        for (rows, cols, bits), (p, noise) in itertools.product(sizes, CHANCES)
+        for (rows, cols, bits), (p, noise) in itertools.product(sizes, PROBS)
     ]
     longest, place = max((seconds(game), place) for place, game in enumerate(games))
     check(f"Seconds for the slowest of {len(games)} games {name}", longest, 2, at_most=True)

@@ -28,7 +28,7 @@ def vectorised(qubits: qsb.SharedQubits) -> Round:
     rng, rows, actions = np.random.default_rng(0), np.arange(BATCH), random_actions(qubits)
 
     def measure(given: Any) -> tuple[Any, Any]:
-        """The chance of a 1 by itself, and 1 / |z| where the outcome is not fixed."""
+        """The probability of a 1 by itself, and 1 / |z| where the outcome is not fixed."""
         if given.shape != actions.shape or not np.isfinite(given).all():
             raise ValueError("bad actions")
         offset, squares = given[:, 0], np.einsum("bk,bk->b", given[:, 1:], given[:, 1:])
@@ -43,16 +43,16 @@ def vectorised(qubits: qsb.SharedQubits) -> Round:
         alice[:, :16] = fields
         alice[:, 33] = alice[:, 35] = 1
         del alice  # as a caller would, so that its memory is still in the cache for Bob's
-        chance, scale = measure(actions)
-        sent = rng.random(BATCH) < chance
+        prob, scale = measure(actions)
+        sent = rng.random(BATCH) < prob
         hers, signed = actions.copy(), np.where(sent, scale, -scale)
         bob = np.zeros((BATCH, 36), np.float32)
         bob[rows, 16 + guns] = 1
         bob[:, 32] = sent
         bob[:, 34] = bob[:, 35] = 1
-        chance, scale = measure(actions)
+        prob, scale = measure(actions)
         overlap = np.einsum("bk,bk->b", hers[:, 1:], actions[:, 1:]) * signed * scale
-        shots = rng.random(BATCH) < chance + qubits.visibility * overlap / 2
+        shots = rng.random(BATCH) < prob + qubits.visibility * overlap / 2
         return (fields[rows, guns] == shots).astype(float)
 
     return play

@@ -130,7 +130,7 @@ def rollout(config, params, key):
         inputs = features(config, turn.agent, state.observation)
         log_probs, value = forward(params, number, turn, inputs)
         # One uniform number for each symbol is much cheaper than jax.random.categorical.
-        # A GPU would round these sums of chances to three digits, but for the precision.
+        # A GPU would round these sums of probabilities to three digits, but for the precision.
         count, values = symbols_of(turn)
         sums = jnp.matmul(jnp.tri(values - 1, values), jnp.exp(log_probs), precision="highest")
         symbols = (sums < jax.random.uniform(move_key, (count, 1, MINIBATCH))).sum(axis=1)

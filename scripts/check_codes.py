@@ -19,8 +19,8 @@ from scripts.search_codes.two_bits import optimal_codes
 def agrees(code: Code, rng: np.random.Generator) -> bool:
     """Tables must agree to rounding. Longer codes are sampled, and get about five deviations."""
     noise = rng.choice([0, rng.uniform(0, 0.2)])
-    chances = rng.uniform(0.2, 0.8), rng.choice([noise, 1 - noise])
-    layout = qsb.GameLayout(1, code.bits, *chances, field_width=code.cells)
+    probs = rng.uniform(0.2, 0.8), rng.choice([noise, 1 - noise])
+    layout = qsb.GameLayout(1, code.bits, *probs, field_width=code.cells)
     plan = [Blocks(1, code.cells, code)]
     policy = Classical(qsb.GameConfig(layout=layout, actions="bits"), plan)
     games = None if code.cells <= MAX_TABLE_CELLS else max(100, 20_000 // code.cells)

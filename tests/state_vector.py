@@ -42,7 +42,7 @@ def observation(cells, bits, field=(), gun=None, comm=(), turn=0):
 
 
 def firing(policy, field, gun, bits, noise, pairs, observables, visibility):
-    """The chance that Bob fires, from the state vectors of both players' qubits."""
+    """The probability that Bob fires, from the state vectors of both players' qubits."""
     basis, size, cells = operators(pairs, observables), 2**pairs, len(field)
     one = np.eye(size)
     # White noise is an even mixture of the basis states.
@@ -61,13 +61,13 @@ def firing(policy, field, gun, bits, noise, pairs, observables, visibility):
             flips = sum(a != b for a, b in zip(sent, received, strict=True))
             action = policy(observation(cells, bits, gun=gun, comm=received))[0]
             fired = np.kron(one, projector(action, [matrix.T for matrix in basis])) @ states
-            chance = weights @ (np.abs(fired) ** 2).sum(axis=0)
-            total += noise**flips * (1 - noise) ** (bits - flips) * chance
+            prob = weights @ (np.abs(fired) ** 2).sum(axis=0)
+            total += noise**flips * (1 - noise) ** (bits - flips) * prob
     return total
 
 
 def wins(policy, cells, p, *rest):
-    """The chance of each field, and the chance to win by field and gun."""
+    """The probability of each field, and the probability of winning by field and gun."""
     fields = list(itertools.product((0, 1), repeat=cells))
     fires = np.array(
         [[firing(policy, field, gun, *rest) for gun in range(cells)] for field in fields]

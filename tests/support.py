@@ -107,21 +107,21 @@ def play(env, policy, **reset):
     return env.rewards[qsb.ALICE]
 
 
-def near(frequency, chance, trials, sigmas=4.5):
-    """Whether observed frequencies fit their binomial chances."""
-    spread = np.sqrt(np.multiply(chance, np.subtract(1, chance)) / trials)
-    return bool(np.all(np.abs(frequency - np.asarray(chance)) <= sigmas * spread + 1e-12))
+def near(frequency, prob, trials, sigmas=4.5):
+    """Whether observed frequencies fit their binomial probabilities."""
+    spread = np.sqrt(np.multiply(prob, np.subtract(1, prob)) / trials)
+    return bool(np.all(np.abs(frequency - np.asarray(prob)) <= sigmas * spread + 1e-12))
 
 
-def entropy(*chances):
-    return -sum(chance * math.log2(chance) for chance in chances if chance > 0)
+def entropy(*probs):
+    return -sum(prob * math.log2(prob) for prob in probs if prob > 0)
 
 
-def every_game(chances, config):
+def every_game(probs, config):
     """Yield each way that a talk on independent cells can go, from observations built here.
 
-    `chances` maps one observation to those of the actions. A way is its chance, the field, the gun,
-    each agent's moves as that agent knows them, and the shot.
+    `probs` maps one observation to those of the actions. A way is its probability, the field, the
+    gun, each agent's moves as that agent knows them, and the shot.
     """
     parts, cells = config.observation_slices, config.layout.cells
     talk = [
@@ -146,20 +146,20 @@ def every_game(chances, config):
         seen[parts["question"]][: len(bits[qsb.BOB])] = bits[qsb.BOB]
         seen[parts["role"]][int(agent == qsb.BOB)] = 1
         seen[parts["turn"]][len(known) // 2] = 1
-        return [sum(chances(seen)[move :: 2**width]) for move in range(2**width)]
+        return [sum(probs(seen)[move :: 2**width]) for move in range(2**width)]
 
-    def go_on(chance, field, gun, hers, his):
+    def go_on(prob, field, gun, hers, his):
         agent, width = talk[len(hers)]
         for move, own in enumerate(moves(field, hers) if agent == qsb.ALICE else moves(gun, his)):
             if own and len(hers) == len(talk) - 1:
-                yield chance * own, field, gun, {qsb.ALICE: hers, qsb.BOB: his}, move
+                yield prob * own, field, gun, {qsb.ALICE: hers, qsb.BOB: his}, move
             elif own:
                 for heard in range(2**width):
                     flips = (move ^ heard).bit_count()
                     arrives = noise[agent] ** flips * (1 - noise[agent]) ** (width - flips)
                     a, b = (move, heard) if agent == qsb.ALICE else (heard, move)
                     if arrives:
-                        yield from go_on(chance * own * arrives, field, gun, (*hers, a), (*his, b))
+                        yield from go_on(prob * own * arrives, field, gun, (*hers, a), (*his, b))
 
     p = config.enemy_probability
     for field, gun in itertools.product(itertools.product((0, 1), repeat=cells), range(cells)):
@@ -168,21 +168,21 @@ def every_game(chances, config):
         )
 
 
-def win_rate_by_hand(chances, config):
-    return sum(way[0] for way in every_game(chances, config) if way[1][way[2]] == way[4])
+def win_rate_by_hand(probs, config):
+    return sum(way[0] for way in every_game(probs, config) if way[1][way[2]] == way[4])
 
 
 def certain(policy, config):
-    """The chances for `every_game` of a deterministic policy that returns integers."""
+    """The probabilities for `every_game` of a deterministic policy that returns integers."""
     return lambda seen: np.eye(2**config.schedule.width)[policy(seen[None])[0]]
 
 
 def optimum_by_brute_force(cells, bits, p, noise):
     """Try every table for Bob, with Alice's best reply to each."""
     fields = np.array(list(itertools.product((0, 1), repeat=cells)))
-    chances = np.where(fields, p, 1 - p).prod(axis=1)
+    probs = np.where(fields, p, 1 - p).prod(axis=1)
     words = np.array(list(itertools.product((0, 1), repeat=bits)))
     channel = np.where(words[:, None] == words, 1 - noise, noise).prod(axis=2)
     right = (fields[:, None] == fields).mean(axis=2)
     tables = np.array(list(itertools.product(range(len(fields)), repeat=len(words))))
-    return float((chances @ (right[:, tables] @ channel).max(axis=2)).max())
+    return float((probs @ (right[:, tables] @ channel).max(axis=2)).max())

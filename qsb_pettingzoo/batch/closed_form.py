@@ -58,8 +58,8 @@ def _alice_measures(
 ) -> bool:
     offsets, squares = _keep(actions, hers)
     for game in range(len(actions)):  # a loop of its own, so that it runs on vectors
-        chance, scale = _chance(offsets[game], squares[game], positive)
-        out[game] = outcome = draws[game] < chance
+        prob, scale = _prob(offsets[game], squares[game], positive)
+        out[game] = outcome = draws[game] < prob
         scales[game] = scale if outcome else -scale
     return _are_sound(actions, offsets, squares)
 
@@ -76,8 +76,8 @@ def _bob_measures(
 ) -> bool:
     offsets, squares, overlaps = _products(actions, hers)
     for game in range(len(actions)):
-        chance, scale = _chance(offsets[game], squares[game], positive)
-        out[game] = draws[game] < chance + visibility * overlaps[game] * scale * scales[game] / 2
+        prob, scale = _prob(offsets[game], squares[game], positive)
+        out[game] = draws[game] < prob + visibility * overlaps[game] * scale * scales[game] / 2
     return _are_sound(actions, offsets, squares)
 
 
@@ -116,8 +116,8 @@ def _products(actions: Array, hers: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _chance(offset: float, squares: float, positive: float) -> tuple[float, float]:
-    """The chance of a 1 by itself, and 1 / |z| if the outcome is not fixed, else 0."""
+def _prob(offset: float, squares: float, positive: float) -> tuple[float, float]:
+    """The probability of a 1 by itself, and 1 / |z| if the outcome is not fixed, else 0."""
     # Comparing squares saves a root.
     radius = math.sqrt(squares)
     floor = positive**2 * (squares + offset * offset)

@@ -1,4 +1,4 @@
-"""All the chance in a batch of games, drawn at the deal.
+"""All the probability in a batch of games, drawn at the deal.
 
 Word i of a deal is SplitMix64 at position i after the deal's key. Biased bits need many words, so
 they come from SFC64 generators, which are cheaper and which those words seed.
@@ -27,7 +27,7 @@ _PLACES_PER_CHANNEL = 2**48  # Channels after the first take words far beyond al
 
 
 def odds(config: GameConfig) -> NDArray[np.uint64]:
-    """What `deal` takes: the start, stop and chance of the cells, and then of each channel."""
+    """What `deal` takes: the start, stop and probability of the cells, and then of each channel."""
     enemies = config.enemy_probability if config.fields is None else 0
     channels = [
         (turn.channel.start, turn.channel.stop, digits_of(turn.noise))
@@ -37,9 +37,9 @@ def odds(config: GameConfig) -> NDArray[np.uint64]:
     return np.array([(0, config.cells, digits_of(enemies)), *sorted(channels)], U64)
 
 
-def digits_of(chance: float) -> int:
-    """The first 64 binary digits of a chance. All ones stand for 1."""
-    return min(int(chance * 2.0**64), 2**64 - 1)
+def digits_of(prob: float) -> int:
+    """The first 64 binary digits of a probability. All ones stand for 1."""
+    return min(int(prob * 2.0**64), 2**64 - 1)
 
 
 def key(rng: np.random.Generator) -> int:
@@ -112,7 +112,7 @@ def _fill_flips(key: np.uint64, eights: Array, digits: np.uint64) -> None:
 
 @kernel
 def _fill_bits(key: np.uint64, words: Array, digits: np.uint64) -> None:
-    """Make each bit 1 with the chance whose binary digits are given."""
+    """Make each bit 1 with the probability whose binary digits are given."""
     if digits == _HALF:
         for i in range(len(words)):
             words[i] = ~_mix(key)

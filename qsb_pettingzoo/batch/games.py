@@ -22,7 +22,7 @@ from qsb_pettingzoo.game.resources import Results, State
 from qsb_pettingzoo.game.rewards import positions, rewards_of
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, Schedule, Span, Turn, other
 from qsb_pettingzoo.scenarios.field_set import FieldSet
-from qsb_pettingzoo.support.checks import fits_memory, whole
+from qsb_pettingzoo.support.checks import check_int, fits_memory
 from qsb_pettingzoo.support.jit import kernel, require_compiler
 
 Array = NDArray[Any]
@@ -123,7 +123,7 @@ class Games(InPlay):
     """
 
     def __init__(self, config: GameConfig, count: int, rng: np.random.Generator | None = None):
-        self.count = count = whole("num_envs", count, 1)
+        self.count = count = check_int("num_envs", count, 1)
         fits_memory(f"num_envs={count}", count * bytes_per_game(config), "use fewer games")
         super().__init__(config, rng)
         buffers = Buffers((count, config.schedule.size))

@@ -10,7 +10,7 @@ import numpy as np
 from qsb_pettingzoo.game.boxes import TSIRELSON_P_HIGH
 from qsb_pettingzoo.render.labels import LIMIT_STYLES, describe_game, limit_rows
 from qsb_pettingzoo.settings.command import GameCommand
-from qsb_pettingzoo.support.checks import BadValueError, real
+from qsb_pettingzoo.support.checks import BadValueError, check_float
 from qsb_pettingzoo.support.figures import new_figure, save_figure
 from qsb_pettingzoo.support.terminal import print_json, print_table
 from qsb_pettingzoo.theory.limits import Limits, limits
@@ -74,7 +74,9 @@ class LimitsCommand(GameCommand):
     def _values(self) -> tuple[Limits, dict[str, float | None]]:
         """The limits, which ignore the boxes, and the scores of strategies that bring their own."""
         config = replace(self, p_high=None, hazard=None).game()
-        p_high = TSIRELSON_P_HIGH if self.p_high is None else real("p_high", self.p_high, 0, 1)
+        p_high = (
+            TSIRELSON_P_HIGH if self.p_high is None else check_float("p_high", self.p_high, 0, 1)
+        )
         return limits(config=config), assisted_win_rates(config, p_high)
 
     def _draw(self, against: str, out: Path) -> None:

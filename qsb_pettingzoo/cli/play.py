@@ -21,7 +21,7 @@ from qsb_pettingzoo.render.scene import (
 )
 from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES
-from qsb_pettingzoo.support.checks import BadValueError, checked_seed, counted, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_int, checked_seed, counted
 
 _PROMPTS = {
     "ask": "Your question",
@@ -46,7 +46,7 @@ class PlayCommand(GameCommand):
 
     def run(self) -> int:
         config = self.game()
-        count = whole("games", self.games, 1)
+        count = check_int("games", self.games, 1)
         if config.qubits:
             raise BadValueError(
                 "play takes bits, but with --pairs a move is a vector; try --boxes 1, or qsb render"

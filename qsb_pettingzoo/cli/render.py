@@ -10,7 +10,7 @@ from qsb_pettingzoo.game.policy import Player
 from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import strategy
-from qsb_pettingzoo.support.checks import BadValueError, checked_seed, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_int, checked_seed
 from qsb_pettingzoo.support.files import replacing
 
 _TURN_MS = 900
@@ -33,7 +33,7 @@ class RenderCommand(GameCommand):
 
     def run(self) -> int:
         kind = self.out.suffix.lower()
-        count = whole("games", self.games, 1, _MOST_GAMES)
+        count = check_int("games", self.games, 1, _MOST_GAMES)
         if kind not in (".png", ".gif"):
             raise BadValueError(f"out must end in .png or .gif, got {self.out}")
         config = self.game()

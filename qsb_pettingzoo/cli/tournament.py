@@ -15,7 +15,7 @@ from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES, strategy
-from qsb_pettingzoo.support.checks import checked_seed, whole
+from qsb_pettingzoo.support.checks import check_int, checked_seed
 from qsb_pettingzoo.support.files import replacing
 from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
 
@@ -45,7 +45,7 @@ class TournamentCommand(GameCommand):
 
         config = self.game()
         seed = checked_seed(self.seed)
-        count = whole(
+        count = check_int(
             "games", default_games(config, False) if self.games is None else self.games, 1
         )
         entrants = self._entrants(config)

@@ -7,7 +7,7 @@ from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluati
 from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy, Policy, game_of, side_of
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, known
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, checked_seed, whole
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, check_int, checked_seed
 
 if TYPE_CHECKING:
     from qsb_pettingzoo.evaluation.examiner import Examiner
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def evaluate(
     policy: Policy, games: int | None = None, seed: int | None = None, **game: Unpack[GameKeywords]
 ) -> Evaluation:
-    """Score a policy: exactly if its chances are known and the game is small, else from samples.
+    """Score a policy: exactly if its moves are known and the game is small, else from samples.
 
     Small means N + K ≤ 20 and N · 2**m · (2 S)**K ≤ 2**22 with N · 2**(m + K) ≤ 2**20, for K boxes
     of S settings. With a question of k bits, k takes the place of K. A policy counts as
@@ -67,8 +67,8 @@ def communication(
 
     Sampled measures have the Miller-Madow bias correction but no interval; repeat them with another
     seed to see their spread. On large games, topographic similarity is taken on 2,048 sampled
-    fields. In the measures of language each field counts by its chance, and pairs of equal fields
-    are left out. They are None if Alice is random.
+    fields. In the measures of language each field counts by its probability, and pairs of equal
+    fields are left out. They are None if Alice is random.
 
     With qubits, Alice's outcome is her message, so `signalling` is about the field alone.
     `listening` holds fixed the gun, and Bob's qubits as her measurements left them.
@@ -90,7 +90,7 @@ def communication(
     if symbol_bits is None:
         symbol_bits = getattr(side_of(policy, ALICE), "symbol_bits", 1 if bits == 1 else None)
     if symbol_bits is not None:
-        symbol_bits = whole("symbol_bits", symbol_bits, 1, bits)
+        symbol_bits = check_int("symbol_bits", symbol_bits, 1, bits)
         if bits % symbol_bits:
             raise BadValueError(f"symbol_bits must divide comms_size {bits}, got {symbol_bits}")
     return measure(examiner, count, symbol_bits)
@@ -127,7 +127,7 @@ def cross_play(
     if not named:
         raise BadValueError("policies must hold at least one policy, got none")
     config = game_of(named.values(), game)
-    count = None if games is None else whole("games", games, 1)
+    count = None if games is None else check_int("games", games, 1)
     found = pairings(list(named.values()), config, count, checked_seed(seed))
     return CrossPlay(*found, names=tuple(map(str, named)), config=config)
 
@@ -156,5 +156,5 @@ def _examination(
 ) -> tuple["Examiner", int | None]:
     from qsb_pettingzoo.evaluation.examiner import Examiner
 
-    count = None if games is None else whole("games", games, 1)
+    count = None if games is None else check_int("games", games, 1)
     return Examiner(policy, game_of([policy], game), checked_seed(seed)), count

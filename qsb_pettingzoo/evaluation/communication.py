@@ -29,8 +29,8 @@ from qsb_pettingzoo.scenarios.field_set import listed_fields
 from qsb_pettingzoo.scenarios.fleet import Distribution
 from qsb_pettingzoo.support.checks import BadValueError
 
-# This is the entropy of the message given what Alice sees, listening, and Bob's chance (N,) to fire
-# on another game's message.
+# This is the entropy of the message given what Alice sees, listening, and Bob's probability (N,) of
+# firing on another game's message.
 Influence = tuple[float, float, Floats]
 
 
@@ -79,8 +79,9 @@ def _of_a_talk(examiner: Examiner, games: int | None) -> Communication:
     by_turn, results = _by_turn(examiner, listed or tables.some_fields(examiner, count))
     if examiner.varying:
         raise BadValueError(
-            "communication on a talk needs a policy's chances, but this one draws in a way that it "
-            "does not state; turn off any dropout, and make a random policy with qsb.stochastic"
+            "communication on a talk needs a policy's probabilities, but this one draws in a way "
+            "that it does not state; turn off any dropout, and make a random policy with "
+            "qsb.stochastic"
         )
     information = float(information_of(results).sum())
     return Communication(
@@ -89,7 +90,7 @@ def _of_a_talk(examiner: Examiner, games: int | None) -> Communication:
 
 
 def _by_turn(examiner: Examiner, fields: Distribution) -> tuple[tuple[SpokenTurn, ...], Floats]:
-    """The measures of each turn, and the chances (N, 2, 2) by gun, cell and shot.
+    """The measures of each turn, and the probabilities (N, 2, 2) by gun, cell and shot.
 
     Given what a player has said and heard, what comes next does not depend on their own field or
     gun. So listening is the same whether the move is the real one or is taken from another game.
@@ -102,7 +103,8 @@ def _by_turn(examiner: Examiner, fields: Distribution) -> tuple[tuple[SpokenTurn
     sums = tables.AliceSums.of([(*fields, hers.reshape(len(hers), -1))], config)
     results = sums.results(fires.reshape(sums.table.shape[:-1]))
     hers = (hers.T * fields[1]).T
-    joint = {  # This is the chance of each field or gun with each transcript at that player's end.
+    # This is the probability of each field or gun with each transcript at that player's end.
+    joint = {
         ALICE: hers * tables.at_other_end(his.sum(axis=-1).mean(axis=0), config),
         BOB: his * tables.at_other_end(hers.sum(axis=0), config)[..., None] / cells,
     }
@@ -124,7 +126,7 @@ def _by_turn(examiner: Examiner, fields: Distribution) -> tuple[tuple[SpokenTurn
 def _exact(examiner: Examiner, game: Enumeration) -> Communication:
     config = examiner.config
     table = game.hers.table
-    # With a Bob who always fires, this is the chance of each cell, its value and the message.
+    # With a Bob who always fires, this is the probability of each cell, its value and the message.
     always = config.born.identity if config.qubits else np.ones(table.shape[1])
     sent = np.einsum("mhgc,h->gcm", table, always).clip(min=0)
     received = through_channel(sent, config.channel_noise, axis=2)
@@ -156,7 +158,7 @@ def _sampled(examiner: Examiner, count: int) -> Communication:
 def _summary(
     config: GameConfig, sent: Array, received: Array, results: Array, influence: Influence
 ) -> Communication:
-    """The metrics, which are exact if they come from chances and not from counts.
+    """The metrics, which are exact if they come from probabilities and not from counts.
 
     `sent` is by message (2**m,), `received` by cell, its value and message (N, 2, 2**m), and
     `results` by gun, the cell under it and the shot (N, 2, 2).
@@ -188,10 +190,10 @@ def _with_language(
     if config.shared or ALICE in (*examiner.stochastic, *examiner.varying) or symbol_bits is None:
         return talk
     count = min(2**16, thresholds.LANGUAGE_CELLS // config.cells)
-    fields, chances = game.fields if game else tables.some_fields(examiner, count)
+    fields, probs = game.fields if game else tables.some_fields(examiner, count)
     (messages,) = tables.walk(examiner, ALICE, fields).moves
     symbols = from_bits(messages.reshape(len(fields), -1, symbol_bits))
-    language = Language(fields, symbols, chances)
+    language = Language(fields, symbols, probs)
     similarity, is_exact = language.topographic_similarity(examiner.rng)
     return replace(
         talk,
@@ -213,13 +215,13 @@ def _affords_exact(examiner: Examiner) -> bool:
 def _exact_influence(examiner: Examiner, game: Enumeration, heard: Floats) -> tuple[float, float]:
     """The entropy of the message given what Alice sees, and listening.
 
-    `heard` is the chance (2**m,) of each received message. A player who chooses bits has seen all
-    outcomes, so the observation is held fixed. With qubits, a move is random even if the policy is
-    not. Then Alice's field is held fixed, and Bob's gun with his qubits as she left them.
+    `heard` is the probability (2**m,) of each received message. A player who chooses bits has seen
+    all outcomes, so the observation is held fixed. With qubits, a move is random even if the policy
+    is not. Then Alice's field is held fixed, and Bob's gun with his qubits as she left them.
     """
     if examiner.config.qubits:
         chunks = tables.alice_chunks(examiner, *game.fields)
-        shares = [_shares(hers, chances, game.his, heard) for _, chances, hers in chunks]
+        shares = [_shares(hers, probs, game.his, heard) for _, probs, hers in chunks]
         return tuple(np.sum(shares, axis=0))
     if examiner.summed:
         (turn,), _ = _by_turn(examiner, game.fields)
@@ -239,7 +241,7 @@ def _sampled_with_bits(examiner: Examiner, heard: Floats, deterministic: bool) -
     cumulative = heard.cumsum()
     fired = np.empty((len(guns), different), np.int64)
     for row, gun in enumerate(guns[:, None]):
-        # Evenly spaced quantiles follow the messages' chances better than draws would.
+        # Evenly spaced quantiles follow the messages' probabilities better than draws would.
         quantiles = (np.arange(different) + examiner.rng.random()) * cumulative[-1] / different
         messages = np.searchsorted(cumulative[:-1], quantiles, side="right")
         outcomes = examiner.rng.integers(
@@ -286,12 +288,12 @@ def _alices_noise(examiner: Examiner) -> float:
     return float(entropy_of(np.array(counts)).mean())
 
 
-def _shares(hers: Floats, chances: Floats, his: Floats, heard: Floats) -> Floats:
+def _shares(hers: Floats, probs: Floats, his: Floats, heard: Floats) -> Floats:
     """What some fields add to the entropy of the message given the field, and to listening."""
     effects = hers.reshape(len(hers), len(heard), -1)
     sent = effects[..., 0].clip(0, 1)
     occurs = sent > 1e-12
-    weights = (chances[:, None] * sent)[occurs]
+    weights = (probs[:, None] * sent)[occurs]
     states = effects[occurs] / sent[occurs][:, None]
     listening = 0.0
     step = max(1, 2 * thresholds.CHUNK_FLOATS // his[..., 0].size)
@@ -299,4 +301,4 @@ def _shares(hers: Floats, chances: Floats, his: Floats, heard: Floats) -> Floats
         fires = np.tensordot(states[start : start + step], his, axes=(1, 2))
         information = coin_entropy(fires @ heard) - coin_entropy(fires) @ heard
         listening += weights[start : start + step] @ information.mean(axis=1)
-    return np.array([chances @ entropy_of(sent), listening])
+    return np.array([probs @ entropy_of(sent), listening])

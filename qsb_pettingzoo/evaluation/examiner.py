@@ -19,10 +19,11 @@ class Examiner:
     Making one checks the policy, in so many `calls` of each player; see `determinism`.
 
     Attributes:
-        stochastic: The agents whose policies state their chances.
-        summed: Those of them whose tables fit, and so hold those chances and not samples.
-        varying: The agents whose moves, or stated chances, have been seen to change. `answers` may
-            add one, so a result is exact only if this is empty after its tables have been made.
+        stochastic: The agents whose policies state their probabilities.
+        summed: Those of them whose tables fit, and so hold those probabilities and not samples.
+        varying: The agents whose moves, or stated probabilities, have been seen to change.
+            `answers` may add one, so a result is exact only if this is empty after its tables have
+            been made.
 
     Raises:
         ValueError: The policy does not treat each row by itself.
@@ -85,25 +86,23 @@ class Examiner:
             games.deal()
             yield games, slice(min(games.count, count - done))
 
-    def answers(
-        self, played: int, inputs: Numbers, history: Bits, chances: bool = False
-    ) -> Numbers:
+    def answers(self, played: int, inputs: Numbers, history: Bits, probs: bool = False) -> Numbers:
         """The moves (B, width) once `played` turns are over, in situations that need not occur.
 
         Args:
             inputs: Alice's fields (I, N) or Bob's guns (I,), which are taken round and round.
             history: The mover's histories (places, B). Only what is seen by then is shown.
-            chances: Return the chance (B, 2**width) of each move instead.
+            probs: Return the probability (B, 2**width) of each move instead.
         """
         turn = self.config.turns[played]
         player = self._players[turn.agent]
-        ask = partial(player.chances if chances else player, turn=turn)
+        ask = partial(player.probs if probs else player, turn=turn)
         observe = partial(self._observe, played, inputs, history)
         count = history.shape[1]
         size = thresholds.situations_in_a_chunk(self.config)
         chunks = (np.arange(start, min(start + size, count)) for start in range(0, count, size))
         found = np.concatenate([ask(observe(chunk)) for chunk in chunks])
-        is_drawn = turn.agent in self.stochastic and not chances
+        is_drawn = turn.agent in self.stochastic and not probs
         if player.varies is None and turn.agent not in self.varying and not is_drawn:
             # A policy may vary just in situations that games seldom reach.
             some = self._probes.integers(count, size=min(size, thresholds.REPEATS))

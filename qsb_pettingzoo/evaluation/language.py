@@ -2,8 +2,8 @@
 
 The latter follows EGG's `language_analysis` with Hamming distances, though its default for messages
 is the edit distance. A field is a meaning, with its cells as attributes, and a message is a string
-of symbols. EGG counts the rows of a data set; here each field has its chance as its weight. Neither
-measure changes if the values of a symbol are renamed.
+of symbols. EGG counts the rows of a data set; here each field has its probability as its weight.
+Neither measure changes if the values of a symbol are renamed.
 """
 
 import math
@@ -38,10 +38,10 @@ def information_of(weights: Numbers) -> Any:
     return bits if weights.dtype.kind == "i" else np.maximum(bits, 0)
 
 
-def coin_entropy(chances: Numbers) -> Any:
-    """The entropy of a coin with each of these chances."""
-    chances = chances.clip(0, 1)
-    return entropy_of(np.stack([chances, 1 - chances], axis=-1))
+def coin_entropy(probs: Numbers) -> Any:
+    """The entropy of a coin with each of these probabilities."""
+    probs = probs.clip(0, 1)
+    return entropy_of(np.stack([probs, 1 - probs], axis=-1))
 
 
 def conditional_information(weights: Floats) -> float:
@@ -50,9 +50,9 @@ def conditional_information(weights: Floats) -> float:
     return float(occurs.sum(axis=(1, 2)) @ information_of(occurs))
 
 
-def cell_information(fields: Bits, sent: Integers, chances: Floats) -> Floats:
-    """The information (N,) between each cell and a symbol (F,), on fields (F, N) with chances."""
-    by_value = csr_array((chances, (sent, np.arange(len(sent)))))
+def cell_information(fields: Bits, sent: Integers, probs: Floats) -> Floats:
+    """The information (N,) between each cell and a symbol (F,), on weighted fields (F, N)."""
+    by_value = csr_array((probs, (sent, np.arange(len(sent)))))
     enemies = (by_value @ fields).T
     empty = (by_value.sum(axis=1) - enemies).clip(min=0)
     return np.asarray(information_of(np.stack([empty, enemies], axis=1)))
@@ -60,21 +60,19 @@ def cell_information(fields: Bits, sent: Integers, chances: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Language:
-    """Fields (F, N), the symbols (F, S) that Alice sent on each, and their chances (F,)."""
+    """Fields (F, N), the symbols (F, S) that Alice sent on each, and their probabilities (F,)."""
 
     fields: Bits
     symbols: Integers
-    chances: Floats
+    probs: Floats
 
     def positional_disentanglement(self) -> float | None:
         """The mean over the symbols that vary of (I with the top cell − I with the next) / H."""
         gaps = []
         for sent in self.symbols.T:
-            usage = np.bincount(sent, self.chances)
+            usage = np.bincount(sent, self.probs)
             if np.count_nonzero(usage) > 1:
-                *_, second, first = sorted(
-                    [0.0, *cell_information(self.fields, sent, self.chances)]
-                )
+                *_, second, first = sorted([0.0, *cell_information(self.fields, sent, self.probs)])
                 gaps.append((first - second) / entropy_of(usage))
         return float(np.clip(np.mean(gaps), 0, 1)) if gaps else None
 
@@ -87,7 +85,7 @@ class Language:
         complete = count == 2**cells and (from_bits(self.fields) == np.arange(count)).all()
         if complete and words <= _MOST_FIELDS and count * words <= _MOST_SPECTRA:
             return _rank_correlation(self._by_transform()[1:]), True
-        rows = rng.choice(count, _MOST_FIELDS, p=self.chances / self.chances.sum())
+        rows = rng.choice(count, _MOST_FIELDS, p=self.probs / self.probs.sum())
         sample = Language(self.fields[rows], self.symbols[rows], np.ones(len(rows)))
         return _rank_correlation(sample._pair_by_pair()[1:]), False
 
@@ -99,7 +97,7 @@ class Language:
         apart = (cells - signs @ signs.T).astype(np.int64) // 2
         width = self.symbols.shape[1] + 1
         places = apart * width + distances[word][:, word]
-        weights = np.outer(self.chances, self.chances)
+        weights = np.outer(self.probs, self.probs)
         pairs = np.bincount(places.ravel(), weights.ravel(), (cells + 1) * width)
         return np.asarray(pairs, float).reshape(cells + 1, width)
 
@@ -110,7 +108,7 @@ class Language:
         high, low = (hadamard(2**bits, float) for bits in (cells // 2, cells - cells // 2))
         spectra = np.empty((len(distances), count))
         for row, spectrum in enumerate(spectra):
-            spectrum[:] = (high @ (self.chances * (word == row)).reshape(len(high), -1) @ low).flat
+            spectrum[:] = (high @ (self.probs * (word == row)).reshape(len(high), -1) @ low).flat
         weights = np.bitwise_count(np.arange(count))
         sizes = np.arange(cells + 1)
         by_weight = [

@@ -32,13 +32,13 @@ class BestReply(Scripted):
                 "partner who is deterministic or made with qsb.stochastic"
             )
         cells = config.cells
-        stakes: Numbers
-        if agent == ALICE:  # This is his chance to fire, by entry and gun.
-            stakes = game.his.reshape(cells, -1).T
-        else:  # This is the chance that a shot wins, by entry, shot and gun.
-            stakes = game.hers.table.reshape(-1, cells, 2).swapaxes(1, 2)
-        by_turn = tables.at_other_end(stakes[tables.entries_by_turn(config)], config)
-        self._stakes = np.rint(by_turn * _UNITS)
+        payoffs: Numbers
+        if agent == ALICE:  # This is his probability of firing, by entry and gun.
+            payoffs = game.his.reshape(cells, -1).T
+        else:  # This is the probability that a shot wins, by entry, shot and gun.
+            payoffs = game.hers.table.reshape(-1, cells, 2).swapaxes(1, 2)
+        by_turn = tables.at_other_end(payoffs[tables.entries_by_turn(config)], config)
+        self._payoffs = np.rint(by_turn * _UNITS)
 
     def _side(self, agent: str) -> PolicyFunction:
         return self if agent == self._agent else self._partner.function
@@ -51,15 +51,15 @@ class BestReply(Scripted):
         else:
             weights = 1.0 * self._part(observations, "gun")
         said = self._said(turn, observations)
-        later = self.config.turns[said.shape[1] + 1 : self._stakes.ndim - 1]
+        later = self.config.turns[said.shape[1] + 1 : self._payoffs.ndim - 1]
         histories = from_bits(observations[:, self.config.schedule.history])
         moves = np.empty(len(said), np.int64)
         for history in np.unique(histories):
             alike = np.flatnonzero(histories == history)
-            stakes = self._stakes[*said[alike[0]]]
-            parts = 1 + len(alike) * stakes[..., 0].size // thresholds.CHUNK_FLOATS
+            payoffs = self._payoffs[*said[alike[0]]]
+            parts = 1 + len(alike) * payoffs[..., 0].size // thresholds.CHUNK_FLOATS
             for rows in np.array_split(alike, parts):
-                values = np.tensordot(weights[rows], stakes, axes=(1, -1))
+                values = np.tensordot(weights[rows], payoffs, axes=(1, -1))
                 for each in reversed(later):
                     values = (
                         values.max(axis=-1) if each.agent == turn.agent else values.sum(axis=-1)

@@ -27,8 +27,8 @@ class Evaluation:
         reward_exact: Whether `mean_reward` does too; that needs the model's `expected_reward`.
         games: The number of fields sampled, or None when exact.
         by_cell: The (rows, cols) win rate by gun; None if each field met only one gun.
-        worst_case: The lowest chance to win over all guns and all fields that can occur, with the
-            channel and the boxes left to chance; None unless exact.
+        worst_case: The lowest probability of winning over all guns and all fields that can occur,
+            with the channel and the boxes left to chance; None unless exact.
         config: The game that was scored.
     """
 

@@ -120,11 +120,11 @@ class _RememberedBob:
         if not games.config.qubits:
             return self._table[..., 0].take(messages, axis=0)
         hers = games.alices_effects()
-        chances = np.empty((games.count, len(self._guns)))
+        probs = np.empty((games.count, len(self._guns)))
         for message in np.unique(messages):
             rows = messages == message
-            chances[rows] = hers[rows] @ self._table[message].T
-        return np.asarray(self._examiner.rng.random(chances.shape) < chances, np.uint8)
+            probs[rows] = hers[rows] @ self._table[message].T
+        return np.asarray(self._examiner.rng.random(probs.shape) < probs, np.uint8)
 
 
 def score(examiner: Examiner, games: int | None) -> Evaluation:
@@ -209,7 +209,7 @@ def _summary(tally: Tally, examiner: Examiner, by_cell: Floats | None = None) ->
 
 
 def _by_cell(results: Numbers, examiner: Examiner) -> Floats:
-    """The win rate (rows, cols) by gun, from chances or counts (N, 2, 2)."""
+    """The win rate (rows, cols) by gun, from probabilities or counts (N, 2, 2)."""
     rates: Floats = np.einsum("gcc->g", results) / results.sum(axis=(1, 2))
     return rates.clip(0, 1).reshape(examiner.config.shape)
 
@@ -221,11 +221,11 @@ def _mean_reward(results: Floats, win_rate: float, examiner: Examiner) -> tuple[
     if model is None:
         return win_rate, True
     guns, cells, shots = np.nonzero(results)
-    chances = results[guns, cells, shots]
+    probs = results[guns, cells, shots]
     places = positions(guns, examiner.config.shape)
     if (means := known_means(model, cells, places, shots)) is not None:
-        return float(chances @ means), True
-    picks = rng.choice(len(chances), thresholds.REWARD_DRAWS, p=chances / chances.sum())
+        return float(probs @ means), True
+    picks = rng.choice(len(probs), thresholds.REWARD_DRAWS, p=probs / probs.sum())
     draws = rng.random((thresholds.REWARD_DRAWS, model.num_draws))
     rewards = rewards_of(model, cells[picks], places[picks], shots[picks], draws)
     return float(rewards.mean()), False

@@ -1,8 +1,8 @@
 """One walk over the turns gives a table for each player, behind scores, protocols and metrics.
 
 Alice's table is by field and transcript, and Bob's by gun and transcript. Their product, summed
-over the transcripts, is the chance that he fires. A resource adds one hidden axis: with boxes her
-settings and outcomes, and with qubits the coefficients of an effect.
+over the transcripts, is the probability that he fires. A resource adds one hidden axis: with boxes
+her settings and outcomes, and with qubits the coefficients of an effect.
 
 An *entry* is a transcript with a place on that axis. Entries are numbered by Alice's bits first, so
 a table can be read as (2**m, H), by her message and all else. A table *by turn* has an axis for the
@@ -28,16 +28,16 @@ from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.scenarios.field_set import listed_fields
 from qsb_pettingzoo.scenarios.fleet import Distribution
 
-Chunk = tuple[Bits, Floats, Any]  # These are fields (F, N), their chances (F,) and her table.
+Chunk = tuple[Bits, Floats, Any]  # These are fields (F, N), their probabilities (F,) and her table.
 
 
 class Branches(NamedTuple):
-    """All that one player does, on each of I inputs and each of R runs of news.
+    """All that one player does, on each of I inputs and each of R branches.
 
-    News is what the player hears or measures. A run is numbered by its bits, the earliest lowest.
+    A branch is all that the player hears or measures, numbered by its bits, the earliest lowest.
 
     Attributes:
-        moves: For each of the player's turns, the move (R, I, width), for the news up to then.
+        moves: For each of the player's turns, the move (R, I, width), by the branch up to then.
         history: The player's whole history (places, R · I) after the last of them.
     """
 
@@ -46,7 +46,7 @@ class Branches(NamedTuple):
 
 
 def walk(examiner: Examiner, agent: str, inputs: Numbers, **given: Bits) -> Branches:
-    """Put a player's turns to the policy, branching on all news and following its own moves.
+    """Put a player's turns to the policy, following its own moves and branching on all else.
 
     Args:
         inputs: Alice's fields (I, N), or Bob's guns (I,).
@@ -62,14 +62,14 @@ def walk(examiner: Examiner, agent: str, inputs: Numbers, **given: Bits) -> Bran
     for played, turn in enumerate(schedule.turns):
         if turn.agent != agent:
             continue
-        news = schedule.news(agent, played)
-        for part, start, stop in news[branched:]:
+        received = schedule.received(agent, played)
+        for part, start, stop in received[branched:]:
             if part not in given:
                 values = to_bits(np.arange(2 ** (stop - start)), stop - start)
                 earlier = history.shape[1]
                 history = np.tile(history, len(values))
                 history[start:stop] = values.T.repeat(earlier, axis=1)
-        branched = len(news)
+        branched = len(received)
         move = examiner.answers(played, inputs, history)
         if turn.boxes and isinstance(config.resource, Boxes):
             _, move = config.resource.settings(agent, move)
@@ -80,21 +80,21 @@ def walk(examiner: Examiner, agent: str, inputs: Numbers, **given: Bits) -> Bran
 
 
 def talk_table(examiner: Examiner, agent: str, inputs: Numbers) -> Floats:
-    """The chance that a player makes their own moves of a transcript, on hearing the others.
+    """The probability that a player makes their own moves of a transcript, on hearing the others.
 
     It is by field or gun, and then by turn. Bob's includes the shot. Nothing may be shared.
     """
     schedule = examiner.config.schedule
     table = np.ones(len(inputs))
     for played, turn in enumerate(schedule.turns if agent == BOB else schedule.turns[:-1]):
-        chances = np.ones((*table.shape, 2**turn.width))
+        probs = np.ones((*table.shape, 2**turn.width))
         if turn.agent == agent:
             rows, *said = np.nonzero(table)
             history = np.zeros((schedule.history_size, len(rows)), np.uint8)
             for span, moves in zip(schedule.channels, said, strict=False):
                 history[span.rows] = to_bits(moves, span.stop - span.start).T
-            chances[rows, *said] = examiner.answers(played, inputs[rows], history, chances=True)
-        table = table[..., None] * chances
+            probs[rows, *said] = examiner.answers(played, inputs[rows], history, probs=True)
+        table = table[..., None] * probs
     return table
 
 
@@ -132,19 +132,19 @@ def alice_table(examiner: Examiner, fields: Bits, rng: np.random.Generator | Non
     boxes = config.schedule.boxes
     if rng is None:
         branches = walk(examiner, ALICE, fields)
-        chance = 0.5**boxes
+        prob = 0.5**boxes
     else:
         outcomes = rng.integers(2, size=(len(fields), boxes), dtype=np.uint8)
         branches = walk(examiner, ALICE, fields, outcomes=outcomes)
-        chance = 1.0
+        prob = 1.0
     entries = (_place_values(config) @ branches.history).reshape(-1, len(fields)).T
     starts = np.arange(len(fields) + 1) * entries.shape[1]
     shape = len(fields), thresholds.entries(config)
-    return csr_array((np.full(entries.size, chance), entries.ravel(), starts), shape)
+    return csr_array((np.full(entries.size, prob), entries.ravel(), starts), shape)
 
 
 def bob_table(examiner: Examiner, asks: int = 1) -> Floats:
-    """His table (N, 2**m, H) of chances to fire, by the bits at his end of the channels.
+    """His table (N, 2**m, H) of probabilities of firing, by the bits at his end of the channels.
 
     It is the mean of so many asks, for a Bob who is random.
     """
@@ -197,7 +197,7 @@ class AliceSums:
 
     Attributes:
         table: (2**m, H, N, 2), by entry, cell and value.
-        cells: The chance (N, 2) of each value of each cell.
+        cells: The probability (N, 2) of each value of each cell.
     """
 
     table: Floats
@@ -207,42 +207,42 @@ class AliceSums:
     def of(cls, chunks: Iterable[Chunk], config: GameConfig) -> "AliceSums":
         """Add up the chunks of her table."""
         table = cells = np.zeros(())
-        for fields, chances, hers in chunks:
-            weights = np.stack([1 - fields, fields], axis=2) * chances[:, None, None]
+        for fields, probs, hers in chunks:
+            weights = np.stack([1 - fields, fields], axis=2) * probs[:, None, None]
             count_games(fields.size)
             table = table + hers.T @ weights.reshape(len(fields), -1)
             cells = cells + weights.sum(axis=0)
         return cls(table.reshape(2**config.comms_size, -1, *cells.shape), cells)
 
     def results(self, his: Floats) -> Floats:
-        """The chance (N, 2, 2) of each gun, cell under it and shot, given Bob's `by_sent` table."""
+        """The probability (N, 2, 2) of each gun, cell under it and shot, given Bob's `by_sent`."""
         fires = np.einsum("mhgc,mhg->gc", self.table, his).clip(0, self.cells)
         return np.asarray(np.stack([self.cells - fires, fires], axis=2) / len(self.cells))
 
     def gains(self, his: Floats, config: GameConfig) -> Floats:
         """What each of her transcripts adds to the win rate (T, T), if taken for each other."""
         transcripts = 2 ** (config.comms_size + config.question_size)
-        stakes = (self.table[..., 1] - self.table[..., 0]).reshape(transcripts, -1)
-        return np.asarray(stakes @ his.reshape(transcripts, -1).T / len(self.cells))
+        payoffs = (self.table[..., 1] - self.table[..., 0]).reshape(transcripts, -1)
+        return np.asarray(payoffs @ his.reshape(transcripts, -1).T / len(self.cells))
 
 
 def alice_chunks(
-    examiner: Examiner, fields: Bits, chances: Floats, rng: np.random.Generator | None = None
+    examiner: Examiner, fields: Bits, probs: Floats, rng: np.random.Generator | None = None
 ) -> Iterator[Chunk]:
     """Her table, for some of the fields at a time. With `rng`, her outcomes are sampled."""
     config = examiner.config
     for rows in thresholds.table_chunks(len(fields), config, ALICE in examiner.summed):
-        yield fields[rows], chances[rows], alice_table(examiner, fields[rows], rng)
+        yield fields[rows], probs[rows], alice_table(examiner, fields[rows], rng)
 
 
 def some_fields(examiner: Examiner, count: int) -> Distribution:
-    """So many dealt fields, with equal chances."""
+    """So many dealt fields, with equal probabilities."""
     fields = np.concatenate([games.fields[rows] for games, rows in examiner.deals(count)])
     return fields, np.full(count, 1 / count)
 
 
 def win_rate(results: Floats) -> float:
-    """The chance that the shot equals the cell, from chances (N, 2, 2) by gun, cell and shot."""
+    """The probability that the shot is the cell, from those (N, 2, 2) by gun, cell and shot."""
     return min(1.0, float(np.einsum("gcc->", results)))
 
 
@@ -265,8 +265,8 @@ def _effects(actions: Numbers, config: GameConfig) -> Floats:
 def _given_her_outcomes(table: Floats, boxes: SharedBoxes) -> Floats:
     """Turn Bob's settings and outcomes on the hidden axis into Alice's, one box at a time.
 
-    The chance of his outcomes given hers is a product over the boxes, even if settings depend on
-    earlier outcomes, because each outcome alone is a fair coin.
+    The probability of his outcomes given hers is a product over the boxes, even if settings depend
+    on earlier outcomes, because each outcome alone is a fair coin.
     """
     hers, his = boxes.settings
     choices = max(hers, his)
@@ -280,13 +280,13 @@ def _given_her_outcomes(table: Floats, boxes: SharedBoxes) -> Floats:
 
 @dataclass(frozen=True)
 class Enumeration:
-    """Exact chances under a policy that is deterministic, or states its own."""
+    """Exact probabilities under a policy that is deterministic, or states its own."""
 
     fields: Distribution
     hers: AliceSums
     his: Floats  # (N, 2**m, H), by gun and received message
     results: Floats  # (N, 2, 2), by gun, the cell under it and the shot
-    worst_case: float  # the lowest chance to win, over fields that can occur and guns
+    worst_case: float  # the lowest probability of winning, over fields that can occur and guns
 
 
 def enumerate_game(examiner: Examiner) -> Enumeration | None:
@@ -300,10 +300,10 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
     worst_cases = []
 
     def chunks() -> Iterator[Chunk]:
-        for fields, chances, table in alice_chunks(examiner, *listed):
+        for fields, probs, table in alice_chunks(examiner, *listed):
             fires = (table @ at_her_end.reshape(-1, len(his))).clip(0, 1)
             worst_cases.append(float(np.where(fields, fires, 1 - fires).min()))
-            yield fields, chances, table
+            yield fields, probs, table
 
     hers = AliceSums.of(chunks(), config)
     if examiner.varying:

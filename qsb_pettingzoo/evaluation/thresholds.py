@@ -19,9 +19,10 @@ _MOST_ROWS = 2**20  # of either player
 _MOST_EXACT_FLOATS = 2**27  # likewise
 _MOST_ENTRIES = 2**22  # in Bob's table
 
-# Tables with a chance for every transcript: those of stochastic policies, and for metrics by turn.
-_MOST_CHANCES = 2**24
-_MOST_CHANCES_FLOATS = 2**30
+# Tables with a probability for every transcript: those of stochastic policies, and for metrics by
+# turn.
+_MOST_PROBS = 2**24
+_MOST_PROBS_FLOATS = 2**30
 _MOST_SUMMED_BITS = 10  # in one turn
 
 # Sampled scores.
@@ -60,11 +61,11 @@ _CACHED_BYTES = 2**22  # a long list of situations goes faster in parts that sta
 CHUNK_FLOATS = 2**20
 
 
-def runs_of_news(config: GameConfig, agent: str) -> int:
+def branch_count(config: GameConfig, agent: str) -> int:
     """How many ways a player's history can go on one input, up to their last turn."""
     schedule = config.schedule
     last = schedule.turns.index(schedule.turns_of(agent)[-1])
-    bits = sum(span.stop - span.start for span in schedule.news(agent, last))
+    bits = sum(span.stop - span.start for span in schedule.received(agent, last))
     return 1 << min(bits, 64)  # More are too many for any table.
 
 
@@ -89,12 +90,12 @@ def field_count(config: GameConfig) -> int:
 
 
 def most_in_a_talk_table(config: GameConfig) -> int:
-    """For how many fields or guns the chance of every transcript can be worked out."""
-    return min(_MOST_CHANCES, _MOST_CHANCES_FLOATS // config.schedule.size) // entries(config)
+    """For how many fields or guns the probability of every transcript can be worked out."""
+    return min(_MOST_PROBS, _MOST_PROBS_FLOATS // config.schedule.size) // entries(config)
 
 
 def affords_sums(config: GameConfig, agent: str) -> bool:
-    """Whether a player's table can hold the chances of a stochastic policy."""
+    """Whether a player's table can hold the probabilities of a stochastic policy."""
     inputs = field_count(config) if agent == ALICE else config.cells
     is_narrow = not config.shared and config.schedule.width <= _MOST_SUMMED_BITS
     return is_narrow and inputs <= most_in_a_talk_table(config)
@@ -103,7 +104,7 @@ def affords_sums(config: GameConfig, agent: str) -> bool:
 def exact_rows(config: GameConfig) -> int | None:
     """The longer player's rows in an exact score, or None if the game is too large for one."""
     cells = config.cells
-    rows = max(field_count(config) * runs_of_news(config, ALICE), _bobs_rows(config))
+    rows = max(field_count(config) * branch_count(config, ALICE), _bobs_rows(config))
     fits = rows <= _MOST_ROWS and rows * _row_floats(config) <= _MOST_EXACT_FLOATS
     return rows if fits and cells * entries(config) <= _MOST_ENTRIES else None
 
@@ -172,8 +173,8 @@ def situations_in_a_chunk(config: GameConfig) -> int:
 
 
 def table_chunks(count: int, config: GameConfig, summed: bool = False) -> Iterator[slice]:
-    """Cut fields or guns into parts whose tables, and chances by gun, take little memory."""
-    each = max(config.cells, 2 * runs_of_news(config, ALICE) * max(1, _state_floats(config)))
+    """Cut fields or guns into parts whose tables, and probabilities by gun, take little memory."""
+    each = max(config.cells, 2 * branch_count(config, ALICE) * max(1, _state_floats(config)))
     if summed:
         each = max(each, config.cells * entries(config) // 8)
     step = max(1, CHUNK_FLOATS // each)
@@ -181,7 +182,7 @@ def table_chunks(count: int, config: GameConfig, summed: bool = False) -> Iterat
 
 
 def _bobs_rows(config: GameConfig) -> int:
-    return config.cells * runs_of_news(config, BOB)
+    return config.cells * branch_count(config, BOB)
 
 
 def _state_floats(config: GameConfig) -> int:

@@ -1,8 +1,8 @@
 """The Born rule for shared qubits, written as laws over any leading axes.
 
-An *effect* is the operator E whose expectation is the chance of some outcomes. It is kept as its
-coefficients on P₀, P₁, ..., so e₀ = Tr(E) / d is that chance. With Bob's operators transposed,
-Alice's effect and his occur together with chance Tr(E F) / d = e · f.
+An *effect* is the operator E whose expectation is the probability of some outcomes. It is kept as
+its coefficients on P₀, P₁, ..., so e₀ = Tr(E) / d is that probability. With Bob's operators
+transposed, Alice's effect and his occur together with probability Tr(E F) / d = e · f.
 """
 
 from functools import cache, reduce
@@ -56,7 +56,7 @@ def born_rule(qubits: SharedQubits, bits: int) -> "Born":
 
 
 class Born:
-    """Chances and collapse for any operators.
+    """Probabilities and collapse for any operators.
 
     A *state* says what Alice's measurements so far have done: it is the product of their
     projectors (..., d, d).
@@ -64,8 +64,8 @@ class Born:
     Attributes:
         size: A, the numbers in an action or an effect.
         identity: The effect (A,) that always occurs.
-        weights: A factor (A,) on each coefficient. White noise keeps each player's own chances,
-            and removes what links them.
+        weights: A factor (A,) on each coefficient. White noise keeps each player's own
+            probabilities, and removes what links them.
     """
 
     closed_form: ClassVar[bool] = False
@@ -112,7 +112,7 @@ class Born:
         return np.eye(2**self.qubits.pairs, dtype=complex)
 
     def branches(self, state: Array, actions: Array) -> tuple[Array, Array]:
-        """The states after Alice's outcomes 0 and 1, each weighted by its chance."""
+        """The states after Alice's outcomes 0 and 1, each weighted by its probability."""
         one = self.projectors(actions) @ state
         return state - one, one
 
@@ -123,9 +123,9 @@ class Born:
     def alice_measures(self, state: Array, actions: Array, draws: Array) -> tuple[Array, Array]:
         """Her outcomes (..., 1) for uniform draws (..., 1), and the states that they leave."""
         zero, one = self.branches(state, actions)
-        outcomes = draws < self._chance(one)[..., 0]
+        outcomes = draws < self._prob(one)[..., 0]
         left = library_of(one).where(outcomes[..., None], one, zero)
-        return outcomes, _divided(left, self._chance(left) ** 0.5)
+        return outcomes, _divided(left, self._prob(left) ** 0.5)
 
     def bob_measures(self, state: Array, actions: Array, draws: Array) -> Array:
         """His outcomes (..., 1) for uniform draws (..., 1), once Alice has measured."""
@@ -143,7 +143,7 @@ class Born:
             state = np.concatenate(self.branches(state, turn), axis=1)
         return np.asarray(self.effect_of(state))
 
-    def _chance(self, state: Array) -> Array:
+    def _prob(self, state: Array) -> Array:
         return (abs(state) ** 2).sum(axis=(-2, -1), keepdims=True) / state.shape[-1]
 
     def _eigh(self, axes: Array) -> tuple[Array, ...]:

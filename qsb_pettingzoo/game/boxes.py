@@ -13,9 +13,9 @@ from qsb_pettingzoo.support.checks import (
     BadTypeError,
     BadValueError,
     as_numbers,
+    check_float,
+    check_int,
     positives,
-    real,
-    whole,
 )
 
 MAX_BOXES = 2**20
@@ -31,7 +31,8 @@ class SharedBoxes:
     """K boxes that share one table of correlations. Build them with the class methods.
 
     Each player gives a box a setting and gets an outcome that is a fair coin by itself, so no box
-    can signal. With settings x and y, the two outcomes agree with chance (1 + table[x][y]) / 2.
+    can signal. With settings x and y, the two outcomes agree with probability (1 + table[x][y]) /
+    2.
 
     Attributes:
         table: Correlations in [-1, 1], by Alice's setting and then Bob's.
@@ -52,7 +53,7 @@ class SharedBoxes:
             raise BadValueError(f"correlations must lie in [-1, 1], got {table.tolist()}")
         checked = vars(self)
         checked["table"] = tuple(map(tuple, table.clip(-1, 1).tolist()))
-        checked["count"] = whole("the count of boxes", self.count, 1, MAX_BOXES)
+        checked["count"] = check_int("the count of boxes", self.count, 1, MAX_BOXES)
         if self.rounds or self.table != ((1.0,),):
             checked["rounds"] = positives("rounds", self.rounds)
             if sum(self.rounds) != self.count:
@@ -67,8 +68,8 @@ class SharedBoxes:
 
     @classmethod
     def pr(cls, p_high: float, rounds: Sequence[int] = (1,)) -> Self:
-        """PR boxes: the outcomes' XOR is the settings' AND with chance `p_high`, 0 to 1."""
-        strength = 2 * real("p_high", p_high, 0, 1) - 1
+        """PR boxes: the outcomes' XOR is the settings' AND with probability `p_high`, 0 to 1."""
+        strength = 2 * check_float("p_high", p_high, 0, 1) - 1
         return cls.from_table([[strength, strength], [strength, -strength]], rounds)
 
     @classmethod
@@ -87,7 +88,7 @@ class SharedBoxes:
         """
         hers = _directions("alice", _ALICE_CHSH if alice is None else alice)
         his = _directions("bob", _BOB_CHSH if bob is None else bob)
-        return cls.from_table(real("visibility", visibility, 0, 1) * hers @ his.T, rounds)
+        return cls.from_table(check_float("visibility", visibility, 0, 1) * hers @ his.T, rounds)
 
     @classmethod
     def coins(cls, count: int) -> Self:
@@ -106,13 +107,13 @@ class SharedBoxes:
 
 
 def disagreement(boxes: SharedBoxes | None) -> Floats:
-    """The chance that the two outcomes of a box differ, by Alice's setting and Bob's."""
+    """The probability that the two outcomes of a box differ, by Alice's setting and Bob's."""
     table: Floats = np.array(boxes.table if boxes else [[1.0]])
     return (1 - table) / 2
 
 
 def box_kernel(boxes: SharedBoxes | None) -> Floats:
-    """The chance of a box's two outcomes, by Alice's setting, her outcome, Bob's and his."""
+    """The probability of a box's two outcomes, by Alice's setting, her outcome, Bob's and his."""
     differ = disagreement(boxes)[:, None, :, None]
     equal = np.eye(2, dtype=bool)[None, :, None, :]
     return np.where(equal, 1 - differ, differ) / 2

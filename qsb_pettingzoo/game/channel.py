@@ -1,4 +1,4 @@
-"""The noisy channel: as a law for play, and as chances for whatever computes with the game."""
+"""The noisy channel: as a law for play, and as probabilities for sums over the game."""
 
 import numpy as np
 
@@ -13,8 +13,8 @@ def transmit(bits: Array, noise: float, draws: Array) -> Array:
 def through_channel(table: Numbers, noise: float, axis: int = 0) -> Floats:
     """Mix the 2**m entries along `axis` as the channel mixes messages.
 
-    Chances by sent message become chances by received message. The channel is symmetric, so values
-    by received message likewise become their means by sent message.
+    Probabilities by sent message become probabilities by received message. The channel is
+    symmetric, so values by received message likewise become their means by sent message.
     """
     mixed: Floats = np.asarray(table, float)
     messages = np.arange(mixed.shape[axis])
@@ -24,5 +24,5 @@ def through_channel(table: Numbers, noise: float, axis: int = 0) -> Floats:
 
 
 def channel_matrix(bits: int, noise: float) -> Floats:
-    """The chance (2**bits, 2**bits) that one message arrives as another."""
+    """The probability (2**bits, 2**bits) that one message arrives as another."""
     return through_channel(np.eye(2**bits), noise)

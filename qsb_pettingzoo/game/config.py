@@ -22,11 +22,11 @@ from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Schedule, Speech, Turn
 from qsb_pettingzoo.support.checks import (
     BadTypeError,
     BadValueError,
+    check_float,
+    check_int,
     counted,
     one_of,
-    real,
     suggestion,
-    whole,
 )
 
 _DEFAULTS: dict[str, Any] = {
@@ -71,12 +71,12 @@ class GameConfig:
         field_size: Rows of the field, and its columns too unless `field_width` is given.
         field_width: Columns of the field, which may have up to 2**20 cells.
         comms_size: m, all the bits that Alice says, from 1 to the number N of cells.
-        enemy_probability: The chance that a cell is 1, from 0 to 1.
-        channel_noise: The chance that the channel flips a bit of Alice's, from 0 to 1.
+        enemy_probability: The probability that a cell is 1, from 0 to 1.
+        channel_noise: The probability that the channel flips a bit of Alice's, from 0 to 1.
         layout: A `GameLayout` in place of those five.
         question_size: k, all the bits that Bob says, from 0 to ⌈log₂ N⌉. Without `talk` they are
             one question, which he asks first. They cannot be combined with `shared`.
-        question_noise: The chance that the channel flips a bit of Bob's, from 0 to 1.
+        question_noise: The probability that the channel flips a bit of Bob's, from 0 to 1.
         talk: Who says how many bits before the shot, such as "A1 B2 A1". Speakers alternate, Alice
             is last, and there are at most 16 turns. It sets `comms_size` and `question_size`. The
             attribute is spelled like the example, or is None if Alice speaks only once.
@@ -226,7 +226,7 @@ class GameConfig:
                 f"shared must be SharedBoxes, SharedQubits or None, got {self.shared!r}"
             )
         if self.qubits and self.comms_size > 1:
-            whole("with more than one bit, pairs", self.qubits.pairs, 1, MAX_MATRIX_PAIRS)
+            check_int("with more than one bit, pairs", self.qubits.pairs, 1, MAX_MATRIX_PAIRS)
         if self.shared and self.question_size:
             raise BadValueError(
                 f"question_size={self.question_size} cannot be combined with boxes, coins or "
@@ -236,7 +236,7 @@ class GameConfig:
             raise BadTypeError(
                 f"reward_model must be a RewardModel or None, got {self.reward_model!r}"
             )
-        whole("reward_model.num_draws", self.reward_draws, 0)
+        check_int("reward_model.num_draws", self.reward_draws, 0)
         if self.fields is not None and (not callable(self.fields) or isinstance(self.fields, type)):
             raise BadTypeError(
                 f"fields must be a function fields(rng, count, shape) or None, got {self.fields!r}"
@@ -297,8 +297,8 @@ def _checked(settings: dict[str, Any], given: Mapping[str, Any]) -> dict[str, An
     """The settings with their numbers checked and converted. A given one must have an effect."""
     layout = GameLayout(**{name: settings[name] for name in LAYOUT_KEYWORDS})
     name = f"on {counted(layout.cells, 'cell')}, question_size"
-    size = whole(name, settings["question_size"], 0, (layout.cells - 1).bit_length())
-    noise = real("question_noise", settings["question_noise"], 0, 1)
+    size = check_int(name, settings["question_size"], 0, (layout.cells - 1).bit_length())
+    noise = check_float("question_noise", settings["question_noise"], 0, 1)
     if noise and not size and "question_noise" in given:
         raise BadValueError(
             f"question_noise={noise:g} would have no effect, since Bob says nothing; give "
@@ -319,7 +319,7 @@ def _sizes_of(talk: str, given: Mapping[str, Any]) -> dict[str, int]:
     sizes = {}
     for name, speaker in (("comms_size", ALICE), ("question_size", BOB)):
         sizes[name] = sum(bits for agent, bits in read_talk(talk) if agent == speaker)
-        if name in given and whole(name, given[name], 0) != sizes[name]:
+        if name in given and check_int(name, given[name], 0) != sizes[name]:
             raise BadValueError(
                 f"{name}={given[name]} disagrees with talk={talk!r}, which makes it {sizes[name]}"
             )

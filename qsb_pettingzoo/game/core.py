@@ -71,7 +71,7 @@ class GameEnv:
         return float(int(shoot) == targets.item())
 
     def apply_channel_noise(self, comm: ArrayLike) -> NDArray[np.int_]:
-        """Return a new int array like `comm`, each entry flipped with chance `channel_noise`.
+        """Return a new int array like `comm`, each entry flipped with probability `channel_noise`.
 
         Neither the length nor the values of `comm` are checked.
         """

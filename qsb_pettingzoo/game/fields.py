@@ -1,4 +1,4 @@
-"""Fields and guns that a user gives, and the chances of independent cells."""
+"""Fields and guns that a user gives, and the probabilities of independent cells."""
 
 import reprlib
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, are_bits
-from qsb_pettingzoo.support.checks import BadValueError, as_numbers, is_list, whole
+from qsb_pettingzoo.support.checks import BadValueError, as_numbers, check_int, is_list
 
 FieldGenerator = Callable[[np.random.Generator, int, tuple[int, int]], ArrayLike]
 
@@ -21,8 +21,8 @@ def draw_fields(
     return _field_bits("fields must return", fields, (count, *shape)).reshape(count, -1)
 
 
-def field_chances(enemies: Numbers, cells: int, probability: float) -> Floats:
-    """The chance of each field of independent cells, from its number of enemies."""
+def field_probs(enemies: Numbers, cells: int, probability: float) -> Floats:
+    """The probability of each field of independent cells, from its number of enemies."""
     count = enemies.astype(np.int64)
     return np.power(probability, count) * np.power(1 - probability, cells - count)
 
@@ -36,10 +36,10 @@ def chosen_gun(gun: Any, shape: tuple[int, int]) -> tuple[int, int]:
     """Check a gun given as a cell number or as (row, col)."""
     rows, cols = shape
     if not is_list(gun):
-        return divmod(whole("gun", gun, 0, rows * cols - 1), cols)
+        return divmod(check_int("gun", gun, 0, rows * cols - 1), cols)
     if len(gun) != 2:
         raise BadValueError(f"gun must be a cell number or (row, col), got {gun!r}")
-    return whole("gun's row", gun[0], 0, rows - 1), whole("gun's col", gun[1], 0, cols - 1)
+    return check_int("gun's row", gun[0], 0, rows - 1), check_int("gun's col", gun[1], 0, cols - 1)
 
 
 def _field_bits(subject: str, values: Any, *shapes: tuple[int, ...]) -> Bits:

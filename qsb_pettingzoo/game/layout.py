@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
-from qsb_pettingzoo.support.checks import BadValueError, real, unknown, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_float, check_int, unknown
 
 MAX_CELLS = 2**20
 _TOURNAMENT_KEYS = ("number_of_games_in_tournament", "log_columns")  # QSeaBattle stores them here
@@ -17,8 +17,8 @@ class GameLayout:
     Attributes:
         field_size: Rows of the field, and its columns too unless `field_width` is given.
         comms_size: Bits in Alice's message, 1 to N.
-        enemy_probability: Chance that a cell is 1, 0 to 1.
-        channel_noise: Chance that the channel flips a bit, 0 to 1.
+        enemy_probability: Probability that a cell is 1, 0 to 1.
+        channel_noise: Probability that the channel flips a bit, 0 to 1.
         field_width: Columns of the field.
 
     Raises:
@@ -33,17 +33,17 @@ class GameLayout:
 
     def __post_init__(self) -> None:
         checked = vars(self)  # frozen, so plain numbers replace NumPy scalars through the dict
-        checked["field_size"] = whole("field_size", self.field_size, 1, MAX_CELLS)
+        checked["field_size"] = check_int("field_size", self.field_size, 1, MAX_CELLS)
         if self.field_width is not None:
-            checked["field_width"] = whole("field_width", self.field_width, 1, MAX_CELLS)
+            checked["field_width"] = check_int("field_width", self.field_width, 1, MAX_CELLS)
         if self.cells > MAX_CELLS:
             rows, cols = self.shape
             raise BadValueError(
                 f"field_size × field_width must be at most {MAX_CELLS} cells, got {rows} × {cols}"
             )
-        checked["comms_size"] = whole("comms_size", self.comms_size, 1, self.cells)
+        checked["comms_size"] = check_int("comms_size", self.comms_size, 1, self.cells)
         for name in ("enemy_probability", "channel_noise"):
-            checked[name] = real(name, checked[name], 0, 1)
+            checked[name] = check_float(name, checked[name], 0, 1)
 
     @property
     def shape(self) -> tuple[int, int]:

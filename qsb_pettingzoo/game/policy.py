@@ -20,7 +20,7 @@ Start = Callable[[int], Any]
 Policy = PolicyFunction | Mapping[str, PolicyFunction]
 
 _ROUNDING = 0.01  # A softmax in bfloat16 may miss a sum of 1 by nearly this much.
-_CHANCES_IN_A_CALL = 2**22
+_PROBS_IN_A_CALL = 2**22
 
 
 class GamePolicy:
@@ -123,7 +123,7 @@ def recurrent(step: Step, start: Start, *, config: GameConfig, waits: bool) -> G
 
     Args:
         step: `step(memory, observations)` takes flat observations (B, D), and returns
-            `(memory, answer)`. The answer is B actions, or inside `stochastic` their chances.
+            `(memory, answer)`. The answer is B actions, or inside `stochastic` their probabilities.
         start: `start(B)` returns a blank memory for B games.
         config: The game.
         waits: Whether the network was also stepped on the ticks on which its player waited. That
@@ -142,21 +142,21 @@ def recurrent(step: Step, start: Start, *, config: GameConfig, waits: bool) -> G
 
 
 class Stochastic:
-    """A policy that samples from known chances; see `stochastic`."""
+    """A policy that samples from known probabilities; see `stochastic`."""
 
-    def __init__(self, chances: PolicyFunction) -> None:
-        self.chances = chances
-        self.config = getattr(chances, "config", None)
+    def __init__(self, probs: PolicyFunction) -> None:
+        self.probs = probs
+        self.config = getattr(probs, "config", None)
         self._stream = Stream()
 
     def __call__(self, observations: Observations) -> Numbers:
         rows = np.atleast_2d(observations)
-        actions = _sampled(_checked_chances(self.chances(rows), len(rows)), self._stream.rng)
+        actions = _sampled(_checked_probs(self.probs(rows), len(rows)), self._stream.rng)
         return actions.reshape(np.shape(observations)[:-1])
 
 
 def stochastic(chances: PolicyFunction) -> PolicyFunction:
-    """Make a random policy whose chances are known, so that `evaluate` can sum over them.
+    """Make a random policy whose probabilities are known, so that `evaluate` can sum over them.
 
     Args:
         chances: Maps flat observations (B, D) to the probabilities (B, 2**W) of the actions, or to
@@ -164,32 +164,34 @@ def stochastic(chances: PolicyFunction) -> PolicyFunction:
             it has.
 
     Returns:
-        A policy that samples (B,) integers. It raises ValueError if a row of chances has a negative
-        number, or does not add up to 1. It is for games without qubits.
+        A policy that samples (B,) integers. It raises ValueError if a row of probabilities has a
+        negative number, or does not add up to 1. It is for games without qubits.
     """
     if not callable(chances):
         raise BadTypeError(f"chances must be a function of observations, got {chances!r}")
     return Stochastic(chances)
 
 
-def _checked_chances(answer: Any, count: int, sizes: Collection[int] = ()) -> Floats:
-    """Rows of chances that add up to exactly 1, of one of these sizes if any are given."""
-    chances = as_numbers(answer)
-    is_table = chances is not None and chances.ndim == 2 and len(chances) == count
-    if chances is None or not is_table or (sizes and chances.shape[1] not in sizes):
-        got = reprlib.repr(answer) if chances is None else chances.shape
+def _checked_probs(answer: Any, count: int, sizes: Collection[int] = ()) -> Floats:
+    """Rows of probabilities that add up to exactly 1, of one of these sizes if any are given."""
+    probs = as_numbers(answer)
+    is_table = probs is not None and probs.ndim == 2 and len(probs) == count
+    if probs is None or not is_table or (sizes and probs.shape[1] not in sizes):
+        got = reprlib.repr(answer) if probs is None else probs.shape
         shapes = " or ".join(f"({count}, {size})" for size in sizes) or f"({count}, 2**W)"
-        raise BadValueError(f"chances must be numbers of shape {shapes}, got {got}")
-    totals = chances.sum(axis=1, keepdims=True, dtype=float)
-    valid = (chances >= 0) & (abs(totals - 1) <= _ROUNDING)
+        raise BadValueError(f"probabilities must be numbers of shape {shapes}, got {got}")
+    totals = probs.sum(axis=1, keepdims=True, dtype=float)
+    valid = (probs >= 0) & (abs(totals - 1) <= _ROUNDING)
     if not valid.all():
-        row = chances[valid.all(axis=1).argmin()]
-        raise BadValueError(f"chances must be at least 0 and add up to 1 in each row, got {row}")
-    return np.asarray(chances / totals)
+        row = probs[valid.all(axis=1).argmin()]
+        raise BadValueError(
+            f"probabilities must be at least 0 and add up to 1 in each row, got {row}"
+        )
+    return np.asarray(probs / totals)
 
 
-def _sampled(chances: Floats, rng: np.random.Generator) -> Numbers:
-    return np.asarray((chances.cumsum(axis=1)[:, :-1] <= rng.random((len(chances), 1))).sum(axis=1))
+def _sampled(probs: Floats, rng: np.random.Generator) -> Numbers:
+    return np.asarray((probs.cumsum(axis=1)[:, :-1] <= rng.random((len(probs), 1))).sum(axis=1))
 
 
 class Player:
@@ -209,7 +211,7 @@ class Player:
         if isinstance(function, GamePolicy):
             function = function._drawing_from(rng)
         if isinstance(function, Stochastic):
-            _check_interface(function.chances, config)
+            _check_interface(function.probs, config)
             if config.qubits:
                 raise BadValueError("stochastic is for moves of bits, but this game has qubits")
         self.function: PolicyFunction = function
@@ -220,8 +222,8 @@ class Player:
     def __call__(self, observations: Observations, turn: Turn) -> Numbers:
         """Return the checked actions (B, turn.width) that the policy plays on `turn`."""
         if isinstance(self.function, Stochastic):
-            parts = self._chances(self.function, observations, turn)
-            actions = np.concatenate([_sampled(chances, self._rng) for chances in parts])
+            parts = self._probs(self.function, observations, turn)
+            actions = np.concatenate([_sampled(probs, self._rng) for probs in parts])
         else:
             actions = self.function(observations)
         return self._config.moves.checked_batch(actions, len(observations), turn, None)
@@ -233,35 +235,35 @@ class Player:
             return moves, moves
         bits = to_bits(np.arange(2**turn.width), turn.width)
         parts = [
-            (bits[_sampled(chances, self._rng)], chances @ bits)
-            for chances in self._chances(self.function, observations, turn)
+            (bits[_sampled(probs, self._rng)], probs @ bits)
+            for probs in self._probs(self.function, observations, turn)
         ]
         moves, means = map(np.concatenate, zip(*parts, strict=True))
         return moves, means
 
     def means(self, observations: Observations, turn: Turn) -> Numbers:
-        """The chance (B, turn.width) that each bit is 1, if the policy states it, or its moves."""
+        """The probability (B, turn.width) that each bit is 1, if that is stated; else the moves."""
         return self.with_means(observations, turn)[1]
 
-    def chances(self, observations: Observations, turn: Turn) -> Floats:
-        """The chance (B, 2**turn.width) of each move, if the policy states it or never varies."""
+    def probs(self, observations: Observations, turn: Turn) -> Floats:
+        """The probability (B, 2**turn.width) of each move, if that is stated or never varies."""
         if isinstance(self.function, Stochastic):
-            return np.concatenate([*self._chances(self.function, observations, turn)])
+            return np.concatenate([*self._probs(self.function, observations, turn)])
         moves = np.arange(2**turn.width)
         return np.asarray(from_bits(self(observations, turn))[:, None] == moves, float)
 
-    def _chances(
+    def _probs(
         self, policy: Stochastic, observations: Observations, turn: Turn
     ) -> Iterator[Floats]:
-        """The chances of the turn's moves, for some of the rows at a time."""
+        """The probabilities of the turn's moves, for some of the rows at a time."""
         own = max(each.width for each in self._config.schedule.turns_of(turn.agent))
         sizes = [2**bits for bits in sorted({turn.width, own, self._config.schedule.width})]
-        step = max(1, _CHANCES_IN_A_CALL // sizes[-1])
+        step = max(1, _PROBS_IN_A_CALL // sizes[-1])
         for start in range(0, len(observations), step):
             rows = observations[start : start + step]
-            chances = _checked_chances(policy.chances(rows), len(rows), sizes)
+            probs = _checked_probs(policy.probs(rows), len(rows), sizes)
             # A turn reads only the lowest bits of an action.
-            yield chances.reshape(len(rows), -1, 2**turn.width).sum(axis=1)
+            yield probs.reshape(len(rows), -1, 2**turn.width).sum(axis=1)
 
 
 def side_of(policy: Policy, agent: str) -> PolicyFunction:

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 from typing import Literal
 
-from qsb_pettingzoo.support.checks import one_of, real, whole
+from qsb_pettingzoo.support.checks import check_float, check_int, one_of
 
 MAX_PAIRS = 512
 MAX_MATRIX_PAIRS = 4  # wherever the state must be held as a matrix
@@ -24,7 +24,7 @@ class SharedQubits:
         pairs: At least 1. At most 512 with one bit and anticommuting operators, and else 4.
         observables: P₁, P₂, ... are 2 · pairs + 1 "anticommuting" operators, or "all" the
             4**pairs − 1 other Pauli strings.
-        visibility: From 0 to 1; with the remaining chance the whole state is white noise.
+        visibility: From 0 to 1; with the remaining probability the whole state is white noise.
 
     Raises:
         TypeError, ValueError: A value has the wrong type or is out of range.
@@ -37,9 +37,9 @@ class SharedQubits:
     def __post_init__(self) -> None:
         one_of("observables", self.observables, ("anticommuting", "all"))
         if self.observables == "all":
-            whole("with observables='all', pairs", self.pairs, 1, MAX_MATRIX_PAIRS)
-        vars(self)["pairs"] = whole("pairs", self.pairs, 1, MAX_PAIRS)
-        vars(self)["visibility"] = real("visibility", self.visibility, 0, 1)
+            check_int("with observables='all', pairs", self.pairs, 1, MAX_MATRIX_PAIRS)
+        vars(self)["pairs"] = check_int("pairs", self.pairs, 1, MAX_PAIRS)
+        vars(self)["visibility"] = check_float("visibility", self.visibility, 0, 1)
 
     @property
     def operators(self) -> tuple[str, ...]:

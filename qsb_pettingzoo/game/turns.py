@@ -18,7 +18,7 @@ MAX_SPEECHES = 16
 
 
 class Speech(NamedTuple):
-    """A player says so many bits, each of which flips on its way with chance `noise`."""
+    """A player says so many bits, each of which flips on its way with probability `noise`."""
 
     agent: str
     bits: int
@@ -64,8 +64,8 @@ class Turn:
         move: Where the player's history records the bits that they chose.
         outcome: Where it records what they measured.
         channel: The places that are then copied to the other player. A private turn has none.
-        noise: The chance that the channel flips each of those bits. A policy does not see it, so
-            turns that differ only in it are equal.
+        noise: The probability that the channel flips each of those bits. A policy does not see it,
+            so turns that differ only in it are equal.
         draws: The resource's uniform draws that it takes. A turn that takes any is a measurement.
         boxes: The boxes that it measures.
     """
@@ -173,7 +173,7 @@ class Schedule:
             places.append(self.slices["turn"].start + self.turns[played].number)
         return places
 
-    def news(self, agent: str, played: int) -> list[Span]:
+    def received(self, agent: str, played: int) -> list[Span]:
         """What an agent has heard or measured once `played` turns are over, in that order."""
         spans = (
             turn.outcome if turn.agent == agent else turn.channel for turn in self.turns[:played]
@@ -181,11 +181,11 @@ class Schedule:
         return [*self.dealt, *filter(None, spans)]
 
     def seen(self, agent: str, played: int) -> dict[str, slice]:
-        """By part, the places of an observation that hold an agent's news and moves by then."""
+        """By part, the places of an observation that an agent has filled or received by then."""
         moves = [turn.move for turn in self.turns[:played] if turn.agent == agent and turn.move]
         return {
             span.part: slice(self.slices[span.part].start, self.history.start + span.stop)
-            for span in self.news(agent, played) + moves  # A part fills up from its start.
+            for span in self.received(agent, played) + moves  # A part fills up from its start.
         }
 
     def _spoken(self, speeches: Sequence[Speech]) -> list[Turn]:

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 def jax_env(**game: Unpack[GameKeywords]) -> "JaxGame":
     """Make one game as pure functions, for you to `jit`, `vmap` and `scan`; needs the jax extra.
 
-    The keywords are static, so equal games share their compiled code. Chances have 24 binary
-    digits, with or without jax_enable_x64, and the guns' chances are equal to within N parts in
-    2**32. To draw a state, pass its observations' field and gun to `reset` of an `env` that
+    The keywords are static, so equal games share their compiled code. Probabilities have 24 binary
+    digits, with or without jax_enable_x64, and the guns' probabilities are equal to within N parts
+    in 2**32. To draw a state, pass its observations' field and gun to `reset` of an `env` that
     renders.
 
     Args:

@@ -22,7 +22,7 @@ from qsb_pettingzoo.scenarios.hazards import (
     HazardModel,
     ZeroMeanHazardShock,
 )
-from qsb_pettingzoo.support.checks import BadValueError, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_int
 
 _HAZARDS = ConstantHazard, ZeroMeanHazardShock, DistanceDecayedHazard
 
@@ -118,7 +118,7 @@ class JaxGame(FixedGame):
             TypeError, ValueError: `player` is not 0 or 1. If traced, any but 0 counts as Bob.
         """
         if not isinstance(player, jax.core.Tracer):
-            player = whole("player", player, 0, 1)
+            player = check_int("player", player, 0, 1)
         return jnp.asarray(self.view(_of_one_game(state.position), jnp.asarray(player)))
 
     # The rest is for `jaxmarl_env`, and is no public interface.

@@ -20,7 +20,7 @@ from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.protocols.protocol import Protocol, digits
 from qsb_pettingzoo.scenarios.field_set import listed_fields
-from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.checks import check_int
 from qsb_pettingzoo.support.figures import new_figure
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def talk_figure(policy: Policy, config: GameConfig) -> "Figure":
     Raises:
         ValueError: The field has over `MOST_TALK_CELLS` cells.
     """
-    cells = whole("for a picture of a talk, the cells", config.cells, 1, MOST_TALK_CELLS)
+    cells = check_int("for a picture of a talk, the cells", config.cells, 1, MOST_TALK_CELLS)
     rows, cols = config.shape
     examiner = Examiner(policy, config, 0)
     messages = np.arange(min(2**config.comms_size, _MOST_BEGINNINGS))
@@ -130,11 +130,11 @@ def _turns(examiner: Examiner) -> Iterator[Grids]:
     config = examiner.config
     cells = config.cells
     listed = listed_fields(config) if thresholds.exact_rows(config) else None
-    fields, chances = listed or tables.some_fields(examiner, max(4096, _SAMPLED_CELLS // cells))
+    fields, probs = listed or tables.some_fields(examiner, max(4096, _SAMPLED_CELLS // cells))
     inputs: dict[str, Numbers] = {ALICE: fields, BOB: np.arange(cells)}
     blank = np.zeros((config.schedule.history_size, 1), np.uint8)
     # Each beginning has a name, a history, and the rows of each player's inputs that lead to it.
-    beginnings = [("after", blank, {ALICE: np.flatnonzero(chances), BOB: inputs[BOB]})]
+    beginnings = [("after", blank, {ALICE: np.flatnonzero(probs), BOB: inputs[BOB]})]
     for played, (turn, span) in enumerate(
         zip(config.turns, config.schedule.channels, strict=False)
     ):
@@ -147,7 +147,7 @@ def _turns(examiner: Examiner) -> Iterator[Grids]:
             moves = examiner.answers(played, inputs[turn.agent][own], history.repeat(len(own), 1))
             made, first, kinds = np.unique(from_bits(moves), return_index=True, return_inverse=True)
             if turn.agent == ALICE:
-                grid[:] = np.rint(100 * cell_information(fields[own], kinds, chances[own]))
+                grid[:] = np.rint(100 * cell_information(fields[own], kinds, probs[own]))
                 grid[grid <= grid.max() / 50] = -1  # Such traces would only hide the rest.
             else:
                 grid[own] = made[kinds]

@@ -75,7 +75,7 @@ class BoxProtocol(Protocol):
         lines = []
         for turn in schedule.turns_of(agent):
             moves = self._table(turn) if agent == ALICE else self._table(turn)[:, gun]
-            variables = cells + [history[place] for place in self._news(turn)]
+            variables = cells + [history[place] for place in self._received(turn)]
             for bit, name in enumerate(history[turn.move.rows] if turn.move else ["shot"]):
                 lines.append(f"{name} = {formula(moves[..., bit].ravel(), variables)}")
         return lines

@@ -147,5 +147,5 @@ def _copy(projector: Any) -> Any:
     return np.block([[rest, projector], [projector, rest]])
 
 
-def _angle(chance: float) -> float:
-    return 2 * math.asin(math.sqrt(chance))
+def _angle(prob: float) -> float:
+    return 2 * math.asin(math.sqrt(prob))

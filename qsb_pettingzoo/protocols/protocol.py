@@ -97,35 +97,35 @@ class Protocol(Scripted):
     def _table(self, turn: Turn) -> Numbers:
         return self.tables[f"{turn.agent} {turn.number}"]
 
-    def _news(self, turn: Turn) -> list[int]:
+    def _received(self, turn: Turn) -> list[int]:
         """The places in the history whose bits number the rows of a turn's table."""
         schedule = self.config.schedule
-        spans = schedule.news(turn.agent, schedule.turns.index(turn))
+        spans = schedule.received(turn.agent, schedule.turns.index(turn))
         return [place for span in spans for place in range(span.start, span.stop)]
 
     def _move(self, turn: Turn, observations: Observations) -> Numbers:
-        news = from_bits(observations[:, self.config.schedule.history][:, self._news(turn)])
+        received = from_bits(observations[:, self.config.schedule.history][:, self._received(turn)])
         if turn.agent == ALICE:
             inputs = self._rows(self._part(observations, "field"))
         else:
             inputs = self._gun(observations)
-        return np.asarray(self._table(turn)[news, inputs])
+        return np.asarray(self._table(turn)[received, inputs])
 
     def _listing(self, agent: str, headings: list[str], words: Callable[[Turn, Any], str]) -> str:
-        """A player's first moves, with columns for the field or gun, the news and the move."""
+        """A player's first moves, with columns for the field or gun, what came and the move."""
         turns = self.config.schedule.turns_of(agent)
         tables = [self._table(turn) for turn in turns]
         inputs = tables[0].shape[1]
         situations = [
-            (turn, news)
+            (turn, received)
             for turn, table in zip(turns, tables, strict=True)
-            for news in range(min(len(table), _MOST_ROWS))
+            for received in range(min(len(table), _MOST_ROWS))
         ]
         rows = [headings]
-        for number, (turn, news) in islice(product(range(inputs), situations), _MOST_ROWS):
+        for number, (turn, received) in islice(product(range(inputs), situations), _MOST_ROWS):
             own = digits(self._field(number)) if agent == ALICE else str(number)
-            seen = digits(to_bits(news, len(self._news(turn))))
-            rows.append([own, seen or "-", words(turn, self._table(turn)[news, number])])
+            seen = digits(to_bits(received, len(self._received(turn))))
+            rows.append([own, seen or "-", words(turn, self._table(turn)[received, number])])
         columns = [column for column in zip(*rows, strict=True) if {*column[1:]} != {"-"}]
         padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
         lines = [NAMES[agent], *("  ".join(row).rstrip() for row in zip(*padded, strict=True))]

@@ -22,7 +22,7 @@ class Scene:
 
     field: NDArray[np.int_]
     gun: tuple[int, int]
-    exposure: Floats  # for each cell, the chance that a hazard acts on a shot there
+    exposure: Floats  # for each cell, the probability that a hazard acts on a shot there
     panels: list[str]  # the parts of the history that the game has, and "qubits" if it has any
     question_bits: int
     question: dict[str, list[int]]  # by agent, Bob's bits so far: as he sent them, or as they came

@@ -18,7 +18,7 @@ from gymnasium import spaces
 from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
 from qsb_pettingzoo.sanity.probe import FlatProbe, Ones, Probe
-from qsb_pettingzoo.support.checks import BadValueError, real, unknown, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_float, check_int, unknown
 
 _IMAGE_SHAPE = (2, 2)
 _FLAT_LENGTH = 3  # Odd, so that its entries of −1 and 1 never sum to 0.
@@ -40,13 +40,13 @@ def make_bandit(
     standard deviation `reward_noise`. `hard_fixed_seed` alone decides which arm is best, so
     all copies agree. A bad argument raises ValueError or TypeError.
     """
-    if real("reward_scale", reward_scale) == 0:
+    if check_float("reward_scale", reward_scale) == 0:
         raise BadValueError(f"reward_scale must be above 0, got {reward_scale}")
     return Bandit(
-        whole("num_actions", num_actions, 2, 2**16),
+        check_int("num_actions", num_actions, 2, 2**16),
         float(reward_scale),
-        real("reward_noise", reward_noise),
-        whole("hard_fixed_seed", hard_fixed_seed, 0),
+        check_float("reward_noise", reward_noise),
+        check_int("hard_fixed_seed", hard_fixed_seed, 0),
     )
 
 
@@ -157,8 +157,8 @@ def make_password(password_length: int = 5, hard_fixed_seed: int = 42) -> Probe:
     copies agree. A bad argument raises ValueError or TypeError.
     """
     return Password(
-        whole("password_length", password_length, 2, 64),
-        whole("hard_fixed_seed", hard_fixed_seed, 0),
+        check_int("password_length", password_length, 2, 64),
+        check_int("hard_fixed_seed", hard_fixed_seed, 0),
     )
 
 
@@ -198,7 +198,7 @@ def make_memory(mem_length: int = 2, mem_delay: int = 2) -> Probe:
     every time. No action shows in any observation, so the bits can be parked nowhere but in
     Bob's memory. A bad argument raises ValueError or TypeError.
     """
-    return Memory(whole("mem_length", mem_length, 1, 64), whole("mem_delay", mem_delay, 0))
+    return Memory(check_int("mem_length", mem_length, 1, 64), check_int("mem_delay", mem_delay, 0))
 
 
 class Memory(FlatProbe):
@@ -240,7 +240,7 @@ def make_stochastic(p: float = 0.7, horizon: int = 1000) -> Probe:
 
     Keep the horizon long: at 100 rounds, sampling error alone lowers the best mean score to 0.93.
     """
-    return Stochastic(real("p", p, 0, 1), whole("horizon", horizon, 1))
+    return Stochastic(check_float("p", p, 0, 1), check_int("horizon", horizon, 1))
 
 
 class Stochastic(FlatProbe):
@@ -272,7 +272,8 @@ def make_squared(distance_to_target: int = 3, num_targets: int = 1) -> Probe:
     targets hit. A bad argument raises ValueError or TypeError.
     """
     return Squared(
-        whole("distance_to_target", distance_to_target, 1, 32), whole("num_targets", num_targets, 1)
+        check_int("distance_to_target", distance_to_target, 1, 32),
+        check_int("num_targets", num_targets, 1),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qsb_pettingzoo.game.arrays import Bits, Numbers
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, fits_memory, whole
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, check_int, fits_memory
 
 Location = tuple[int, int, int]
 
@@ -65,9 +65,9 @@ class Gridworld:
     total_reward: float
 
     def __init__(self, height: int, width: int, layers: int, default_entity: Entity) -> None:
-        self.height = whole("height", height, 1)
-        self.width = whole("width", width, 1)
-        self.layers = whole("layers", layers, 1)
+        self.height = check_int("height", height, 1)
+        self.width = check_int("width", width, 1)
+        self.layers = check_int("layers", layers, 1)
         _check_entity("default_entity", default_entity)
         cells = self.height * self.width * self.layers
         fits_memory(f"a board of {cells} cells", cells * _BYTES_PER_CELL, "use a smaller one")

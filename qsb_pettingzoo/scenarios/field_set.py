@@ -8,18 +8,18 @@ from numpy.typing import ArrayLike
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, are_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
 from qsb_pettingzoo.scenarios.named import TALKS, FieldsName, transcripts
 from qsb_pettingzoo.support.checks import (
     BadTypeError,
     BadValueError,
     as_numbers,
+    check_float,
     checked_seed,
     counted,
     fits_memory,
     one_of,
-    real,
 )
 
 
@@ -46,14 +46,14 @@ class FieldSet:
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         merged = np.bincount(inverse, given)[first.argsort()].astype(float)
         self._fields: Bits = fields[np.sort(first)]
-        self._weights: Floats = merged if _are_chances(merged) else merged / merged.sum()
+        self._weights: Floats = merged if _are_probs(merged) else merged / merged.sum()
         self._ends = self._weights.cumsum()[:-1]
         digest = hashlib.sha256(self._fields.tobytes() + self._weights.tobytes()).digest()
         self._key = self._fields.shape, int.from_bytes(digest)
 
     @classmethod
     def of(cls, **game: Unpack[GameKeywords]) -> "FieldSet":
-        """Return every field that a game can deal, with its chance.
+        """Return every field that a game can deal, with its probability.
 
         Args:
             **game: The keywords of `GameConfig`.
@@ -95,7 +95,7 @@ class FieldSet:
 
     @property
     def weights(self) -> Floats:
-        """The chance (F,) of each field, read-only. They add up to 1."""
+        """The probability (F,) of each field, read-only. They add up to 1."""
         return _read_only(self._weights)
 
     def split(self, share: float, seed: int | None = 0) -> tuple["FieldSet", "FieldSet"]:
@@ -107,7 +107,7 @@ class FieldSet:
             TypeError, ValueError: `share` is not from 0 to 1, or would leave a part empty.
         """
         count = len(self._fields)
-        taken = round(real("share", share, 0, 1) * count)
+        taken = round(check_float("share", share, 0, 1) * count)
         if not 0 < taken < count:
             raise BadValueError(
                 f"share must leave at least one field in each part, got {share} of {count}"
@@ -173,10 +173,10 @@ def _checked_weights(weights: ArrayLike, count: int) -> Floats:
     if not given.any():
         raise BadValueError("at least one of the weights must be above 0, got only zeros")
     given = given.astype(float)
-    return given if _are_chances(given) else np.asarray(given / given.max())
+    return given if _are_probs(given) else np.asarray(given / given.max())
 
 
-def _are_chances(weights: Floats) -> bool:
+def _are_probs(weights: Floats) -> bool:
     """Such weights are kept to the last digit, so that a stored set is equal when it is read."""
     return bool(weights.max() <= 1 and abs(weights.sum() - 1) < 1e-14)
 
@@ -203,9 +203,9 @@ def _read_only(array: Numbers) -> Numbers:
 
 
 def listed_fields(config: GameConfig) -> Distribution | None:
-    """Each field (F, N) that a small game can deal, with its chance (F,), which may round to 0.
+    """Each field (F, N) that a small game can deal, with its probability (F,).
 
-    None if its generator cannot list them.
+    That may round to 0. The result is None if the game's generator cannot list its fields.
     """
     generator = config.fields
     # A subclass with a __call__ of its own may deal other fields than those that are listed.
@@ -219,5 +219,5 @@ def listed_fields(config: GameConfig) -> Distribution | None:
     if config.enemy_probability in (0, 1):
         return np.full((1, cells), config.enemy_probability, np.uint8), np.ones(1)
     numbers = np.arange(2**cells)
-    chances = field_chances(np.bitwise_count(numbers), cells, config.enemy_probability)
-    return to_bits(numbers, cells), chances
+    probs = field_probs(np.bitwise_count(numbers), cells, config.enemy_probability)
+    return to_bits(numbers, cells), probs

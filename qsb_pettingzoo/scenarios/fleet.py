@@ -42,8 +42,8 @@ class Fleet:
         """Return (count, rows, cols) fields of 0s and 1s."""
         rows, cols = shape
         if listed := distribution(self, (rows, cols)):
-            fields, chances = listed
-            return fields[rng.choice(len(fields), count, p=chances)].reshape(count, rows, cols)
+            fields, probs = listed
+            return fields[rng.choice(len(fields), count, p=probs)].reshape(count, rows, cols)
         # A hundred times the average work that the trial allowed: a bound, never reached.
         return _place(self, rng, count, (rows, cols), patience=100)
 
@@ -54,7 +54,7 @@ class Fleet:
 
 @lru_cache(maxsize=16)
 def distribution(fleet: Fleet, shape: Shape) -> Distribution | None:
-    """Every field (F, N) with its chance (F,), or None if there are too many to list."""
+    """Every field (F, N) with its probability (F,), or None if there are too many to list."""
     rows, cols = shape
     fits = max(fleet.ships) <= max(shape) and sum(fleet.ships) <= rows * cols
     ways = _count_ways(fleet, shape) if fits else Counter()

@@ -11,7 +11,7 @@ import numpy as np
 from qsb_pettingzoo.game.arrays import Floats, Numbers
 from qsb_pettingzoo.game.rewards import RewardModel
 from qsb_pettingzoo.scenarios.board import Gridworld, Hazard, places
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, real, whole
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, check_float, check_int
 
 Zones = Sequence[tuple[int, int]] | Gridworld
 
@@ -26,12 +26,12 @@ class HazardModel(RewardModel):
     _zero_mean: ClassVar[bool] = False
 
     def __init__(self, zones: Zones, penalty: float, **reach: float) -> None:
-        vars(self).update(zones=_centres(zones), penalty=real("penalty", penalty), **reach)
+        vars(self).update(zones=_centres(zones), penalty=check_float("penalty", penalty), **reach)
 
     def compute_reward(self, cell: int, gun: tuple[int, int], shot: int, draws: Floats) -> float:
         """Score one game; `draws` has shape (1,)."""
-        chance = _kernels().exposure(*gun, *self._terms[:3])
-        return float(_kernels().hazard_law(cell, shot, chance, float(draws[0]), *self._terms[3:]))
+        prob = _kernels().exposure(*gun, *self._terms[:3])
+        return float(_kernels().hazard_law(cell, shot, prob, float(draws[0]), *self._terms[3:]))
 
     def compute_reward_batch(
         self,
@@ -56,18 +56,18 @@ class HazardModel(RewardModel):
     def expected_reward(self, cells: Numbers, guns: Numbers, shots: Numbers) -> Floats:
         """Return the (B,) mean reward over the draws."""
         price = 0.0 if self._zero_mean else self.penalty
-        chances = HazardModel.exposure(self, guns)  # the kernels do not see an override either
-        expected: Floats = np.equal(cells, shots) - price * chances * shots
+        probs = HazardModel.exposure(self, guns)  # the kernels do not see an override either
+        expected: Floats = np.equal(cells, shots) - price * probs * shots
         return expected
 
     def exposure(self, guns: Numbers) -> Floats:
-        """Return the (B,) chance that the hazard acts on a shot at each (row, col) of (B, 2)."""
+        """The (B,) probability that the hazard acts on a shot at each (row, col) of (B, 2)."""
         guns = np.asarray(guns)
         if guns.ndim != 2 or guns.shape[1] != 2:
             raise BadValueError(f"guns must have shape (B, 2), got {guns.shape}")
-        chances = np.empty(len(guns))
-        _kernels().exposures(chances, guns, *self._terms[:3])
-        return chances
+        probs = np.empty(len(guns))
+        _kernels().exposures(probs, guns, *self._terms[:3])
+        return probs
 
     def check_shape(self, shape: tuple[int, int]) -> None:
         """Raise ValueError if a zone's centre is off a field of (rows, cols)."""
@@ -89,7 +89,7 @@ class _Discs(HazardModel):
     radius: float
 
     def __init__(self, zones: Zones, radius: float = 1.0, penalty: float = 0.5) -> None:
-        super().__init__(zones, penalty, radius=real("radius", radius))
+        super().__init__(zones, penalty, radius=check_float("radius", radius))
 
 
 class ConstantHazard(_Discs):
@@ -113,7 +113,7 @@ class ZeroMeanHazardShock(_Discs):
 
 @dataclass(frozen=True, init=False)
 class DistanceDecayedHazard(HazardModel):
-    """Firing costs `penalty` with chance exp(−distance to the nearest centre / decay).
+    """Firing costs `penalty` with probability exp(−distance to the nearest centre / decay).
 
     Args:
         zones: The centres' (row, col), or a board whose `Hazard` entities mark them.
@@ -128,7 +128,7 @@ class DistanceDecayedHazard(HazardModel):
     _decays = True
 
     def __init__(self, zones: Zones, decay: float = 1.0, penalty: float = 0.5) -> None:
-        if real("decay", decay) == 0:
+        if check_float("decay", decay) == 0:
             raise BadValueError(f"decay must be above 0, got {decay}")
         super().__init__(zones, penalty, decay=float(decay))
 
@@ -142,7 +142,9 @@ def _centres(zones: Any) -> tuple[tuple[int, int], ...]:
         raise BadTypeError(
             f"zones must be a list of (row, col) or a board, got {zones!r}"
         ) from None
-    return tuple((whole("zones' row", row, 0), whole("zones' col", col, 0)) for row, col in pairs)
+    return tuple(
+        (check_int("zones' row", row, 0), check_int("zones' col", col, 0)) for row, col in pairs
+    )
 
 
 def _kernels() -> ModuleType:

@@ -55,11 +55,9 @@ def _berth(length: int, rows: int, cols: int, draw: float) -> tuple[int, int]:
     return pick - across, cols
 
 
-def hazard_law(
-    cell: Any, shot: Any, chance: Any, draw: Any, penalty: float, zero_mean: bool
-) -> Any:
-    """The whole reward of one game, if the hazard acts with this chance. JAX runs this too."""
-    cost = chance * (2 * (draw < 0.5) - 1) if zero_mean else 1.0 * (draw < chance)
+def hazard_law(cell: Any, shot: Any, prob: Any, draw: Any, penalty: float, zero_mean: bool) -> Any:
+    """The whole reward of one game, if the hazard acts with this probability. JAX runs this too."""
+    cost = prob * (2 * (draw < 0.5) - 1) if zero_mean else 1.0 * (draw < prob)
     return (cell == shot) - penalty * cost * shot
 
 
@@ -68,7 +66,7 @@ _compiled_law = kernel(hazard_law)
 
 @kernel
 def exposure(row: int, col: int, centres: Array, reach: float, decays: bool) -> float:
-    """The chance that the hazard acts on a shot at (row, col)."""
+    """The probability that the hazard acts on a shot at (row, col)."""
     nearest = math.inf
     for zone in range(len(centres)):
         nearest = min(nearest, (row - centres[zone, 0]) ** 2 + (col - centres[zone, 1]) ** 2)
@@ -92,8 +90,8 @@ def rewards(
 ) -> None:
     """Write each game's reward to `out`."""
     for i in range(len(out)):
-        chance = exposure(guns[i, 0], guns[i, 1], centres, reach, decays)
-        out[i] = _compiled_law(cells[i], shots[i], chance, draws[i, 0], penalty, zero_mean)
+        prob = exposure(guns[i, 0], guns[i, 1], centres, reach, decays)
+        out[i] = _compiled_law(cells[i], shots[i], prob, draws[i, 0], penalty, zero_mean)
 
 
 @kernel

@@ -120,21 +120,21 @@ class GameFlags:
     talk: str | None = None
     """Who says how many bits, such as A1,B2,A1, in place of those two sizes."""
     enemy_probability: float = 0.5
-    """Chance that a cell holds an enemy."""
+    """Probability that a cell holds an enemy."""
     channel_noise: float = 0.0
-    """Chance that the channel flips a bit of Alice's."""
+    """Probability that the channel flips a bit of Alice's."""
     question_noise: float = 0.0
-    """Chance that it flips a bit of Bob's."""
+    """Probability that it flips a bit of Bob's."""
     boxes: Counts = ()
     """Shared entangled boxes: how many are measured in each round, such as 2,1."""
     p_high: float | None = None
-    """Make the boxes PR boxes that succeed with this chance."""
+    """Make the boxes PR boxes that succeed with this probability."""
     pairs: int | None = None
     """Shared qubit pairs, which the players measure as they like; 0 for none."""
     observables: Literal["anticommuting", "all"] | None = None
     """What they may measure on those pairs; by default anticommuting."""
     visibility: float | None = None
-    """The chance that those pairs are not white noise; by default 1."""
+    """The probability that those pairs are not white noise; by default 1."""
     fleet: Counts = ()
     """Ship lengths, such as 3,2, in place of independent cells."""
     fields: FieldsName | None = None

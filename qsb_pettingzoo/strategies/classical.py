@@ -206,7 +206,7 @@ def _likelier_values(config: GameConfig) -> Bits:
     if config.fields is None:
         return np.full(cells, config.enemy_probability > 0.5, np.uint8)
     if listed := listed_fields(config):
-        return (scores.enemy_chances(*listed) > 0.5).astype(np.uint8)
+        return (scores.enemy_probs(*listed) > 0.5).astype(np.uint8)
     # Any other generator states no probabilities, so a fixed sample stands in for them.
     count = min(4096, 2**24 // cells)
     sample = draw_fields(config.fields, np.random.default_rng(0), count, config.shape)

@@ -52,7 +52,7 @@ def refusal(error: BaseException) -> str | None:
     return None
 
 
-def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
+def check_int(name: str, value: Any, low: int, high: float = math.inf) -> int:
     """Return an integer in [low, high], which may be any library's scalar, as an int."""
     number = _python_scalar(name, value)
     if isinstance(number, bool) or not isinstance(number, int):
@@ -62,7 +62,7 @@ def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
     return int(number)
 
 
-def real(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
+def check_float(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
     """Return a finite number in [low, high], which may be any library's scalar, as a float."""
     number = _python_scalar(name, value)
     if isinstance(number, bool) or not isinstance(number, int | float | np.floating):
@@ -90,7 +90,7 @@ def positives(name: str, values: Any) -> tuple[int, ...]:
     """Return a non-empty sequence of positive integers as a tuple."""
     if isinstance(values, str) or not np.iterable(values):
         raise BadTypeError(f"{name} must be a sequence of integers such as (2, 1), got {values!r}")
-    checked = tuple(whole(f"each of {name}", value, 1) for value in values)
+    checked = tuple(check_int(f"each of {name}", value, 1) for value in values)
     if not checked:
         raise BadValueError(f"{name} must hold at least one integer, got {values!r}")
     return checked
@@ -112,7 +112,7 @@ def one_of(name: str, value: Any, allowed: Collection[Any]) -> None:
 
 def checked_seed(seed: Any) -> int | None:
     """Return a seed as a non-negative int, or None."""
-    return None if seed is None else whole("seed", seed, 0)
+    return None if seed is None else check_int("seed", seed, 0)
 
 
 def nearest(word: Any, names: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -12,7 +12,7 @@ import numpy as np
 import tyro
 
 from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.support.checks import whole
+from qsb_pettingzoo.support.checks import check_int
 from qsb_pettingzoo.support.files import replacing
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, GroupedCode, TableCode
 from qsb_pettingzoo.theory.classical.library import FILE, Library, Stored
@@ -35,8 +35,8 @@ def main(out: Path = FILE, seed: int = 0, cells: int | None = None) -> None:
         seed: The same seed gives the same codes.
         cells: For a quick trial, search only for tables on up to this many cells, 3 to 16.
     """
-    most_cells = MAX_TABLE_CELLS if cells is None else whole("cells", cells, 3, MAX_TABLE_CELLS)
-    whole("seed", seed, 0)
+    most_cells = MAX_TABLE_CELLS if cells is None else check_int("cells", cells, 3, MAX_TABLE_CELLS)
+    check_int("seed", seed, 0)
     optimal: list[Entry] = [
         (code, selection.table_forecast(code, strength))
         for size in range(3, most_cells + 1)

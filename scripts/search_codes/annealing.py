@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Floats, Integers, from_bits
 from qsb_pettingzoo.game.channel import channel_matrix
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.support.jit import kernel
 from qsb_pettingzoo.theory.classical.codes import signs
 
@@ -25,7 +25,7 @@ class Annealer:
         self, cells: int, bits: int, probability: float, noise: float, rng: np.random.Generator
     ) -> None:
         self._cells, self._bits, self._rng = cells, bits, rng
-        self._chances = field_chances(np.bitwise_count(np.arange(2**cells)), cells, probability)
+        self._probs = field_probs(np.bitwise_count(np.arange(2**cells)), cells, probability)
         self._halves = [
             signs(np.arange(2**half), half) for half in (cells - cells // 2, cells // 2)
         ]
@@ -101,11 +101,9 @@ class Annealer:
         return self.settle(from_bits(shots > 0))
 
     def _sums(self, means: Floats, costs: Floats) -> Floats:
-        """By message, over the fields for which it is best: each cell's sum, then the chance."""
+        """By message, over the fields for which it is best: each cell's sum, then their weight."""
         lower, upper = self._halves
-        low, high = _tally(
-            _choices(means, costs), self._chances.reshape(len(upper), -1), len(means)
-        )
+        low, high = _tally(_choices(means, costs), self._probs.reshape(len(upper), -1), len(means))
         return np.column_stack([low @ lower, high @ upper, high.sum(axis=1)])
 
     def _mix(self, table: Floats) -> Floats:
@@ -146,15 +144,15 @@ def _choices(means: Floats, costs: Floats) -> NDArray[np.int32]:
 
 
 @kernel
-def _tally(choices: NDArray[np.int32], chances: Floats, count: int) -> tuple[Floats, Floats]:
-    """The chance of each message together with each lower half of a field, and each upper half."""
-    uppers, lowers = chances.shape
+def _tally(choices: NDArray[np.int32], probs: Floats, count: int) -> tuple[Floats, Floats]:
+    """The probability of each message with each lower half of a field, and each upper half."""
+    uppers, lowers = probs.shape
     low, high = np.zeros((count, lowers)), np.zeros((count, uppers))
     for upper in range(uppers):
         for lower in range(lowers):
             message = np.uint32(choices[upper * lowers + lower])
-            low[message, lower] += chances[upper, lower]
-            high[message, upper] += chances[upper, lower]
+            low[message, lower] += probs[upper, lower]
+            high[message, upper] += probs[upper, lower]
     return low, high
 
 

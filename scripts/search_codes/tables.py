@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from qsb_pettingzoo.game.arrays import Integers, from_bits, to_bits
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.theory.classical.bounds import matching_bound
 from qsb_pettingzoo.theory.classical.codes import (
@@ -92,8 +92,8 @@ def leaning(code: TableCode, probability: float, strength: float) -> TableCode:
     messages = from_bits(code.encode(to_bits(fields, code.cells), strength))
     means = heard(signs(code.words, code.cells), strength)
     margins = (means[messages] * signs(fields, code.cells)).sum(axis=1)
-    chances = field_chances(np.bitwise_count(fields), code.cells, probability)
-    by_inversion = walsh_transform(walsh_transform(margins) * walsh_transform(chances))
+    probs = field_probs(np.bitwise_count(fields), code.cells, probability)
+    by_inversion = walsh_transform(walsh_transform(margins) * walsh_transform(probs))
     return TableCode(code.cells, code.bits, code.words ^ by_inversion.argmax())
 
 

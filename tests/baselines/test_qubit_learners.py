@@ -8,7 +8,7 @@ import torch
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import built, interrupted, outputs
-from qsb_baselines.learners.born import chance_of_ones
+from qsb_baselines.learners.born import prob_of_ones
 from qsb_pettingzoo import SharedQubits
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet
 from support import near
@@ -41,7 +41,7 @@ def test_born_plays_classically_where_that_is_better(training_seed):
         (3, SharedQubits(2, "all", 0.8)),
     ],
 )
-def test_borns_smooth_chances_are_those_of_the_engine_under_its_noise(bits, qubits):
+def test_borns_smooth_probabilities_are_those_of_the_engine_under_its_noise(bits, qubits):
     count, rng = 10_000, np.random.default_rng(0)
     batch = qsb.batch_env(count, field_size=2, comms_size=bits, shared=qubits)
     size = len(qubits.operators)
@@ -56,12 +56,12 @@ def test_borns_smooth_chances_are_those_of_the_engine_under_its_noise(bits, qubi
     signs = 2.0 * (np.arange(2 << bits)[:, None] >> np.arange(bits + 1) & 1) - 1
     given = torch.tensor(actions, requires_grad=True)
     signed = [torch.tensor(signs[:, [turn]]) * given[turn] for turn in range(bits + 1)]
-    chances = chance_of_ones(batch.config.born, signed)
-    assert near(np.bincount(runs, minlength=2 << bits) / count, chances.detach().numpy(), count)
+    probs = prob_of_ones(batch.config.born, signed)
+    assert near(np.bincount(runs, minlength=2 << bits) / count, probs.detach().numpy(), count)
     # The gradient along a random direction, where equal eigenvalues could spoil it.
     step = torch.tensor(1e-3 * rng.normal(size=actions.shape))
-    ends = [chance_of_ones(batch.config.born, list((given + s * step)[:, None])) for s in (1, -1)]
-    (gradient,) = torch.autograd.grad(chances[-1], given)
+    ends = [prob_of_ones(batch.config.born, list((given + s * step)[:, None])) for s in (1, -1)]
+    (gradient,) = torch.autograd.grad(probs[-1], given)
     assert float((gradient * step).sum()) == pytest.approx((ends[0] - ends[1]).item() / 2, rel=0.02)
 
 

@@ -30,8 +30,8 @@ def small_game(talk, seed):
     return qsb.GameConfig(**THREE_CELLS, talk=talk, enemy_probability=p, **noise)
 
 
-def arbitrary_chances(config, seed):
-    """Chances with no structure, of which about a third are 0."""
+def arbitrary_probs(config, seed):
+    """Probabilities with no structure, of which about a third are 0."""
     rng = np.random.default_rng(seed)
     table = (rng.random((1009, 2**config.schedule.width)) - 0.3).clip(min=0)
     table[table.sum(axis=1) == 0, 0] = 1
@@ -57,7 +57,7 @@ def test_reference_values(talk, noise, question_noise, fixed, random):
     def places(rows):
         return rows.astype(int) @ np.arange(1, rows.shape[1] + 1)
 
-    def chances(rows):
+    def probs(rows):
         weights = 1 + np.outer(places(rows), [1, 2, 3, 4]) % 7
         return weights / weights.sum(axis=1, keepdims=True)
 
@@ -65,7 +65,7 @@ def test_reference_values(talk, noise, question_noise, fixed, random):
     game |= {"channel_noise": noise, "question_noise": question_noise}
     for policy, rate in (
         (lambda rows: places(rows) ** 2 % 11 % 4, fixed),
-        (qsb.stochastic(chances), random),
+        (qsb.stochastic(probs), random),
     ):
         score = qsb.evaluate(policy, **game)
         assert score.exact
@@ -75,9 +75,9 @@ def test_reference_values(talk, noise, question_noise, fixed, random):
 @pytest.mark.parametrize(("seed", "talk"), list(enumerate(TALKS)))
 def test_every_pairing_of_fixed_and_random_players(seed, talk):
     config = small_game(talk, seed)
-    fixed, chances = arbitrary_actions(config, seed), arbitrary_chances(config, seed)
-    policies = [qsb.protocol(fixed, config=config), qsb.stochastic(chances)]
-    by_hand = [certain(fixed, config), chances]
+    fixed, probs = arbitrary_actions(config, seed), arbitrary_probs(config, seed)
+    policies = [qsb.protocol(fixed, config=config), qsb.stochastic(probs)]
+    by_hand = [certain(fixed, config), probs]
     role = config.observation_slices["role"].start
     pairs = qsb.cross_play(policies)
     assert pairs.exact
@@ -95,19 +95,19 @@ def test_every_pairing_of_fixed_and_random_players(seed, talk):
 
 def test_a_policy_is_asked_only_what_its_own_moves_allow():
     config = small_game("A1 B1 A1 B1 A1", 0)
-    chances = arbitrary_chances(config, 0)
+    probs = arbitrary_probs(config, 0)
     possible, asked = set(), set()
-    win_rate_by_hand(lambda seen: possible.add(seen.tobytes()) or chances(seen), config)
-    policy = qsb.stochastic(lambda rows: asked.update(map(bytes, rows)) or chances(rows))
+    win_rate_by_hand(lambda seen: possible.add(seen.tobytes()) or probs(seen), config)
+    policy = qsb.stochastic(lambda rows: asked.update(map(bytes, rows)) or probs(rows))
     qsb.evaluate(policy, config=config)
     qsb.communication(policy, config=config)
     assert asked == possible
 
 
-def test_a_stochastic_policy_samples_its_chances():
-    chances = np.array([0.1, 0, 0.6, 0.3])
-    policy = qsb.stochastic(lambda rows: np.tile(chances, (len(rows), 1)))
-    assert near(np.bincount(policy(np.zeros((50_000, 5)))) / 50_000, chances, 50_000, sigmas=6)
+def test_a_stochastic_policy_samples_its_probabilities():
+    probs = np.array([0.1, 0, 0.6, 0.3])
+    policy = qsb.stochastic(lambda rows: np.tile(probs, (len(rows), 1)))
+    assert near(np.bincount(policy(np.zeros((50_000, 5)))) / 50_000, probs, 50_000, sigmas=6)
     assert policy(np.zeros(5)).shape == ()
     first, second = (qsb.evaluate(policy, 1000, 0, comms_size=2) for _ in range(2))
     assert first == second
@@ -116,22 +116,22 @@ def test_a_stochastic_policy_samples_its_chances():
 
 def test_probabilities_that_miss_a_sum_of_one_by_rounding_are_scaled_to_it():
     config = small_game("A1 B1 A1", 0)
-    chances = arbitrary_chances(config, 0)
-    score = qsb.evaluate(qsb.stochastic(lambda rows: 0.992 * chances(rows)), config=config)
-    assert score.win_rate == pytest.approx(win_rate_by_hand(chances, config), abs=1e-12)
+    probs = arbitrary_probs(config, 0)
+    score = qsb.evaluate(qsb.stochastic(lambda rows: 0.992 * probs(rows)), config=config)
+    assert score.win_rate == pytest.approx(win_rate_by_hand(probs, config), abs=1e-12)
 
 
 @pytest.mark.parametrize("spaces", ["uniform", "role"])
 def test_probabilities_may_be_those_of_the_turns_own_moves(spaces):
     config = qsb.GameConfig(config=small_game("A2", 0), spaces=spaces)
-    chances = arbitrary_chances(config, 0)
+    probs = arbitrary_probs(config, 0)
 
     def shot(rows):
-        return chances(rows).reshape(-1, 2, 2).sum(axis=1)
+        return probs(rows).reshape(-1, 2, 2).sum(axis=1)
 
-    players = {ALICE: qsb.stochastic(chances), BOB: qsb.stochastic(shot)}
+    players = {ALICE: qsb.stochastic(probs), BOB: qsb.stochastic(shot)}
     score = qsb.evaluate(players, config=config)
-    assert score.win_rate == pytest.approx(win_rate_by_hand(chances, config), abs=1e-12)
+    assert score.win_rate == pytest.approx(win_rate_by_hand(probs, config), abs=1e-12)
 
 
 def test_a_recurrent_policy_must_say_whether_it_saw_its_waits():
@@ -139,15 +139,15 @@ def test_a_recurrent_policy_must_say_whether_it_saw_its_waits():
         qsb.recurrent(max, abs, config=qsb.GameConfig())
 
 
-def test_chances_that_vary_are_sampled():
+def test_probabilities_that_vary_are_sampled():
     rng = np.random.default_rng(0)
     policy = qsb.stochastic(lambda rows: rng.dirichlet([1, 1], len(rows)))
     assert not qsb.evaluate(policy, field_size=1).exact
 
 
 @pytest.mark.parametrize("row", [[0.5, 0.6], [1.5, -0.5], [np.nan, 1], [1], [0.25] * 4, "ab"])
-def test_bad_chances_are_refused(row):
-    with pytest.raises(ValueError, match="chances must be"):
+def test_bad_probabilities_are_refused(row):
+    with pytest.raises(ValueError, match="probabilities must be"):
         qsb.evaluate(qsb.stochastic(lambda rows: [row] * len(rows)), field_size=1)
 
 
@@ -175,11 +175,11 @@ def test_a_recurrent_policy_sees_what_it_would_in_play(name, waits):
     np.testing.assert_array_equal(replayed(np.array(seen)), expected)
 
 
-def test_recurrent_chances_get_an_exact_score():
+def test_recurrent_probabilities_get_an_exact_score():
     config = small_game("A1 B1 A1", 1)
-    chances = arbitrary_chances(config, 1)
+    probs = arbitrary_probs(config, 1)
     remembering = qsb.recurrent(
-        lambda memory, rows: (rows, chances(memory + 2 * rows)),
+        lambda memory, rows: (rows, probs(memory + 2 * rows)),
         lambda count: 0,
         config=config,
         waits=False,
@@ -189,17 +189,17 @@ def test_recurrent_chances_get_an_exact_score():
     assert score.win_rate == pytest.approx(win_rate_by_hand(remembering, config), abs=1e-12)
 
 
-def best_by_search(chances, config, agent):
+def best_by_search(probs, config, agent):
     """Try all of one player's strategies. Those for different fields or guns are independent."""
     role = config.observation_slices["role"].start + (agent == BOB)
     actions = 2**config.schedule.width
     own = [(at, 2**turn.bits) for at, turn in enumerate(config.turns) if turn.agent == agent]
     wins = {}
-    for chance, field, gun, known, shot in every_game(
-        lambda seen: np.full(actions, 1 / actions) if seen[role] else chances(seen), config
+    for prob, field, gun, known, shot in every_game(
+        lambda seen: np.full(actions, 1 / actions) if seen[role] else probs(seen), config
     ):
         ways = wins.setdefault(field if agent == ALICE else gun, Counter())
-        ways[(*known[agent], shot)] += chance * (shot == field[gun])
+        ways[(*known[agent], shot)] += prob * (shot == field[gun])
     total = 0
     for ways in wins.values():
         situations = list({(way[:at], count) for way in ways for at, count in own})
@@ -216,8 +216,8 @@ def best_by_search(chances, config, agent):
 @pytest.mark.parametrize(("seed", "talk"), list(enumerate(["A2", "B2 A1", "A1 B1 A1"])))
 def test_best_reply_meets_a_search(seed, talk, agent):
     config = small_game(talk, seed)
-    fixed, chances = arbitrary_actions(config, seed), arbitrary_chances(config, seed)
-    for policy, by_hand in ((fixed, certain(fixed, config)), (qsb.stochastic(chances), chances)):
+    fixed, probs = arbitrary_actions(config, seed), arbitrary_probs(config, seed)
+    for policy, by_hand in ((fixed, certain(fixed, config)), (qsb.stochastic(probs), probs)):
         score = qsb.evaluate(qsb.best_reply(policy, agent, config=config))
         assert score.exact
         assert score.win_rate == pytest.approx(best_by_search(by_hand, config, agent), abs=1e-10)
@@ -238,10 +238,10 @@ def test_best_reply_refuses_what_it_cannot_know():
 
 
 def entropy_of(ways, part):
-    chances = Counter()
-    for chance, *way in ways:
-        chances[part(*way)] += chance
-    return entropy(*chances.values())
+    probs = Counter()
+    for prob, *way in ways:
+        probs[part(*way)] += prob
+    return entropy(*probs.values())
 
 
 def measures_by_hand(ways, at, speaker):
@@ -258,25 +258,25 @@ def measures_by_hand(ways, at, speaker):
     signalling = h(speaker, False, at + 1) - h(speaker, False, at)
     signalling -= h(speaker, True, at + 1) - h(speaker, True, at)
     arrivals, replies, situations = {}, {}, Counter()
-    for chance, field, gun, known, shot in ways:
+    for prob, field, gun, known, shot in ways:
         *before, heard, reply = (*known[listener], shot)[: at + 2]
         situation = field if listener == ALICE else gun, tuple(before)
-        situations[situation] += chance
-        arrivals.setdefault(tuple(before), np.zeros(4))[heard] += chance
-        replies.setdefault(situation, np.zeros((4, 4)))[heard, reply] += chance
+        situations[situation] += prob
+        arrivals.setdefault(tuple(before), np.zeros(4))[heard] += prob
+        replies.setdefault(situation, np.zeros((4, 4)))[heard, reply] += prob
     listening = 0
-    for situation, chance in situations.items():
+    for situation, prob in situations.items():
         heard = arrivals[situation[1]] / arrivals[situation[1]].sum()
         policy = replies[situation] / replies[situation].sum(axis=1, keepdims=True).clip(1e-300)
-        listening += chance * (entropy(*heard @ policy) - heard @ [entropy(*row) for row in policy])
+        listening += prob * (entropy(*heard @ policy) - heard @ [entropy(*row) for row in policy])
     return entropy_of(ways, lambda f, g, known, s: known[speaker][at]), signalling, listening
 
 
 @pytest.mark.parametrize(("seed", "talk"), list(enumerate(TALKS)))
 def test_communication_by_turn(seed, talk):
     config = small_game(talk, seed)
-    fixed, chances = arbitrary_actions(config, seed), arbitrary_chances(config, seed)
-    for policy, by_hand in ((fixed, certain(fixed, config)), (qsb.stochastic(chances), chances)):
+    fixed, probs = arbitrary_actions(config, seed), arbitrary_probs(config, seed)
+    for policy, by_hand in ((fixed, certain(fixed, config)), (qsb.stochastic(probs), probs)):
         found = qsb.communication(policy, config=config)
         ways = list(every_game(by_hand, config))
         assert found.exact
@@ -306,13 +306,13 @@ def test_a_large_talk_is_measured_on_sampled_fields():
 
 def test_aligned_is_the_best_of_all_relabellings():
     config = qsb.GameConfig(**THREE_CELLS, talk="A1 B1 A1", enemy_probability=0.4)
-    hers, his = (arbitrary_chances(config, seed) for seed in (3, 4))
+    hers, his = (arbitrary_probs(config, seed) for seed in (3, 4))
     comm, question, role, turn = (
         config.observation_slices[part].start for part in ("comm", "question", "role", "turn")
     )
 
     def relabelled(swaps):
-        def chances(seen):  # Bob translates what he hears and says.
+        def probs(seen):  # Bob translates what he hears and says.
             if seen[role]:
                 return hers(seen)
             own = seen.copy()
@@ -324,7 +324,7 @@ def test_aligned_is_the_best_of_all_relabellings():
             own[comm + 1] = last ^ swaps[3 + 2 * first + asked]
             return his(own)
 
-        return win_rate_by_hand(chances, config)
+        return win_rate_by_hand(probs, config)
 
     rates = list(map(relabelled, itertools.product((0, 1), repeat=7)))
     policies = [qsb.stochastic(hers), qsb.stochastic(his)]

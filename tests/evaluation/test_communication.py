@@ -6,8 +6,8 @@ from qsb_pettingzoo import ALICE, BOB, SharedBoxes
 from support import entropy
 
 
-def h(chance):
-    return entropy(chance, 1 - chance)
+def h(prob):
+    return entropy(prob, 1 - prob)
 
 
 def figures(talk):

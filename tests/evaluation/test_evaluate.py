@@ -17,7 +17,7 @@ majority = qsb.strategy("majority")
 
 
 def wins_by_hand(policy, config, fields):
-    """The chance to win (fields, guns), by every flip and outcome, from new observations."""
+    """The win rate (fields, guns), by every flip and outcome, from new observations."""
     cells, bits, parts = config.layout.cells, config.comms_size, config.observation_slices
     shared = config.shared
     rounds, table = (shared.rounds, np.array(shared.table)) if shared else ((), np.ones((1, 1)))
@@ -39,9 +39,9 @@ def wins_by_hand(policy, config, fields):
         x, message = player(0, {"field": field}, a)
         for gun, flips, b in itertools.product(range(cells), runs(bits), runs(sum(rounds))):
             y, shot = player(1, {"gun": np.eye(cells)[gun], "comm": message[:bits] ^ flips}, b)
-            chance = np.where(flips, noise, 1 - noise).prod()
-            chance *= ((1 + (-1.0) ** (a ^ b) * table[x, y]) / 4).prod()
-            wins[row, gun] += chance * (shot[0] == field[gun])
+            prob = np.where(flips, noise, 1 - noise).prod()
+            prob *= ((1 + (-1.0) ** (a ^ b) * table[x, y]) / 4).prod()
+            wins[row, gun] += prob * (shot[0] == field[gun])
     return wins
 
 
@@ -49,11 +49,11 @@ def runs(length):
     return np.array(list(itertools.product((0, 1), repeat=length)), int)
 
 
-def assert_scores(policy, config, fields, chances):
+def assert_scores(policy, config, fields, probs):
     score, wins = qsb.evaluate(policy, config=config), wins_by_hand(policy, config, fields)
     assert score.exact
-    assert score.win_rate == pytest.approx((chances @ wins).mean(), abs=1e-12)
-    assert score.by_cell == pytest.approx((chances @ wins).reshape(config.layout.shape), abs=1e-12)
+    assert score.win_rate == pytest.approx((probs @ wins).mean(), abs=1e-12)
+    assert score.by_cell == pytest.approx((probs @ wins).reshape(config.layout.shape), abs=1e-12)
     assert score.worst_case == pytest.approx(wins.min(), abs=1e-12)
 
 
@@ -63,8 +63,8 @@ def test_exact_scores_of_arbitrary_policies_with_lopsided_boxes(seed, rounds):
     layout = qsb.GameLayout(1, 2, 0.3, 0.15, field_width=2)
     config = qsb.GameConfig(layout=layout, shared=shared, actions="bits")
     fields = runs(2)
-    chances = np.where(fields, 0.3, 0.7).prod(axis=1)
-    assert_scores(arbitrary_policy(config, seed), config, fields, chances)
+    probs = np.where(fields, 0.3, 0.7).prod(axis=1)
+    assert_scores(arbitrary_policy(config, seed), config, fields, probs)
 
 
 DOMINOES = [[1, 1, 0, 0, 0, 0], [0, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 0], [0, 0, 0, 0, 1, 1]]
@@ -84,8 +84,8 @@ DOMINOES += [[1, 0, 0, 1, 0, 0], [0, 1, 0, 0, 1, 0], [0, 0, 1, 0, 0, 1]]
 def test_cells_and_worst_case_over_the_fields_that_can_occur(game, fields, shared, seed):
     sizes = {"field_size": 2, "field_width": 3, "comms_size": 2, "channel_noise": 0.15}
     config = qsb.GameConfig(shared=shared, actions="bits", **sizes, **game)
-    chances = np.full(len(fields), 1 / len(fields))
-    assert_scores(arbitrary_policy(config, seed), config, np.array(fields), chances)
+    probs = np.full(len(fields), 1 / len(fields))
+    assert_scores(arbitrary_policy(config, seed), config, np.array(fields), probs)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_policy_need_know_only_the_fields_that_are_dealt(game, fields):
 
 @pytest.mark.parametrize(("p", "worst"), [(0, 1), (1e-300, 0)])
 def test_a_field_counts_for_the_worst_case_however_rare_it_is(p, worst):
-    # These players lose only if both cells are enemies, a chance that rounds to 0.
+    # These players lose only if both cells are enemies, a probability that rounds to 0.
     def alice(rows):
         return rows[:, 0] + 2 * rows[:, 1] * (1 - rows[:, 0])
 
@@ -247,8 +247,8 @@ def test_the_95_percent_interval_covers_the_win_rate(name, fields):
 
 def test_the_interval_over_many_fields_is_as_narrow_as_their_variance_allows():
     enemies = np.arange(10)
-    chances, wins = stats.binom.pmf(enemies, 9, 0.5), np.maximum(enemies, 9 - enemies) / 9
-    variance = chances @ wins**2 - (chances @ wins) ** 2
+    probs, wins = stats.binom.pmf(enemies, 9, 0.5), np.maximum(enemies, 9 - enemies) / 9
+    variance = probs @ wins**2 - (probs @ wins) ** 2
     score = qsb.evaluate(qsb.strategy("majority", field_size=3), 20_000, 0)
     assert score.high - score.low == pytest.approx(2 * 1.96 * np.sqrt(variance / 20_000), rel=0.03)
 

@@ -48,7 +48,7 @@ def test_a_bit_that_leans_on_one_of_three_cells():
     assert measures([0, 0, 0, 1, 0, 1, 0, 1], 3, 1)[1] == pytest.approx(expected)
 
 
-def test_fields_count_by_their_chance():
+def test_fields_count_by_their_probability():
     """Sending x0 at p = 0.2: pairs that differ in x0 alone, in x1 alone, and in both."""
     one, both = 0.32 * 0.68, 0.32**2
     assert measures([0, 1, 0, 1], 2, 1, enemy_probability=0.2)[0] == pytest.approx(

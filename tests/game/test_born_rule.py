@@ -40,13 +40,13 @@ def random_policy(config, seed):
 def test_exact_scores(case):
     config = game_of(*case)
     policy = random_policy(config, 0)
-    chances, wins = state_vector.wins(policy, *case)
+    probs, wins = state_vector.wins(policy, *case)
     score = qsb.evaluate(policy, config=config)
     assert score.exact
     assert (score.win_rate, score.worst_case) == pytest.approx(
-        (chances @ wins.mean(axis=1), wins.min()), abs=1e-12
+        (probs @ wins.mean(axis=1), wins.min()), abs=1e-12
     )
-    np.testing.assert_allclose(score.by_cell[0], chances @ wins, atol=1e-12)
+    np.testing.assert_allclose(score.by_cell[0], probs @ wins, atol=1e-12)
 
 
 def in_batch(policy, config, count):
@@ -127,7 +127,7 @@ def test_the_forms_that_play_one_game_at_a_time(case):
 def test_sampled_scores(case):
     config, rng = game_of(*case), np.random.default_rng(0)
     policy = random_policy(config, 3)
-    chances, wins = state_vector.wins(policy, *case)
+    probs, wins = state_vector.wins(policy, *case)
 
     def shaky(rows):  # random, though its directions are those of the policy
         return policy(rows) + 1e-3 * rng.normal(size=(len(rows), 1)) * (
@@ -138,12 +138,12 @@ def test_sampled_scores(case):
         score = qsb.evaluate(players, 20_000, 0, config=config)
         assert (score.exact, score.by_cell is None) == (False, players is shaky)
         assert score.win_rate == pytest.approx(
-            chances @ wins.mean(axis=1), abs=score.high - score.low
+            probs @ wins.mean(axis=1), abs=score.high - score.low
         )
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_bobs_chances_depend_on_alice_only_through_the_message(case):
+def test_bobs_probabilities_depend_on_alice_only_through_the_message(case):
     """With a Bob who ignores the message, no Alice changes how often he fires."""
     config, cells = game_of(*case), case[0]
     bob = random_policy(config, 0)
@@ -152,7 +152,7 @@ def test_bobs_chances_depend_on_alice_only_through_the_message(case):
         rows[:, config.observation_slices["comm"]] = 0
         return bob(rows)
 
-    # On an empty field a win is holding fire, so by_cell is his chance at each gun.
+    # On an empty field a win is holding fire, so by_cell is his probability at each gun.
     basis = state_vector.operators(*case[4:6])
     alone = [
         np.trace(state_vector.projector(action, basis)).real / 2 ** case[4]

@@ -64,15 +64,15 @@ def test_a_policy_that_remembers_bobs_guns_gains_nothing():
 
 
 def wins_by_play(policy, config):
-    """The chance to win (fields, guns), from playing each with and without a flip."""
+    """The probability of winning (fields, guns), from playing each with and without a flip."""
     wins = np.zeros((8, 3))
-    for flipped, chance in ((0, 0.8), (1, 0.2)):
+    for flipped, prob in ((0, 0.8), (1, 0.2)):
         env = qsb.env(config=config, channel_noise=flipped)
         for field, gun in np.ndindex(wins.shape):
             env.reset(options={"field": [field >> cell & 1 for cell in range(3)], "gun": gun})
             for _ in range(3):
                 env.step(policy(env.observe(env.agent_selection)[None])[0])
-            wins[field, gun] += chance * env.rewards[BOB]
+            wins[field, gun] += prob * env.rewards[BOB]
     return wins
 
 
@@ -80,16 +80,16 @@ def wins_by_play(policy, config):
 def test_scores_protocols_and_cross_play_agree_with_play(seed):
     config = qsb.GameConfig(**SMALL, enemy_probability=0.3)
     policy, other = arbitrary_policy(config, seed), arbitrary_policy(config, seed + 10)
-    chances = [0.3 ** field.bit_count() * 0.7 ** (3 - field.bit_count()) for field in range(8)]
+    probs = [0.3 ** field.bit_count() * 0.7 ** (3 - field.bit_count()) for field in range(8)]
     wins = wins_by_play(policy, config)
     for same in (policy, qsb.protocol(policy, config=config)):
         score = qsb.evaluate(same, config=config)
         assert (score.exact, score.worst_case) == (True, pytest.approx(wins.min()))
-        assert score.by_cell[0] == pytest.approx(chances @ wins, abs=1e-12)
+        assert score.by_cell[0] == pytest.approx(probs @ wins, abs=1e-12)
     mixed = wins_by_play(lambda rows: (policy if rows[0, 9] else other)(rows), config)
     found = qsb.cross_play([policy, other], config=config)
     assert (found.exact, found.aligned) == (True, None)
-    assert found.win_rates[0] == pytest.approx([(chances @ each).mean() for each in (wins, mixed)])
+    assert found.win_rates[0] == pytest.approx([(probs @ each).mean() for each in (wins, mixed)])
     sampled = qsb.cross_play([policy, other], games=5000, seed=0, config=config)
     assert near(sampled.win_rates, found.win_rates, 5000)
 

@@ -24,8 +24,8 @@ from support import THREE_CELLS, Replay, arbitrary_policy, near, play, same_draw
 
 @pytest.fixture(params=["A1 B2 A1", "B1 A2 B1 A1", "A1 B1 A1 B1 A1"])
 def config(request):
-    chances = {"enemy_probability": 0.3, "channel_noise": 0.2, "question_noise": 0.1}
-    return qsb.GameConfig(**THREE_CELLS, talk=request.param, **chances)
+    probs = {"enemy_probability": 0.3, "channel_noise": 0.2, "question_noise": 0.1}
+    return qsb.GameConfig(**THREE_CELLS, talk=request.param, **probs)
 
 
 def test_a_talk_has_one_spelling_and_sets_the_sizes():

@@ -166,7 +166,7 @@ def test_floats_are_refused_without_qubits(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("rank", [1, 8, 15])
 def test_a_projector_keeps_its_rank_in_float32(rank):
-    """The eigenvalues of 0 must not count as positive. Alone, the chance of a 1 is rank / 16."""
+    """The eigenvalues of 0 must not count as positive. Alone, a 1 has probability rank / 16."""
     config = qsb.GameConfig(shared=qsb.SharedQubits(4, "all"))
     rng = np.random.default_rng(0)
     bases = np.linalg.qr(rng.normal(size=(1500, 16, rank, 2)) @ [1, 1j]).Q

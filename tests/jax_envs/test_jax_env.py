@@ -47,7 +47,7 @@ def whole_games(game, policy, key):
 @pytest.mark.slow
 @pytest.mark.parametrize(("x64", "key"), [(False, jax.random.key), (True, jax.random.PRNGKey)])
 @pytest.mark.parametrize("name", KINDS)
-def test_it_plays_the_games_of_match_with_the_chances_of_evaluate(name, x64, key):
+def test_it_plays_the_games_of_match_with_the_probabilities_of_evaluate(name, x64, key):
     game = qsb.jax_env(**KINDS[name])
     config, policy = game.config, arbitrary_policy(game.config, 0)
     with jax.enable_x64(x64):
@@ -81,7 +81,7 @@ def test_it_plays_the_games_of_match_with_the_chances_of_evaluate(name, x64, key
 
 
 @pytest.mark.parametrize(
-    ("game", "chances"),
+    ("game", "probabilities"),
     [
         ({"field_size": 2}, [1 / 16] * 16),
         (THREE_CELLS, [1 / 8] * 8),
@@ -97,7 +97,7 @@ def test_it_plays_the_games_of_match_with_the_chances_of_evaluate(name, x64, key
         ),
     ],
 )
-def test_fields_and_guns_are_independent_and_have_their_chances(game, chances):
+def test_fields_and_guns_are_independent_and_have_their_probabilities(game, probs):
     game = qsb.jax_env(**game)
     cells = game.config.layout.cells
 
@@ -107,7 +107,7 @@ def test_fields_and_guns_are_independent_and_have_their_chances(game, chances):
 
     dealt = compiled(jax.vmap(deal))(jax.random.split(jax.random.key(0), COUNT))
     frequencies = np.bincount(np.asarray(dealt, int), minlength=cells << cells) / COUNT
-    assert near(frequencies, np.repeat(chances, cells) / cells, COUNT)
+    assert near(frequencies, np.repeat(probs, cells) / cells, COUNT)
 
 
 def test_a_key_gives_the_same_game_in_either_form_and_precision():

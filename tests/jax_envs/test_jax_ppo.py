@@ -23,7 +23,7 @@ def test_it_learns_to_ask_and_to_answer(training_seed, gated):
 
 
 def test_its_loss_is_ppos():
-    """Both moves have the chance ½ now, and had ¼ and 1. The advantages are +1 and −1."""
+    """Both moves have the probability ½ now, and had ¼ and 1. The advantages are +1 and −1."""
     zeros = jnp.zeros((1, 2), int)
     old = example["Transition"](zeros, zeros, jnp.log(jnp.array([0.25, 1])), zeros[0])
     halves = jnp.log(jnp.full((1, 2, 2), 0.5))
@@ -31,7 +31,7 @@ def test_its_loss_is_ppos():
     assert loss == pytest.approx(-(1.2 - 0.8) / 2 + 0.5 - 0.1 * math.log(2), abs=1e-6)
 
 
-def test_chances_are_summed_in_full_precision():
+def test_probabilities_are_summed_in_full_precision():
     config, key = qsb.GameConfig(question_size=4), jax.random.key(0)
     params = example["init_params"](config, False, key)
     traced = jax.make_jaxpr(lambda: example["rollout"](config, params, key))()

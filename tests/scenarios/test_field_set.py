@@ -43,7 +43,7 @@ def test_scores_and_tables_are_exact_on_any_size():
     assert qsb.evaluate(qsb.protocol(policy)).win_rate == score.win_rate
 
 
-def test_simple_guesses_by_the_exact_chances():
+def test_simple_guesses_by_the_exact_probabilities():
     for lead in (1e-6, -1e-6):
         fields = FieldSet([[[0, 1]], [[0, 0]]], [0.5 + lead, 0.5 - lead])
         policy = qsb.strategy("simple", field_size=1, field_width=2, fields=fields)
@@ -52,8 +52,8 @@ def test_simple_guesses_by_the_exact_chances():
 
 def test_of_lists_what_a_game_deals():
     cells = FieldSet.of(field_size=1, field_width=2, enemy_probability=0.25)
-    chances = dict(zip(map(tuple, cells.fields[:, 0]), cells.weights * 16, strict=True))
-    assert chances == pytest.approx({(0, 0): 9, (1, 0): 3, (0, 1): 3, (1, 1): 1})
+    probs = dict(zip(map(tuple, cells.fields[:, 0]), cells.weights * 16, strict=True))
+    assert probs == pytest.approx({(0, 0): 9, (1, 0): 3, (0, 1): 3, (1, 1): 1})
     dominoes = FieldSet.of(field_size=2, fields=Fleet((2,)))
     assert (dominoes.fields.shape, dominoes.weights.tolist()) == ((4, 2, 2), [0.25] * 4)
     assert FieldSet.of(field_size=2, fields=dominoes) == dominoes
@@ -62,11 +62,11 @@ def test_of_lists_what_a_game_deals():
 
 def test_split():
     whole = FieldSet.of(fields=Fleet((3, 2)))
-    chances = {field.tobytes(): w for field, w in zip(whole.fields, whole.weights, strict=True)}
+    probs = {field.tobytes(): w for field, w in zip(whole.fields, whole.weights, strict=True)}
     parts = whole.split(0.8)
     assert [len(part.fields) for part in parts] == [198, 50]
     for part in parts:
-        own = np.array([chances.pop(field.tobytes()) for field in part.fields])
+        own = np.array([probs.pop(field.tobytes()) for field in part.fields])
         assert part.weights == pytest.approx(own / own.sum())
     assert parts == whole.split(0.8, seed=0) != whole.split(0.8, seed=1)
 

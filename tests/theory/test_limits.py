@@ -42,8 +42,8 @@ def rows_of(*quantities):
 
 
 def layout_of(row):
-    chances = float(row["enemy_probability"]), float(row["channel_noise"])
-    return strip(int(row.get("cells", 16)), int(row["comms_size"]), *chances)
+    probs = float(row["enemy_probability"]), float(row["channel_noise"])
+    return strip(int(row.get("cells", 16)), int(row["comms_size"]), *probs)
 
 
 @rows_of(*SOURCES, "hybrid", "pyramid")

@@ -20,7 +20,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from qsb_pettingzoo import parallel_env
 from qsb_pettingzoo.envs.vector import QSeaBattleVectorEnv
 from qsb_pettingzoo.game.config import GameKeywords
-from qsb_pettingzoo.support.checks import BadValueError, fits_memory, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_int, fits_memory
 
 _CHANGE_THE_GAME = ("reset", "step", "close")
 
@@ -143,7 +143,9 @@ def supersuit_vec_env(
     if env.config.spaces != "uniform":
         raise BadValueError("spaces must be 'uniform' for SuperSuit, got 'role'")
     size = _BYTES_PER_COPY + _BYTES_PER_FLOAT * env.config.schedule.size
-    fits_memory(f"num_envs={num_envs}", whole("num_envs", num_envs, 1) * size, "use fewer games")
+    fits_memory(
+        f"num_envs={num_envs}", check_int("num_envs", num_envs, 1) * size, "use fewer games"
+    )
     return through_supersuit(env, num_envs)
 
 

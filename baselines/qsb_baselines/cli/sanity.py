@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qsb_pettingzoo.sanity.catalogue import FACTORIES, env_creator
-from qsb_pettingzoo.support.checks import BadValueError, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_int
 from qsb_pettingzoo.support.terminal import print_json, print_table, progress_bar
 
 PASS_SCORE = 0.9
@@ -33,9 +33,9 @@ class SanityCommand:
             raise BadValueError(f"probes must list one or more of {', '.join(FACTORIES)}")
         for name in self.probes:
             env_creator(name)
-        whole("seed", self.seed, 0)
+        check_int("seed", self.seed, 0)
         if self.steps is not None:
-            whole("steps", self.steps, 1)
+            check_int("steps", self.steps, 1)
         results = {name: self._train(name) for name in dict.fromkeys(self.probes)}
         passed = all(result["passed"] for result in results.values())
         if self.json:

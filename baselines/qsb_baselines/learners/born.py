@@ -1,9 +1,9 @@
 """REINFORCE through the Born rule: agents that learn what to measure from sampled rewards.
 
 They explore by logistic noise on z₀, the classical part of an action. That shifts all of H's
-eigenvalues together, so on average the outcome 1 has the effect sigmoid(H). The chance of the moves
-that occurred is then differentiable, and its logarithm is weighted by the reward. That chance is
-joint, so training is centralised; play is not, and has no noise.
+eigenvalues together, so on average the outcome 1 has the effect sigmoid(H). The probability of the
+moves that occurred is then differentiable, and its logarithm is weighted by the reward. That
+probability is joint, so training is centralised; play is not, and has no noise.
 """
 
 import math
@@ -151,7 +151,7 @@ class BornRule(StagedLearner):
             signed, rewards = self.rollout(games, alive)
             earned += rewards.mean(dim=1)
             advantages = rewards - rewards.mean(dim=1, keepdim=True)
-            log_probs = chance_of_ones(self.config.born, signed).clamp(min=1e-9).log()
+            log_probs = prob_of_ones(self.config.born, signed).clamp(min=1e-9).log()
             loss = -(advantages.flatten() * log_probs).sum() / rewards.shape[1]
             loss.backward()
             step(self.optimizer, options.learning_rate * remaining)
@@ -177,8 +177,8 @@ class BornRule(StagedLearner):
         return Measurers(self.config).with_restarts(self.model, self.leaders["leader"])
 
 
-def chance_of_ones(born: Born, actions: list[Tensor]) -> Tensor:
-    """The chance (B,) that Alice's noisy actions (B, A) and then Bob's all give 1."""
+def prob_of_ones(born: Born, actions: list[Tensor]) -> Tensor:
+    """The probability (B,) that Alice's noisy actions (B, A) and then Bob's all give 1."""
     *hers, his = actions
     effect = _closed_form if born.closed_form else partial(_by_matrices, born)
     return (effect(hers) * effect([his])) @ torch.tensor(born.weights).to(his)

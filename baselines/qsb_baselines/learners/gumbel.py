@@ -27,8 +27,8 @@ class GumbelOptions(ActorOptions):
     temperature: Positive = 2.0
     """The temperature of the softmax that gives the gradient."""
     loss: Literal["error", "cross_entropy"] = "error"
-    """Bob's loss is his chance to be wrong, or the usual cross-entropy, which favours a message
-    that copies some of the cells."""
+    """Bob's loss is his probability of being wrong, or the usual cross-entropy, which favours a
+    message that copies some of the cells."""
     ent_coef: Weight
     """The weight of the entropy of Bob's shot at the start, from which it falls to zero. The
     default is 1.6 (m / N) · |1 − 2 · channel_noise| + |1 − 2 · enemy_probability|."""

@@ -109,10 +109,10 @@ class DqnOptions(Sb3Options):
     target_update_interval: Count = 2048
     """The number of steps between two copies to the target network."""
     exploration: Share = 0.1
-    """The chance of a random action never falls below this."""
+    """The probability of a random action never falls below this."""
     exploration_decay: Weight = 8.0
-    """Above that floor, the chance of a random action is the share of the run that is left, raised
-    to this power."""
+    """Above that floor, the probability of a random action is the share of the run that is left,
+    raised to this power."""
 
 
 class Sb3Learner(StagedLearner):
@@ -358,9 +358,9 @@ class Dqn(Sb3Learner):
         # Old games show an old partner; forgetting them also keeps checkpoints small.
         self.agent.replay_buffer.reset()
         early = 0 if self._teacher else remaining**options.exploration_decay
-        chance = max(options.exploration, early)
-        self.agent.exploration_rate = chance
-        self.agent.exploration_schedule = lambda _: chance
+        prob = max(options.exploration, early)
+        self.agent.exploration_rate = prob
+        self.agent.exploration_schedule = lambda _: prob
         return copying
 
     def _steps_kept(self) -> int:

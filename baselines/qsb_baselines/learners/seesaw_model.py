@@ -35,8 +35,8 @@ class SeesawOptions(Options):
     """At first, boxes are moved towards perfect ones by up to this share of the way."""
 
 
-def stakes(config: GameConfig) -> Tensor:
-    """The field's and the gun's chance times the reward (2**N, N, 2), by field, gun and shot."""
+def weighted_payoffs(config: GameConfig) -> Tensor:
+    """The reward (2**N, N, 2) by field, gun and shot, times the probability of the first two."""
     cells = config.layout.cells
     listed = listed_fields(config)
     if listed is None:
@@ -44,7 +44,7 @@ def stakes(config: GameConfig) -> Tensor:
             "seesaw needs independent cells or a Fleet small enough to list, or a FieldSet; got "
             f"fields={config.fields!r}; codebook, reinforce and born take any fields"
         )
-    chances = torch.from_numpy(np.bincount(from_bits(listed[0]), listed[1], 2**cells))
+    probs = torch.from_numpy(np.bincount(from_bits(listed[0]), listed[1], 2**cells))
     fields = torch.from_numpy(to_bits(np.arange(2**cells), cells)).long()
     rewards = known_payoffs(config, "seesaw")[torch.arange(cells), fields]
-    return rewards * chances[:, None, None] / cells
+    return rewards * probs[:, None, None] / cells

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from qsb_baselines.learners.frame import Team
 from qsb_baselines.learners.options import Values
-from qsb_baselines.learners.seesaw_model import SeesawOptions, stakes
+from qsb_baselines.learners.seesaw_model import SeesawOptions, weighted_payoffs
 from qsb_pettingzoo import BOB, GameConfig, strategy
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import alice_table, walk
@@ -82,7 +82,7 @@ class QubitSolver:
         self._born = config.born
         self._messages = 2**config.comms_size
         self._pairs = list(itertools.combinations(range(self._messages), 2))
-        by_shot = stakes(config).numpy()
+        by_shot = weighted_payoffs(config).numpy()
         self._holding = float(by_shot[..., 0].sum())  # Bob earns this if he never fires.
         self._gains = by_shot[..., 1] - by_shot[..., 0]
         self._slack = self.options.tolerance * float(np.abs(by_shot).sum())

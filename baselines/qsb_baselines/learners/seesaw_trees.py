@@ -17,7 +17,7 @@ from torch.nn.functional import one_hot
 
 from qsb_baselines.learners.frame import Team
 from qsb_baselines.learners.options import Values
-from qsb_baselines.learners.seesaw_model import SeesawOptions, stakes
+from qsb_baselines.learners.seesaw_model import SeesawOptions, weighted_payoffs
 from qsb_pettingzoo import ALICE, BOB, GameConfig, SharedBoxes
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import walk
@@ -130,8 +130,8 @@ class TreeSolver:
         self._channel = torch.tensor(channel_matrix(config.comms_size, config.channel_noise))
         self._box = torch.tensor(box_kernel(config.boxes))
 
-        self._stakes = stakes(config)
-        self._slack = self.options.tolerance * float(self._stakes.abs().sum())
+        self._payoffs = weighted_payoffs(config)
+        self._slack = self.options.tolerance * float(self._payoffs.abs().sum())
 
     def blank(self) -> Tables:
         return Tables(self._config)
@@ -221,7 +221,7 @@ class TreeSolver:
     def _values(self, agent: str, other: Tree, strength: Tensor) -> Tensor:
         """What each of an agent's paths adds to the reward, against the other player's tree."""
         restarts = len(strength)
-        fields, cells, _ = self._stakes.shape
+        fields, cells, _ = self._payoffs.shape
         messages = len(self._channel)
         kernels = [
             self._kernel(len(turn.boxes), strength)
@@ -232,14 +232,14 @@ class TreeSolver:
             his = self._paths(BOB, other).view(restarts, cells * messages, -1, 2)
             his = _through_boxes(his, kernels).view(restarts, cells, messages, -1, 2)
             his = torch.einsum("mn,rgnhs->rghms", self._channel, his)
-            return torch.einsum("fgs,rghms->rfhm", self._stakes, his)
+            return torch.einsum("fgs,rghms->rfhm", self._payoffs, his)
         hers = self._paths(ALICE, other).view(restarts, fields, -1, messages)
-        values = torch.einsum("fgs,rfhm->rghms", self._stakes, hers)
+        values = torch.einsum("fgs,rfhm->rghms", self._payoffs, hers)
         values = torch.einsum("mn,rghms->rgnhs", self._channel, values)
         return _through_boxes(values.flatten(1, 2), [kernel.mT for kernel in kernels])
 
     def _kernel(self, boxes: int, strength: Tensor) -> Tensor:
-        """The chance of a round's outcomes, by Alice's settings and outcomes and by Bob's."""
+        """The probability of a round's outcomes, by Alice's settings and outcomes and by Bob's."""
         one_box = 0.25 + torch.einsum("r,xayb->rxayb", strength, self._box - 0.25)
 
         def beside(left: Tensor, right: Tensor) -> Tensor:

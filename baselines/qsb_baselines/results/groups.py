@@ -70,12 +70,12 @@ FLAG_WORDS = {
     "comms_size": ("{}-bit message", "bits in the message"),
     "question_size": ("{}-bit question", "bits in the question"),
     "talk": ("talk {}", "talk"),
-    "question_noise": ("question noise {}", "chance that a bit of Bob's is flipped"),
+    "question_noise": ("question noise {}", "probability that a bit of Bob's is flipped"),
     "fields": ("{}", "fields"),
     "field_set": ("{}", "fields"),
-    "enemy_probability": ("p = {}", "chance of an enemy in a cell"),
-    "channel_noise": ("noise {}", "chance that a bit is flipped"),
-    "p_high": ("box strength {}", "chance that a box succeeds"),
+    "enemy_probability": ("p = {}", "probability of an enemy in a cell"),
+    "channel_noise": ("noise {}", "probability that a bit is flipped"),
+    "p_high": ("box strength {}", "probability that a box succeeds"),
     "pairs": ("qubit pairs {}", "shared qubit pairs"),
 }
 

@@ -19,7 +19,7 @@ from qsb_baselines.runs.job import Job, Settings, Table, as_stored, difference
 from qsb_baselines.runs.stamps import check_stamp, checksum, damage_named, read_stamped, stamped
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.support.checks import BadValueError, real
+from qsb_pettingzoo.support.checks import BadValueError, check_float
 from qsb_pettingzoo.support.files import write_file
 
 SCORES = "win_rate", "low", "high", "mean_reward"
@@ -107,7 +107,7 @@ class RunFolder:
         result = read_stamped(self.result)
         with damage_named(self.result):
             result = upgrade.result(result)
-            real("win_rate", stored_score(result, settings.training_game).win_rate, 0, 1)
+            check_float("win_rate", stored_score(result, settings.training_game).win_rate, 0, 1)
         self._check_settings(settings, result, self.result)
         return result
 
@@ -181,5 +181,5 @@ def _contents(arrays: Arrays) -> list[bytes]:
 def _point(row: dict[str, str]) -> Table:
     games = int(float(row["games"])) if row.get("games") else None
     scores = {name: float(row[name]) for name in SCORES}
-    real("win_rate", scores["win_rate"], 0, 1)
+    check_float("win_rate", scores["win_rate"], 0, 1)
     return {"step": int(float(row["step"])), **scores, "games": games}

@@ -14,7 +14,7 @@ import numpy as np
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.settings.flags import GameFlags, game_flags
 from qsb_pettingzoo.settings.values import field_types, plain, typed_values
-from qsb_pettingzoo.support.checks import BadValueError, is_list, unknown, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_int, is_list, unknown
 
 WIDEST_DISCRETE = 8  # A softmax over more than 256 actions learns too slowly.
 GAME_KEYS = tuple(field_types(GameFlags))
@@ -33,9 +33,9 @@ class Settings(GameFlags):
     options: Table = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
-        vars(self)["seed"] = whole("seed", self.seed, 0, _LARGEST)
+        vars(self)["seed"] = check_int("seed", self.seed, 0, _LARGEST)
         if self.steps is not None:
-            vars(self)["steps"] = whole("steps", self.steps, 1, _LARGEST)
+            vars(self)["steps"] = check_int("steps", self.steps, 1, _LARGEST)
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> Self:

@@ -24,11 +24,11 @@ from qsb_baselines.results.ranking import (
 from qsb_baselines.runs.job import Job, Settings, Table, as_stored, short_name
 from qsb_baselines.runs.recording import Recording
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
-from qsb_baselines.sweeps.sweep import FRESH, opened
+from qsb_baselines.sweeps.sweep import FRESH, locked
 from qsb_baselines.sweeps.workers import Workers
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags, task_name
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, one_of, whole
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, check_int, one_of
 from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS
 from qsb_pettingzoo.theory.tasks import tasks as all_tasks
 
@@ -152,7 +152,7 @@ class Entrant:
         fresh: bool,
     ) -> tuple[list[Track], dict[str, str]]:
         """Do the work of `benchmark`, and return the standings and the errors by run."""
-        seeds = whole("seeds", seeds, 1, 1000)
+        seeds = check_int("seeds", seeds, 1, 1000)
         if named is None:
             played = [name for name, task in all_tasks().items() if self.learner.can_play(task)]
             # A track is judged whole, even if the learner plays only a part of it.
@@ -169,14 +169,14 @@ class Entrant:
 
         name = self.learner.name
         learners = {name: self.learner}
-        with opened(out, learners, resume, fresh) as stock:
-            kept = [run for run in stock.manifest.runs if run in stock.runs]
-            if kept and stock.folder.manifest.exists() and not stock.manifest.benchmark:
+        with locked(out, learners, resume, fresh) as held:
+            kept = [run for run in held.manifest.runs if run in held.runs]
+            if kept and held.folder.manifest.exists() and not held.manifest.benchmark:
                 raise BadValueError(f"{out} holds a sweep's runs; use another folder, or {FRESH}")
             note: Table = {"budget": self.budget, "tasks": [], "seeds": {}, "label": None}
-            if kept and stock.manifest.benchmark:
-                note = stock.manifest.benchmark
-            for job in (stock.runs[run].job for run in kept):
+            if kept and held.manifest.benchmark:
+                note = held.manifest.benchmark
+            for job in (held.runs[run].job for run in kept):
                 is_its = job.settings.algo == name and note["budget"] == self.budget
                 if not (
                     is_its and job.key() == job_on(task_of(job)).with_seed(job.settings.seed).key()
@@ -188,10 +188,10 @@ class Entrant:
             note["tasks"] = sorted(judged.union(note["tasks"]))
             note["seeds"] |= {task: max(seeds, note["seeds"].get(task, 0)) for task in played}
             note["label"] = self.label or note["label"]
-            runs = list(dict.fromkeys([*kept, *map(stock.name_of, jobs)]))
+            runs = list(dict.fromkeys([*kept, *map(held.name_of, jobs)]))
             labels = {name: note["label"] or self.learner.label}
-            stock.folder.write_manifest(Manifest(f"{name} on the benchmark", runs, labels, note))
-            failed = stock.train(jobs, learners, pool)
+            held.folder.write_manifest(Manifest(f"{name} on the benchmark", runs, labels, note))
+            failed = held.train(jobs, learners, pool)
         own, names = _submission(out, self.budget)
         tracks = _rank([] if own.empty else [own], names, self.budget)
         write_leaderboard(out / "report", tracks)

@@ -61,17 +61,17 @@ def sweep(
     """
     pool = Workers(workers, ray)
     planned = read_grid(grid)
-    with opened(Path(out), planned.learners, resume, fresh) as stock:
-        if stock.manifest.benchmark:
+    with locked(Path(out), planned.learners, resume, fresh) as held:
+        if held.manifest.benchmark:
             raise BadValueError(f"{out} holds a benchmark's runs; use another folder, or {FRESH}")
-        names = [stock.name_of(job) for job in planned.jobs]
-        if dropped := set(stock.manifest.runs) & set(stock.runs) - set(names):
+        names = [held.name_of(job) for job in planned.jobs]
+        if dropped := set(held.manifest.runs) & set(held.runs) - set(names):
             note(f"{len(dropped)} earlier run(s) are not in the grid, so reports leave them out.")
         labels = {algo: learner.label for algo, learner in planned.learners.items()}
-        stock.folder.write_manifest(Manifest(planned.name, names, labels))
-        kept = set(stock.runs)
-        errors = stock.train(planned.jobs, planned.learners, pool)
-    runs = {name: stock.runs[name].labelled(labels) for name in names if name not in errors}
+        held.folder.write_manifest(Manifest(planned.name, names, labels))
+        kept = set(held.runs)
+        errors = held.train(planned.jobs, planned.learners, pool)
+    runs = {name: held.runs[name].labelled(labels) for name in names if name not in errors}
     groups = groups_of(run_frame(runs))
     rows = {row["run"]: row for group in groups for row in group.run_rows()}
     for name, job in zip(names, planned.jobs, strict=True):
@@ -81,8 +81,8 @@ def sweep(
     return as_frame(list(rows.values())).set_axis(list(rows)).loc[names].reset_index(drop=True)
 
 
-class Stock:
-    """What a sweep's folder holds.
+class LockedSweep:
+    """What a sweep's folder holds, while `locked` keeps other processes out.
 
     Attributes:
         manifest: Its sweep.json. If that is lost, one that lists all the runs on disk.
@@ -147,7 +147,7 @@ class Stock:
 
 
 @contextlib.contextmanager
-def opened(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator[Stock]:
+def locked(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator[LockedSweep]:
     """Lock a sweep's folder, and make sure that no run in it can pass for one of other code."""
     if resume and fresh:
         raise BadValueError("give either resume or fresh, not both")
@@ -157,8 +157,8 @@ def opened(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator
     with sole_use(out):
         if fresh:
             folder.set_aside("earlier", folder.runs, folder.manifest, out / "report")
-        stock = Stock(folder)
-        for run in stock.runs.values():
+        held = LockedSweep(folder)
+        for run in held.runs.values():
             learner = learners.get(run.result["algo"])
             if learner and learner.source:
                 if not resume:
@@ -167,4 +167,4 @@ def opened(out: Path, learners: Learners, resume: bool, fresh: bool) -> Iterator
                         f"changed; give --resume (resume=True in Python) to keep them, or {FRESH}"
                     )
                 check_source(out, run.result["source_hash"], learner)
-        yield stock
+        yield held

@@ -23,7 +23,7 @@ import loky
 
 from qsb_baselines.runs.job import Settings
 from qsb_baselines.runs.sweep_folder import Files
-from qsb_pettingzoo.support.checks import BadValueError, refusal, require_extra, whole
+from qsb_pettingzoo.support.checks import BadValueError, check_int, refusal, require_extra
 
 Outcome = Files | str  # It is a run's files, or why the run failed.
 Outcomes = Generator[tuple[str, Outcome], None, None]
@@ -46,7 +46,7 @@ class Workers:
     """So many local processes, by default one for each core; or else a Ray cluster."""
 
     def __init__(self, count: int | None, ray: str | None) -> None:
-        self._count = whole("workers", loky.cpu_count() if count is None else count, 1)
+        self._count = check_int("workers", loky.cpu_count() if count is None else count, 1)
         self._ray = ray
         if ray is not None:
             if count is not None:

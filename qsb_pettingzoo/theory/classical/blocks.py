@@ -31,8 +31,8 @@ def no_message(enemy_probability: float) -> float:
     return max(enemy_probability, 1 - enemy_probability)
 
 
-def rarer_chance(enemy_probability: float) -> float:
-    """The chance of the rarer value of a cell."""
+def rarer_prob(enemy_probability: float) -> float:
+    """The probability of the rarer value of a cell."""
     return min(enemy_probability, 1 - enemy_probability)
 
 
@@ -44,7 +44,7 @@ def channel_strength(channel_noise: float) -> float:
 def majority_gains(cells: int, enemy_probability: float, strength: float) -> Floats:
     """For n = 0 to `cells`: how many more of n cells Bob gets right by their majority bit.
 
-    "More" is against guessing the likelier value, and the bit is right with chance
+    "More" is against guessing the likelier value, and the bit is right with probability
     (1 + strength) / 2.
     """
     bias = abs(2 * enemy_probability - 1)
@@ -88,9 +88,9 @@ class Blocks:
 def gain(plan: Sequence[Blocks], layout: Layout, strength: float) -> float:
     """How many more cells a plan gets right than a guess, exactly.
 
-    Each bit arrives right with chance (1 + strength) / 2.
+    Each bit arrives right with probability (1 + strength) / 2.
     """
-    rarer = rarer_chance(layout.enemy_probability)
+    rarer = rarer_prob(layout.enemy_probability)
     gains = majority_gains(layout.cells, rarer, strength)
     each = (
         _code_gain(part.code, rarer, strength) if part.code else gains[part.cells] for part in plan

@@ -16,8 +16,8 @@ from fractions import Fraction
 import numpy as np
 
 from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.fields import field_chances
-from qsb_pettingzoo.theory.classical.blocks import Blocks, Layout, channel_strength, rarer_chance
+from qsb_pettingzoo.game.fields import field_probs
+from qsb_pettingzoo.theory.classical.blocks import Blocks, Layout, channel_strength, rarer_prob
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, GroupedCode
 
 _ROUNDING = 2e-15  # for each cell; a ceiling is rounded up
@@ -50,11 +50,11 @@ def matching_bound(layout: Layout) -> float | None:
     near = _log_cumulative(_log_binomials(cells)) + bits * math.log(2)
     patterns = _log_binomials(bits)
     fewer = np.r_[-np.inf, _log_cumulative(patterns)[:-1] + bits * math.log(2)]
-    chances = np.exp(patterns + xlogy(flips, noise) + xlog1py(bits - flips, -noise))
-    chances /= chances.sum()
+    probs = np.exp(patterns + xlogy(flips, noise) + xlog1py(bits - flips, -noise))
+    probs /= probs.sum()
     last = np.searchsorted(fewer, near) - 1  # the most flips that those codewords cover
     covered = np.exp(near - patterns[last]) - np.exp(fewer[last] - patterns[last])
-    within = (np.cumsum(chances) - chances)[last] + chances[last] * np.minimum(covered, 1)
+    within = (np.cumsum(probs) - probs)[last] + probs[last] * np.minimum(covered, 1)
     return float(within[:-1].mean()) + (cells + 16) * _ROUNDING
 
 
@@ -62,7 +62,7 @@ def information_causality(layout: Layout) -> float:
     """1 − d, where h(d) = h(p) − m (1 − h(c)) / N (arXiv:0905.2292)."""
     from scipy.optimize import brentq
 
-    rarer = rarer_chance(layout.enemy_probability)
+    rarer = rarer_prob(layout.enemy_probability)
     carried = layout.comms_size * _capacity(channel_strength(layout.channel_noise)) / layout.cells
     prior = 1 - 2 * rarer
     known = _capacity(prior) + carried
@@ -105,14 +105,12 @@ def biased_bound(layout: Layout) -> float | None:
     counts = np.arange(cells + 1)
     flips = np.arange(bits + 1)
     noise = (1 - channel_strength(layout.channel_noise)) / 2
-    enemies = comb(cells, counts) * field_chances(
-        counts, cells, rarer_chance(layout.enemy_probability)
-    )
+    enemies = comb(cells, counts) * field_probs(counts, cells, rarer_prob(layout.enemy_probability))
     # What a pair adds to the loss rate, by enemies, flips and distance. The unit is one received
     # message for each field with that many enemies.
-    losses = np.einsum("w,j,d->wjd", enemies, field_chances(flips, bits, noise), counts / cells)
+    losses = np.einsum("w,j,d->wjd", enemies, field_probs(flips, bits, noise), counts / cells)
     patterns = comb(bits, flips)
-    distances = 2**bits * _distance_chances(cells)
+    distances = 2**bits * _distance_probs(cells)
     prices = _good_prices(losses, patterns, distances)
     if prices is None:
         return None
@@ -122,8 +120,8 @@ def biased_bound(layout: Layout) -> float | None:
     return float(1 - earned.sum() + paid + _RELATIVE_ROUNDING * (1 + np.abs(earned).sum() + paid))
 
 
-def _distance_chances(cells: int) -> Floats:
-    """The chance of each distance, by the 1s in a codeword, those in a field, and the distance."""
+def _distance_probs(cells: int) -> Floats:
+    """The probability of each distance, by the 1s in a codeword and those in a field."""
     from scipy.special import comb
 
     word, field, distance = np.indices((cells + 1,) * 3)
@@ -170,7 +168,7 @@ def is_optimal(plan: Sequence[Blocks], layout: Layout) -> bool:
 
 def _no_message_helps(layout: Layout) -> bool:
     """Whether even the most telling message leaves the odds of each cell on the same side."""
-    rarer = rarer_chance(layout.enemy_probability)
+    rarer = rarer_prob(layout.enemy_probability)
     noise = min(layout.channel_noise, 1 - layout.channel_noise)
     if rarer == 0 or noise == 0.5:
         return True

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.channel import through_channel
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 
 MAX_TABLE_CELLS = 16
 MAX_COMPARED_BITS = 10  # beyond this, comparing each field with each message takes too long
@@ -24,7 +24,7 @@ _CHUNK = 2**17  # numbers that are worked on at once
 class Code(ABC):
     """A way to send `cells` cells in `bits` bits.
 
-    Each bit arrives right with chance (1 + strength) / 2, for a strength from 0 to 1.
+    Each bit arrives right with probability (1 + strength) / 2, for a strength from 0 to 1.
     """
 
     cells: int
@@ -59,7 +59,7 @@ class TableCode(Code):
 
     def margin(self, probability: float, strength: float) -> float:
         by_enemies = _replies(self, strength)[1]
-        return float(field_chances(np.arange(self.cells + 1), self.cells, probability) @ by_enemies)
+        return float(field_probs(np.arange(self.cells + 1), self.cells, probability) @ by_enemies)
 
 
 def signs(values: Numbers, width: int) -> Floats:
@@ -152,23 +152,23 @@ class GroupedCode(Code):
         order = np.argsort(self._shots()[-1], kind="stable")
         leads, shares = _shares_by_lead(length, probability, float(np.abs(last).max()))
         # The other runs go into two tables, each of margins by message and state, with the states'
-        # chances. One is kept small enough for the processor's cache.
+        # probabilities. One is kept small enough for the processor's cache.
         tables: list[tuple[Floats, Floats]] = [(np.zeros((len(order), 1)), np.ones(1))] * 2
         for length, means in runs:
-            sums, chances = run_sums(length, probability)
+            sums, probs = run_sums(length, probability)
             side = int(tables[0][0].size * len(sums) > _CHUNK)
             margins = tables[side][0][:, :, None] + np.outer(means[order], sums)[:, None]
             tables[side] = (
                 margins.reshape(len(order), -1),
-                np.outer(tables[side][1], chances).ravel(),
+                np.outer(tables[side][1], probs).ravel(),
             )
-        (inner, inner_chances), (outer, outer_chances) = tables
+        (inner, inner_probs), (outer, outer_probs) = tables
         means_by_state = []
         for state in outer.T:
             holding, shooting = (inner + state[:, None]).reshape(2, len(order) // 2, -1).max(axis=1)
             share = np.interp(shooting - holding, leads, shares)
-            means_by_state.append(inner_chances @ (np.maximum(holding, shooting) + share))
-        return float(outer_chances @ means_by_state)
+            means_by_state.append(inner_probs @ (np.maximum(holding, shooting) + share))
+        return float(outer_probs @ means_by_state)
 
     def _shots(self) -> Floats:
         """Bob's shot as ±1, by run and message."""
@@ -181,18 +181,18 @@ class GroupedCode(Code):
 
 @lru_cache(maxsize=512)
 def run_sums(length: int, probability: float) -> tuple[Floats, Floats]:
-    """The values that a run's sum of ±1 cells can take, rising, and their chances."""
-    chances = np.ones(1)
+    """The values that a run's sum of ±1 cells can take, rising, and their probabilities."""
+    probs = np.ones(1)
     for _ in range(length):
-        chances = np.convolve(chances, [1 - probability, probability])
-    return np.arange(-length, length + 1, 2.0), chances
+        probs = np.convolve(probs, [1 - probability, probability])
+    return np.arange(-length, length + 1, 2.0), probs
 
 
 def _shares_by_lead(length: int, probability: float, worth: float) -> tuple[Floats, Floats]:
     """The corners of E max(lead + X, −X) − max(lead, 0), for X = worth × a run's sum."""
-    sums, chances = run_sums(length, probability)
+    sums, probs = run_sums(length, probability)
     leads = np.union1d(-2 * worth * sums, [0.0])
-    best = np.maximum(leads[:, None] + worth * sums, -worth * sums) @ chances
+    best = np.maximum(leads[:, None] + worth * sums, -worth * sums) @ probs
     return leads, best - np.maximum(leads, 0)
 
 
@@ -251,9 +251,9 @@ class LinearCode(Code):
             cell = first[left[rows]]
             lost[rows] += 2 * worth[cell]
             left[rows] ^= syndromes[cell]
-        return float(worth.sum() - self._syndrome_chances(probability) @ lost)
+        return float(worth.sum() - self._syndrome_probs(probability) @ lost)
 
-    def _syndrome_chances(self, probability: float) -> Floats:
+    def _syndrome_probs(self, probability: float) -> Floats:
         """An XOR of n cells, as ±1, has the mean (1 − 2p)**n; these means are the transform."""
         counts = np.bincount(self.syndromes, minlength=2**self.checks)
         entering = (self.cells - walsh_transform(counts)) / 2

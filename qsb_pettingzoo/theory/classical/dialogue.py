@@ -26,7 +26,7 @@ from qsb_pettingzoo.theory.classical.blocks import (
     channel_strength,
     majority_gains,
     no_message,
-    rarer_chance,
+    rarer_prob,
 )
 from qsb_pettingzoo.theory.classical.bounds import is_optimal
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, Code, run_sums
@@ -126,12 +126,12 @@ def best_noisy_split(
     def margin(asked: tuple[int, ...]) -> float:
         """The mean size of Alice's weighted sum, added up over the questions that she may hear."""
         sums = np.zeros((1, questions))
-        chances = np.ones(1)
+        probs = np.ones(1)
         for question, size in Counter(asked).items():
             leads, own = run_sums(size, 0.5)
             sums = (sums[:, None] + np.outer(leads, channel[question])).reshape(-1, questions)
-            chances = np.outer(chances, own).ravel()
-        return float(chances @ np.abs(sums).sum(axis=1))
+            probs = np.outer(probs, own).ravel()
+        return float(probs @ np.abs(sums).sum(axis=1))
 
     best = max(combinations_with_replacement(range(questions), cells), key=margin)
     return channel_strength(layout.channel_noise) * margin(best) / 2, best
@@ -225,7 +225,7 @@ class Repetition(Code):
 
 def repeated(layout: Layout) -> list[Blocks]:
     """The best way to share the bits among the cells, if each cell is only repeated."""
-    rarer = rarer_chance(layout.enemy_probability)
+    rarer = rarer_prob(layout.enemy_probability)
     strength = channel_strength(layout.channel_noise)
     if strength == 1:
         return [Blocks(layout.cells, 1)]

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.theory.classical.codes import Code, GroupedCode, LinearCode, TableCode
 
 FILE = Path(__file__).with_name("codes.npz")
@@ -39,14 +39,14 @@ class Library:
 
     def margins(self, probability: float, strength: float) -> Floats:
         """The forecast margin of every code."""
-        chances = np.zeros((self._last_rows.max() + 1,) * 2)
-        for cells in range(len(chances)):
+        probs = np.zeros((self._last_rows.max() + 1,) * 2)
+        for cells in range(len(probs)):
             counts = [math.comb(cells, enemies) for enemies in range(cells + 1)]
-            chances[cells, : cells + 1] = counts * field_chances(
+            probs[cells, : cells + 1] = counts * field_probs(
                 np.arange(cells + 1), cells, probability
             )
         powers = strength ** np.arange(self._powers.max() + 1)
-        weights = chances[self._last_rows, self._enemies] * powers[self._powers]
+        weights = probs[self._last_rows, self._enemies] * powers[self._powers]
         return np.bincount(self._owners, weights * self._coefficients).astype(float)
 
     def write(self, stream: BinaryIO) -> None:

@@ -18,7 +18,7 @@ from qsb_pettingzoo.theory.classical.blocks import (
     channel_strength,
     equal_blocks,
     majority_gains,
-    rarer_chance,
+    rarer_prob,
     win_rate,
 )
 from qsb_pettingzoo.theory.classical.codes import MAX_TABLE_CELLS, hamming, hamming_margin
@@ -126,7 +126,7 @@ def best_plan(layout: Layout) -> tuple[tuple[Blocks, ...], float]:
     """The plan that `best_classical` plays, and its exact win rate."""
     cells = layout.cells
     bits = layout.comms_size
-    rarer = rarer_chance(layout.enemy_probability)
+    rarer = rarer_prob(layout.enemy_probability)
     strength = channel_strength(layout.channel_noise)
     plans = [Majorities(layout, strength).plan(cells, bits), equal_blocks(cells, bits), []]
     if bits > 1:
@@ -145,7 +145,7 @@ def forecast_gains(layout: Layout) -> Floats | None:
     bits = layout.comms_size
     if cells * bits > _MAX_FORECASTS:
         return None
-    rarer = rarer_chance(layout.enemy_probability)
+    rarer = rarer_prob(layout.enemy_probability)
     strength = channel_strength(layout.channel_noise)
     return best_gains(_offers(cells, bits, rarer, strength)[0].within(cells, bits), cells, bits)
 

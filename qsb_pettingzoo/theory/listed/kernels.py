@@ -20,7 +20,7 @@ def anneal(
 
     Args:
         cells_by_field: The fields as (N, F).
-        channel: The chance (K, K) that a message arrives as another, in whole units.
+        channel: The probability (K, K) that a message arrives as another, in whole units.
         flips: The steps (S, 2), each a word's place and a cell. A cell of N + j stands for
             swapping that word with word j.
         allowances: A step is taken unless it adds more than its allowance (S,) to the loss.

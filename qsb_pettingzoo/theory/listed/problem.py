@@ -19,7 +19,7 @@ _CHUNK = 256  # fields at a time, to save memory
 
 
 class Problem:
-    """Fields (F, N) with their chances (F,), and a channel of `bits` bits with noise up to ½.
+    """Fields (F, N) with their probabilities (F,), and a channel of `bits` bits with noise up to ½.
 
     Attributes:
         numbers: The fields (F,) as integers.

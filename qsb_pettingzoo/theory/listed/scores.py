@@ -36,15 +36,15 @@ class Found:
     proven: bool
 
 
-def enemy_chances(fields: Bits, weights: Floats) -> Floats:
-    """The chance (N,) of an enemy on each cell, for fields (F, N) with chances (F,)."""
+def enemy_probs(fields: Bits, weights: Floats) -> Floats:
+    """The probability (N,) of an enemy on each cell, for fields (F, N) with probabilities (F,)."""
     return np.asarray(np.einsum("f,fn->n", weights, fields)).clip(0, 1)
 
 
 def no_message(fields: Bits, weights: Floats) -> float:
     """The win rate of guessing each cell's likelier value."""
-    chances = enemy_chances(fields, weights)
-    return float(np.maximum(chances, 1 - chances).mean())
+    probs = enemy_probs(fields, weights)
+    return float(np.maximum(probs, 1 - probs).mean())
 
 
 def majority(fields: Bits, weights: Floats, config: GameConfig) -> float:
@@ -95,14 +95,14 @@ def _searched(field_bytes: bytes, weight_bytes: bytes, bits: int, noise: float) 
 
 def _known_codes(problem: Problem) -> list[Integers]:
     """Guessing, majority, and the best stored plan for independent cells of the same density."""
-    chances = enemy_chances(problem.fields, problem.weights)
+    probs = enemy_probs(problem.fields, problem.weights)
     cells = problem.cells
     bits = problem.bits
-    density = round(float(chances.mean()), 9)
+    density = round(float(probs.mean()), 9)
     stored = best_plan(GameLayout(1, bits, density, problem.noise, field_width=cells))[0]
     swap = (2**cells - 1) * (density > 0.5)  # plans take 1 as the rarer value
     return [
-        np.full(problem.size, from_bits(chances > 0.5)),
+        np.full(problem.size, from_bits(probs > 0.5)),
         _words(equal_blocks(cells, bits), bits),
         _words(stored, bits) ^ swap,
     ]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
 from qsb_pettingzoo.game.channel import channel_matrix
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.theory.classical.blocks import channel_strength
 from qsb_pettingzoo.theory.listed.kernels import anneal, savings
 from qsb_pettingzoo.theory.listed.problem import ROUNDING, Problem
@@ -63,7 +63,7 @@ class Pricer:
         self.repeats = problem.noise > 0
         self.work = 0
         flips = np.arange(problem.bits + 1)
-        shares = -np.diff(field_chances(flips, problem.bits, problem.noise), append=0)
+        shares = -np.diff(field_probs(flips, problem.bits, problem.noise), append=0)
         counts = np.cumsum([math.comb(problem.bits, count) for count in flips])
         self._counts = counts[shares > 0, None]
         self._weights = shares[shares > 0, None] * problem.weights

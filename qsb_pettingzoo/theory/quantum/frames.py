@@ -15,7 +15,7 @@ from importlib.resources import files
 import numpy as np
 
 from qsb_pettingzoo.game.arrays import Floats, Integers
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.theory.classical.blocks import block_sizes, equal_blocks
 from qsb_pettingzoo.theory.classical.codes import signs
 
@@ -46,8 +46,8 @@ def mean_length(cells: int, pairs: int, probability: float) -> float:
         return math.sqrt(cells)
     if cells > MAX_STORED_CELLS:
         return _on_axes(frame(cells, pairs)[0], probability)
-    lengths, chances = _lengths(cells, pairs, probability)
-    return float(chances @ lengths)
+    lengths, probs = _lengths(cells, pairs, probability)
+    return float(probs @ lengths)
 
 
 def surplus(cells: int, pairs: int, probability: float, visibility: float) -> Floats:
@@ -55,18 +55,18 @@ def surplus(cells: int, pairs: int, probability: float, visibility: float) -> Fl
 
     The frame has at most `MAX_STORED_CELLS` cells.
     """
-    lengths, chances = _lengths(cells, pairs, probability)
+    lengths, probs = _lengths(cells, pairs, probability)
     worths = visibility * lengths
     leads = np.arange(MAX_STORED_CELLS + 1)
-    chance, total = (
+    prob, total = (
         np.bincount(worths.astype(np.intp), weights, len(leads))[::-1].cumsum()[::-1]
-        for weights in (chances, chances * worths)
+        for weights in (probs, probs * worths)
     )
-    return np.asarray(total - leads * chance)
+    return np.asarray(total - leads * prob)
 
 
-def lead_chances(followers: Integers, probability: float) -> Floats:
-    """The chance (..., leads) that a majority of so many (...) leads by 0 to `MAX_STORED_CELLS`."""
+def lead_probs(followers: Integers, probability: float) -> Floats:
+    """The probability (..., leads) that a majority of (...) leads by 0 to `MAX_STORED_CELLS`."""
     from scipy.special import gammaln, xlog1py, xlogy
 
     total = followers[..., None]
@@ -84,7 +84,7 @@ def lead_chances(followers: Integers, probability: float) -> Floats:
 
 @lru_cache(maxsize=64)
 def _lengths(cells: int, pairs: int, probability: float) -> tuple[Floats, Floats]:
-    """The lengths that the signed sum of a small frame can have, and their chances."""
+    """The lengths that the signed sum of a small frame can have, and their probabilities."""
     if cells <= 2 * pairs + 1:
         return np.array([math.sqrt(cells)]), np.ones(1)
     # A field and its opposite have the same length, so the last cell is taken to be empty.
@@ -93,9 +93,9 @@ def _lengths(cells: int, pairs: int, probability: float) -> tuple[Floats, Floats
         for half in np.array_split(frame(cells, pairs)[1], 2)
     )
     sums = (high[: len(high) // 2, None] + low).reshape(-1, low.shape[1])
-    by_enemies = field_chances(np.arange(cells + 1), cells, probability)
-    chances = (by_enemies + by_enemies[::-1])[np.bitwise_count(np.arange(len(sums)))]
-    return np.sqrt(np.einsum("fk,fk->f", sums, sums)), chances
+    by_enemies = field_probs(np.arange(cells + 1), cells, probability)
+    probs = (by_enemies + by_enemies[::-1])[np.bitwise_count(np.arange(len(sums)))]
+    return np.sqrt(np.einsum("fk,fk->f", sums, sums)), probs
 
 
 def _on_axes(sizes: Integers, probability: float) -> float:
@@ -108,12 +108,12 @@ def _on_axes(sizes: Integers, probability: float) -> float:
     times = np.exp(np.arange(-110, 80, _STEP))
     log_mean = np.zeros(len(times))
     for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
-        chances = binom.pmf(np.arange(size + 1), size, probability)
-        (enemies,) = np.nonzero(chances > 1e-20)
+        probs = binom.pmf(np.arange(size + 1), size, probability)
+        (enemies,) = np.nonzero(probs > 1e-20)
         squares = (2.0 * enemies - size) ** 2
         # Below this range of t the mean grows in proportion to t, and above it is constant.
         inside, place = np.unique(times.clip(1e-16 / (1 + squares.max()), 50), return_inverse=True)
-        lost = (-np.expm1(-np.outer(inside, squares)) @ chances[enemies])[place]
+        lost = (-np.expm1(-np.outer(inside, squares)) @ probs[enemies])[place]
         lost *= np.minimum(times / inside[0], 1)
         log_mean += count * np.log1p(-lost.clip(max=1 - 1e-16))
     return float(-np.expm1(log_mean) @ times**-0.5) * _STEP / (2 * math.sqrt(math.pi))

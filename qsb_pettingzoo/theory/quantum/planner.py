@@ -14,7 +14,7 @@ import numpy as np
 from qsb_pettingzoo.game.arrays import Floats, Integers
 from qsb_pettingzoo.game.born import born_rule
 from qsb_pettingzoo.game.channel import through_channel
-from qsb_pettingzoo.game.fields import field_chances
+from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.game.layout import GameLayout
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
 from qsb_pettingzoo.theory.classical import blocks
@@ -67,7 +67,7 @@ def framed(
     followers = (sizes[:, None] - small).clip(min=0)
     leads = 2 * majority_gains(layout.cells, probability, 1.0)[followers] + bias * followers
     surplus = [frames.surplus(size, pairs, probability, visibility) for size in small.tolist()]
-    mixed = leads + (frames.lead_chances(followers, probability) * surplus).sum(axis=-1)
+    mixed = leads + (frames.lead_probs(followers, probability) * surplus).sum(axis=-1)
     alone = [visibility * frames.mean_length(size, pairs, probability) for size in sizes.tolist()]
     margins = np.c_[alone, np.where(followers, mixed, 0)]
     chosen = np.c_[0 * sizes, followers][np.arange(len(sizes)), margins.argmax(axis=1)]
@@ -99,7 +99,7 @@ def _table_gain(block: Tabled, layout: GameLayout, visibility: float) -> float:
     fires = np.einsum("fmk,gmk->fg", hers * weights, through_channel(his, noise, axis=1))
     fields = np.arange(len(hers))
     margins = (signs(fields, block.cells) * (2 * fires - 1)).sum(axis=1)
-    margin = field_chances(np.bitwise_count(fields), block.cells, probability) @ margins
+    margin = field_probs(np.bitwise_count(fields), block.cells, probability) @ margins
     return float(margin - abs(2 * probability - 1) * block.cells) / 2
 
 

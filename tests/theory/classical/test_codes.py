@@ -44,8 +44,8 @@ def test_a_margin_is_what_play_earns(name, p, noise):
     margins = (2.0 * fields - 1) @ ((2.0 * np.array(shots) - 1) @ channel)
     sent = code.encode(fields, 1 - 2 * noise) @ 2 ** np.arange(code.bits)
     earned = margins[np.arange(len(fields)), sent]
-    chances = np.where(fields, p, 1 - p).prod(axis=1)
-    assert code.margin(p, 1 - 2 * noise) == pytest.approx(chances @ earned, abs=1e-12)
+    probs = np.where(fields, p, 1 - p).prod(axis=1)
+    assert code.margin(p, 1 - 2 * noise) == pytest.approx(probs @ earned, abs=1e-12)
     if name != "large table" or not noise:
         np.testing.assert_allclose(earned, margins.max(axis=1), atol=1e-8)
 
@@ -84,9 +84,9 @@ def test_packing_against_every_mix(seed):
 
 @pytest.mark.slow
 def test_a_large_field_does_as_well_as_copies_of_a_small_one():
-    for bits, chances in itertools.product((3, 8), ({}, {"enemy_probability": 0.8})):
-        small = qsb.limits(comms_size=bits, channel_noise=0.05, **chances)
-        large = qsb.limits(field_size=128, comms_size=1024 * bits, channel_noise=0.05, **chances)
+    for bits, probs in itertools.product((3, 8), ({}, {"enemy_probability": 0.8})):
+        small = qsb.limits(comms_size=bits, channel_noise=0.05, **probs)
+        large = qsb.limits(field_size=128, comms_size=1024 * bits, channel_noise=0.05, **probs)
         assert large.classical_best >= small.classical_best - 1e-12
 
 

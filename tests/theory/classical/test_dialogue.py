@@ -49,7 +49,7 @@ def test_reference_values(row):
 def optimum_by_brute_force(cells, k, bits, p, noise):
     """Try every question and every table of shots for Bob, with Alice's best reply to each."""
     fields = np.array(list(itertools.product((0, 1), repeat=cells)))
-    chances = np.where(fields, p, 1 - p).prod(axis=1)
+    probs = np.where(fields, p, 1 - p).prod(axis=1)
     words = np.array(list(itertools.product((0, 1), repeat=bits)))
     channel = np.where(words[:, None] == words, 1 - noise, noise).prod(axis=2)
     fires = np.array(list(itertools.product((0, 1), repeat=len(words)))) @ channel
@@ -60,7 +60,7 @@ def optimum_by_brute_force(cells, k, bits, p, noise):
         for gun in guns:
             right = np.where(fields[:, gun, None], fires[:, None], 1 - fires[:, None])
             total = (total[:, None] + right).reshape(-1, *total.shape[1:])
-        return (total.max(axis=2) @ chances).max()
+        return (total.max(axis=2) @ probs).max()
 
     # Cells are alike, so only the size of a set matters. The largest table would not fit.
     sizes = range(cells + (len(fires) ** cells < 10**5))

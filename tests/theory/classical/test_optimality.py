@@ -30,11 +30,11 @@ def optimum_over_columns(cells, bits, p, noise):
         heard_columns(bits, noise),
         np.array([*itertools.product((-1, 1), repeat=cells)]),
     )
-    chances = np.where(fields > 0, p, 1 - p).prod(axis=1)
+    probs = np.where(fields > 0, p, 1 - p).prod(axis=1)
     tables = itertools.combinations_with_replacement(range(len(columns)), cells - 1)
     others = np.einsum("fc,tcm->mtf", fields[:, 1:], columns[np.array(list(tables))], order="C")
     best = max(
-        ((others + np.outer(first, fields[:, 0])[:, None]).max(axis=0) @ chances).max()
+        ((others + np.outer(first, fields[:, 0])[:, None]).max(axis=0) @ probs).max()
         for first in columns
     )
     return 0.5 + best / (2 * cells)
@@ -48,7 +48,7 @@ def check_against(optimum, layout):
     assert not known.proven or known.classical_best == pytest.approx(optimum, abs=1e-14), layout
 
 
-def random_chances(rng):
+def random_probs(rng):
     p = rng.choice([0.5, rng.random(), rng.random()])
     return float(p), float(rng.choice([0, 1, rng.random(), rng.random(), rng.random() / 10]))
 
@@ -63,7 +63,7 @@ def test_the_two_oracles_agree():
 def test_random_small_games(seed):
     rng = np.random.default_rng(seed)
     for cells, bits in [(2, 2), (3, 2), (4, 2), (5, 2), (6, 2), (7, 1)]:
-        p, noise = random_chances(rng)
+        p, noise = random_probs(rng)
         check_against(optimum_over_columns(cells, bits, p, noise), game(cells, bits, p, noise))
 
 
@@ -85,15 +85,15 @@ def two_bit_optimum(cells, noise):
     """For fair cells a column's sign does not matter, and equal columns act through their sum."""
     columns = heard_columns(2, noise)[:8]
 
-    def best(kind, left, margins, chances):
+    def best(kind, left, margins, probs):
         if not left:
-            return margins.max(axis=0) @ chances
+            return margins.max(axis=0) @ probs
         scores = []
         for count in range(left + 1) if kind < 7 else [left]:
             sums = np.outer(columns[kind], np.arange(-count, count + 1, 2))
             ways = [math.comb(count, ones) / 2**count for ones in range(count + 1)]
             more = (margins[:, :, None] + sums[:, None]).reshape(4, -1)
-            scores.append(best(kind + 1, left - count, more, np.outer(chances, ways).ravel()))
+            scores.append(best(kind + 1, left - count, more, np.outer(probs, ways).ravel()))
         return max(scores)
 
     # The constant column adds nothing, and any other adds at least that.

@@ -125,11 +125,11 @@ def test_on_an_even_field_the_advantage_begins_at_one_over_root_two(cells):
 )
 def test_no_split_into_a_frame_and_followers_is_missed(cells, p, visibility):
     fields = np.array(list(itertools.product((1, -1), repeat=cells)))
-    chances = np.where(fields > 0, p, 1 - p).prod(axis=1)
+    probs = np.where(fields > 0, p, 1 - p).prod(axis=1)
     for size in range(1, cells + 1):
         lengths = np.linalg.norm(fields[:, :size] @ frame(size, 1)[1], axis=1)
         margins = np.maximum(visibility * lengths, np.abs(fields[:, size:].sum(axis=1)))
-        rate = 0.5 + chances @ margins / (2 * cells)
+        rate = 0.5 + probs @ margins / (2 * cells)
         assert best(strip(cells, p=p), 1, "all", visibility) >= rate - 1e-12
 
 
@@ -178,9 +178,9 @@ def test_classical_play_where_that_is_better():
 
 @pytest.mark.parametrize("p", [0.5, 0.48])
 def test_a_large_field_against_a_sum_over_its_three_groups(p):
-    sums, chances = 2 * np.arange(34) - 33, stats.binom.pmf(np.arange(34), 33, p)
+    sums, probs = 2 * np.arange(34) - 33, stats.binom.pmf(np.arange(34), 33, p)
     lengths = np.sqrt(sums[:, None, None] ** 2 + sums[:, None] ** 2 + sums**2)
-    mean = np.einsum("ijk,i,j,k", lengths, chances, chances, chances)
+    mean = np.einsum("ijk,i,j,k", lengths, probs, probs, probs)
     assert best(strip(99, p=p), 1) == pytest.approx(0.5 + mean / 198, abs=1e-12)
     # The largest field: the length of three independent normal sums.
     assert best(strip(2**20), 1) == pytest.approx(
