@@ -80,21 +80,21 @@ def init_params(config, gated, key):
 
     sizes = {agent: len(features(config, agent, blank)) for agent in (qsb.ALICE, qsb.BOB)}
     params = {agent: layer(HIDDEN, size) for agent, size in sizes.items()}
-    for number, turn in enumerate(config.turns):
+    for turn in config.turns:
         outputs = np.prod(symbols_of(turn))
-        params[str(number)] = {
+        params[str(turn.index)] = {
             "head": 0.1 * layer(outputs, HIDDEN),
             "bias": jnp.zeros((outputs, 1)),
             "critic": jnp.zeros(sizes[turn.agent]),
         }
         if gated:
-            params[str(number)]["gated"] = layer(2 * HIDDEN, sizes[turn.agent])
+            params[str(turn.index)]["gated"] = layer(2 * HIDDEN, sizes[turn.agent])
     return params
 
 
-def forward(params, number, turn, inputs):
+def forward(params, turn, inputs):
     """The log-probabilities (S, K, B) of the move, and the value (B,)."""
-    own = params[str(number)]
+    own = params[str(turn.index)]
     if "gated" in own:
         units, gates = jnp.split(own["gated"] @ inputs, 2)
         hidden = jax.nn.relu(units) * gates
@@ -125,10 +125,10 @@ def rollout(config, params, key):
     state = jax.vmap(game.init, out_axes=-1)(jax.random.split(deal_key, MINIBATCH))
     step = jax.vmap(game.step, in_axes=(-1, 0, 0), out_axes=-1)
     transitions = []
-    for number, turn in enumerate(config.turns):
+    for turn in config.turns:
         key, move_key, step_key = jax.random.split(key, 3)
         inputs = features(config, turn.agent, state.observation)
-        log_probs, value = forward(params, number, turn, inputs)
+        log_probs, value = forward(params, turn, inputs)
         # One uniform number for each symbol is much cheaper than jax.random.categorical.
         # A GPU would round these sums of probabilities to three digits, but for the precision.
         count, values = symbols_of(turn)
@@ -157,10 +157,10 @@ def train(config, gated, updates, settings, key):
 
     def loss(params, transitions, rewards, remaining):
         total = 0
-        for number, (turn, old) in enumerate(zip(config.turns, transitions, strict=True)):
-            is_shot = number == len(transitions) - 1
+        for turn, old in zip(config.turns, transitions, strict=True):
+            is_shot = turn == config.turns[-1]
             ent_coef = settings.shot_entropy if is_shot else settings.speech_entropy
-            outputs = forward(params, number, turn, old.inputs)
+            outputs = forward(params, turn, old.inputs)
             total += ppo_loss(*outputs, old, rewards, ent_coef * remaining)
         return total
 
@@ -189,26 +189,22 @@ def train(config, gated, updates, settings, key):
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def likeliest_actions(config, number, params, observations):
-    turn = config.turns[number]
-    log_probs, _ = forward(params, number, turn, features(config, turn.agent, observations.T))
+def likeliest_actions(config, turn, params, observations):
+    log_probs, _ = forward(params, turn, features(config, turn.agent, observations.T))
     return as_number(log_probs.argmax(axis=1))
 
 
 def policy_of(config, params):
-    """The deterministic players, for `qsb.evaluate`. It puts only one turn in each call."""
-    parts = config.observation_slices
+    """The deterministic players."""
 
-    def policy(observations):
-        agent = qsb.ALICE if observations[0, parts["role"].start] else qsb.BOB
-        own = [number for number, turn in enumerate(config.turns) if turn.agent == agent]
-        number = own[observations[0, parts["turn"]].argmax()]
-        # Each new shape costs a compilation, so the rows are padded to a multiple of 2,048.
-        padded = np.pad(observations, [(0, -len(observations) % 2048), (0, 0)])
-        actions = likeliest_actions(config, number, params, padded)
-        return np.asarray(actions)[: len(observations)]
+    def act(turn, seen):
+        # Each new shape costs a compilation, so the rows are padded to one of a few.
+        count = len(seen.observations)
+        padding = -count % (128 if count <= 128 else 2048)
+        padded = np.pad(seen.observations, [(0, padding), (0, 0)])
+        return np.asarray(likeliest_actions(config, turn, params, padded))[:count]
 
-    return policy
+    return qsb.policy(act, config)
 
 
 def at(params, index):
@@ -236,7 +232,6 @@ jax_ppo.label = "IPPO in JAX"
 jax_ppo.learns_from = "rewards"
 jax_ppo.coupling = "none"
 jax_ppo.division = "general"
-jax_ppo.plays = ["classical", "dialogue", "interactive"]
 
 
 def main():
@@ -245,7 +240,7 @@ def main():
     parser.add_argument("--task", default="4x4-4bit", choices=playable)
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
-    config = qsb.tasks()[arguments.task].config
+    config = qsb.GameConfig(task=arguments.task)
     keys = jax.vmap(jax.random.key)(jnp.arange(arguments.seeds))
     train_seeds = jax.vmap(partial(train, config, False, updates_for(2**22), settings_for(config)))
     start = time.perf_counter()
@@ -253,7 +248,7 @@ def main():
     print(f"{len(keys)} seeds trained in {time.perf_counter() - start:.1f} s, with compilation")
     for seed in range(len(keys)):
         for name, params in ("untrained", at(first, seed)), ("trained", at(later, (seed, -1))):
-            print(f"seed {seed}, {name}:", qsb.evaluate(policy_of(config, params), config=config))
+            print(f"seed {seed}, {name}:", qsb.evaluate(policy_of(config, params)))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.layout import GameLayout
-from qsb_pettingzoo.game.policy import recurrent, stochastic
+from qsb_pettingzoo.game.policy import policy, recurrent, stochastic
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.jax_envs.api import jax_env, jaxmarl_env
@@ -37,6 +37,7 @@ __all__ = [
     "jaxmarl_env",
     "limits",
     "parallel_env",
+    "policy",
     "protocol",
     "qsb_v0",
     "raw_env",

@@ -37,9 +37,13 @@ def run_line(line, command, parsed_only):
         assert (ROOT / "examples" / words[1]).exists()
     elif words[0] in ("pip", "bash"):  # .ci/run and make test-frameworks run these
         assert all((ROOT / word).exists() for word in words if word.endswith((".sh", ".txt")))
-    elif words[1] in ("sanity", "benchmark") or "--ray" in words or parsed_only & {*words}:
+    elif (
+        words[1] in ("sanity", "benchmark")
+        or {"--ray", "tune.toml"} & {*words}
+        or parsed_only & {*words}
+    ):
         parsed = parse(words[0], COMMANDS[words[1]], words[2:])
-        if words[1] == "benchmark":
+        if words[1] == "benchmark" or "tune.toml" in words:
             parsed_only.add(str(parsed.out))
     else:
         command(shlex.join(words + ["--steps", "1"] * (words[1] == "train")))
@@ -119,7 +123,8 @@ def test_the_table_of_agents_spaces_and_rewards():
 
 
 def test_the_example_learner_is_the_one_on_its_page():
-    code = (ROOT / "examples/reinforce.py").read_text().split('"""\n\n', 1)[1]
+    code = (ROOT / "examples/mine.py").read_text()
+    assert code.count("\n") <= 40
     assert code in (ROOT / "docs/your-learner.md").read_text()
 
 

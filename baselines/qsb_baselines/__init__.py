@@ -8,7 +8,9 @@ from qsb_baselines.extra import require_baselines as _require_baselines
 if TYPE_CHECKING:
     from qsb_baselines.adapters.features import sb3_policy_kwargs
     from qsb_baselines.adapters.vec_envs import native_vec_env, supersuit_vec_env
+    from qsb_baselines.learners.users import learner
     from qsb_baselines.results.report import report
+    from qsb_baselines.runs.folder import load_weights
     from qsb_baselines.runs.recording import load_policy
     from qsb_baselines.runs.train import train
     from qsb_baselines.sweeps.benchmark import benchmark, leaderboard
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
 __all__ = [
     "benchmark",
     "leaderboard",
+    "learner",
     "load_policy",
+    "load_weights",
     "native_vec_env",
     "report",
     "sb3_policy_kwargs",
@@ -28,7 +32,9 @@ __all__ = [
 _HOMES = {
     "benchmark": "sweeps.benchmark",
     "leaderboard": "sweeps.benchmark",
+    "learner": "learners.users",
     "load_policy": "runs.recording",
+    "load_weights": "runs.folder",
     "native_vec_env": "adapters.vec_envs",
     "report": "results.report",
     "sb3_policy_kwargs": "adapters.features",

@@ -2,9 +2,13 @@
 
 from typing import Any, Unpack
 
+import numpy as np
+from numpy.typing import NDArray
+
 from qsb_pettingzoo.game.arrays import Bits, Floats
 from qsb_pettingzoo.game.config import FixedGame, GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.stream import stream_from
+from qsb_pettingzoo.game.turns import AGENTS, Turn
 
 
 class BatchEnv(FixedGame):
@@ -27,6 +31,16 @@ class BatchEnv(FixedGame):
     def agent(self) -> str:
         """Who moves next; RuntimeError before the first `reset`."""
         return self._games.turn.agent
+
+    @property
+    def turn(self) -> Turn:
+        """The turn to be played, one of `config.turns`; RuntimeError before the first `reset`."""
+        return self._games.turn
+
+    def state(self) -> NDArray[np.float32]:
+        """Alice's flat observations followed by Bob's, (B, 2 D), for centralised critics."""
+        self._games.require_deal()
+        return np.concatenate([self._games.observe(agent) for agent in AGENTS], axis=1)
 
     @property
     def outcomes(self) -> Bits | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from qsb_pettingzoo.envs.aec import env
-from qsb_pettingzoo.game.policy import Player
+from qsb_pettingzoo.game.player import Player
 from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import strategy

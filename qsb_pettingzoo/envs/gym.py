@@ -1,22 +1,57 @@
 """The single-agent Gymnasium views, who learns in each, and the registered ids."""
 
 from collections.abc import Callable
+from dataclasses import is_dataclass, replace
 from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 import pettingzoo
+from gymnasium.envs.registration import EnvSpec
 
 from qsb_pettingzoo.envs.base import SingleGame, action_space, observation_space
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords
+from qsb_pettingzoo.game.config import FixedGame, GameConfig, GameKeywords, as_plain_keywords
 from qsb_pettingzoo.game.match import Match
-from qsb_pettingzoo.game.policy import Player, Policy
+from qsb_pettingzoo.game.player import Player
+from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB, other
 from qsb_pettingzoo.strategies.catalog import strategy
 from qsb_pettingzoo.support.checks import BadTypeError
 
 
-class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
+class Sealed:
+    """A game that JSON cannot hold. A bare one would be written as a dict, and not come back."""
+
+    def __init__(self, config: GameConfig) -> None:
+        self.config = config
+
+
+class WithSpec(FixedGame):
+    """Spells the game in its `spec`, so that `to_json` either keeps all of it or refuses."""
+
+    _spec: EnvSpec | None = None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How Gymnasium makes this environment again."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec
+        if spec and any(map(is_dataclass, spec.kwargs.values())):
+            others = spec.kwargs.keys() - GameKeywords.__annotations__
+            game = as_plain_keywords(self.config) or {"config": Sealed(self.config)}
+            self._spec = replace(spec, kwargs={key: spec.kwargs[key] for key in others} | game)
+
+
+def unsealed(game: GameKeywords) -> GameKeywords:
+    """The keywords of a `spec`, as `GameConfig` takes them."""
+    config: Any = game.get("config")
+    return game | {"config": config.config} if isinstance(config, Sealed) else game
+
+
+class QSeaBattleGymEnv(WithSpec, SingleGame, gymnasium.Env[Any, Any]):
     """One step for each of the learner's turns; a partner plays the others.
 
     Args:
@@ -33,7 +68,7 @@ class QSeaBattleGymEnv(SingleGame, gymnasium.Env[Any, Any]):
         render_mode: str | None = None,
         **game: Unpack[GameKeywords],
     ) -> None:
-        super().__init__(render_mode, **game)
+        super().__init__(render_mode, **unsealed(game))
         self._seats = Seats(seat, partner, self.config)
         self.observation_space = observation_space(self.config, seat)
         self.action_space = action_space(self.config, seat)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.envs.base import action_space, chosen_position, observation_space
-from qsb_pettingzoo.envs.gym import Seats
+from qsb_pettingzoo.envs.gym import Seats, WithSpec, unsealed
 from qsb_pettingzoo.game.arrays import Floats
-from qsb_pettingzoo.game.config import FixedGame, GameConfig, GameKeywords
+from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import ALICE
@@ -21,7 +21,7 @@ from qsb_pettingzoo.support.checks import BadValueError, one_of
 Flags = NDArray[np.bool_]
 
 
-class QSeaBattleVectorEnv(FixedGame, NpRandom, VectorEnv[Any, Any, Any]):
+class QSeaBattleVectorEnv(WithSpec, NpRandom, VectorEnv[Any, Any, Any]):
     """`num_envs` copies of a Gymnasium view, which all end on the same step.
 
     Args:
@@ -50,7 +50,7 @@ class QSeaBattleVectorEnv(FixedGame, NpRandom, VectorEnv[Any, Any, Any]):
         one_of("autoreset_mode", autoreset_mode, [*modes, *(mode.value for mode in modes)])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
-        self._config = GameConfig(**game)
+        self._config = GameConfig(**unsealed(game))
         self._games = Games(self.config, num_envs)
         self._stream = self._games.stream
         self._seats = Seats(seat, partner, self.config)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.evaluation.reports import Communication, CrossPlay, Evaluation
 from qsb_pettingzoo.game.config import GameKeywords
-from qsb_pettingzoo.game.policy import GamePolicy, Policy, game_of, side_of
+from qsb_pettingzoo.game.player import game_of, side_of
+from qsb_pettingzoo.game.policy import GamePolicy, Policy
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, known
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, check_int, checked_seed
 

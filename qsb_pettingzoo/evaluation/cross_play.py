@@ -10,7 +10,8 @@ from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.score import score
 from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import Policy, side_of
+from qsb_pettingzoo.game.player import side_of
+from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.scenarios.field_set import listed_fields
 

@@ -9,7 +9,8 @@ from qsb_pettingzoo.batch.games import Games, View
 from qsb_pettingzoo.evaluation import determinism, thresholds
 from qsb_pettingzoo.game.arrays import Bits, Numbers
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import Observations, Player, Policy, Stochastic
+from qsb_pettingzoo.game.player import Player
+from qsb_pettingzoo.game.policy import Observations, Policy, Stochastic
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, Turn
 
 

@@ -4,9 +4,11 @@ import numpy as np
 
 from qsb_pettingzoo.evaluation import tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Numbers, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Numbers, to_bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import Observations, Player, Policy, PolicyFunction, side_of
+from qsb_pettingzoo.game.player import Player, side_of
+from qsb_pettingzoo.game.policy import Observations, Policy, PolicyFunction
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import ALICE, Turn, other
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.checks import BadValueError
@@ -43,20 +45,17 @@ class BestReply(Scripted):
     def _side(self, agent: str) -> PolicyFunction:
         return self if agent == self._agent else self._partner.function
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         if turn.agent != self._agent:
-            return self._partner(observations, turn)
-        if turn.agent == ALICE:
-            weights = 2.0 * self._part(observations, "field") - 1
-        else:
-            weights = 1.0 * self._part(observations, "gun")
-        said = self._said(turn, observations)
-        later = self.config.turns[said.shape[1] + 1 : self._payoffs.ndim - 1]
-        histories = from_bits(observations[:, self.config.schedule.history])
-        moves = np.empty(len(said), np.int64)
-        for history in np.unique(histories):
-            alike = np.flatnonzero(histories == history)
-            payoffs = self._payoffs[*said[alike[0]]]
+            return self._partner(seen.observations, turn)
+        weights = 2.0 * self._own(seen) - 1 if turn.agent == ALICE else 1.0 * self._own(seen)
+        earlier = self.config.turns[: turn.index]
+        later = self.config.turns[turn.index + 1 : self._payoffs.ndim - 1]
+        moves = np.empty(len(weights), np.int64)
+        for transcript in np.unique(seen.transcript):
+            alike = np.flatnonzero(seen.transcript == transcript)
+            said = (transcript // each.transcripts % 2**each.bits for each in earlier)
+            payoffs = self._payoffs[*said]
             parts = 1 + len(alike) * payoffs[..., 0].size // thresholds.CHUNK_FLOATS
             for rows in np.array_split(alike, parts):
                 values = np.tensordot(weights[rows], payoffs, axes=(1, -1))

@@ -64,7 +64,7 @@ CHUNK_FLOATS = 2**20
 def branch_count(config: GameConfig, agent: str) -> int:
     """How many ways a player's history can go on one input, up to their last turn."""
     schedule = config.schedule
-    last = schedule.turns.index(schedule.turns_of(agent)[-1])
+    last = schedule.turns_of(agent)[-1].index
     bits = sum(span.stop - span.start for span in schedule.received(agent, last))
     return 1 << min(bits, 64)  # More are too many for any table.
 

@@ -15,9 +15,11 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS, GameLayout
 from qsb_pettingzoo.game.moves import BitMoves, OperatorMoves, Seat
+from qsb_pettingzoo.game.names import TASK_GAMES, name_of, named_fields, task_name
 from qsb_pettingzoo.game.qubits import MAX_MATRIX_PAIRS, SharedQubits
 from qsb_pettingzoo.game.resources import Boxes, Qubits, Resource
 from qsb_pettingzoo.game.rewards import RewardModel
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Schedule, Speech, Turn, read_talk
 from qsb_pettingzoo.support.checks import (
     BadTypeError,
@@ -56,11 +58,12 @@ class GameKeywords(TypedDict, total=False):
     talk: str | None
     layout: GameLayout | None
     shared: SharedBoxes | SharedQubits | None
-    fields: FieldGenerator | None
+    fields: FieldGenerator | str | None
     reward_model: RewardModel | None
     spaces: Literal["uniform", "role"]
     actions: Literal["discrete", "bits"]
     config: "GameConfig | None"
+    task: str | None
 
 
 @dataclass(frozen=True, init=False)
@@ -81,18 +84,20 @@ class GameConfig:
             is last, and there are at most 16 turns. It sets `comms_size` and `question_size`. The
             attribute is spelled like the example, or is None if Alice speaks only once.
         shared: `SharedBoxes` or `SharedQubits` that both players may measure.
-        fields: `fields(rng, count, shape)`, returning (count, rows, cols) 0s and 1s, in place of
-            independent cells. It cannot be combined with `enemy_probability`.
+        fields: In place of independent cells, a name such as "lines", or a function
+            `fields(rng, count, shape)` that returns (count, rows, cols) 0s and 1s. It cannot be
+            combined with `enemy_probability`.
         reward_model: A `RewardModel` in place of the 0/1 match.
         spaces: "uniform", the same flat spaces for both agents, or "role", a `Dict` of each
             agent's own parts and its own action width.
         actions: "discrete", `Discrete(2**W)` for W up to 16, or "bits", `MultiDiscrete([2] * W)`.
             With qubits an action is a `Box`, and "bits" is refused.
         config: Another `GameConfig`, from which the keywords that are not given come.
+        task: The name of a task of the benchmark, such as "4x4-lines", in place of `config`.
 
     Raises:
-        TypeError: A keyword is unknown or of the wrong type, or `layout` stands beside one of its
-            own keywords.
+        TypeError: A keyword is unknown or of the wrong type, `task` stands beside `config`, or
+            `layout` stands beside one of its own keywords.
         ValueError: A value is out of range, or a size disagrees with `talk`.
     """
 
@@ -142,8 +147,31 @@ class GameConfig:
 
     @property
     def turns(self) -> tuple[Turn, ...]:
-        """All turns in order, the shot included. Each has an `agent` and its `bits`."""
+        """All turns in order, the shot included. Each has these attributes:
+
+        - `agent`, who moves, and the `bits` of the move.
+        - `index`, its place in this tuple.
+        - `transcripts`, 2 to the power of the bits that were spoken before it.
+        """
         return self.schedule.turns
+
+    def parse(self, turn: Turn, observations: Any) -> Seen:
+        """Split flat observations (B, D), all on one of `turns`, into what its player knows.
+
+        They may be arrays of NumPy, torch or JAX, also under `jit`, with any leading axes.
+
+        Raises:
+            ValueError: The turn or the observations are not those of this game.
+        """
+        if not (isinstance(turn, Turn) and turn in self.turns[turn.index :]):
+            raise BadValueError(f"turn must be one of this game's config.turns, got {turn!r}")
+        shape = tuple(getattr(observations, "shape", ()))
+        if shape[-1:] != (self.schedule.size,):
+            raise BadValueError(
+                f"observations must be an array of shape (B, {self.schedule.size}), got "
+                f"{shape or type(observations).__name__}"
+            )
+        return Seen(self.schedule, turn, observations)
 
     # The rest is for the package's own code, and is no public interface.
 
@@ -239,7 +267,8 @@ class GameConfig:
         check_int("reward_model.num_draws", self.reward_draws, 0)
         if self.fields is not None and (not callable(self.fields) or isinstance(self.fields, type)):
             raise BadTypeError(
-                f"fields must be a function fields(rng, count, shape) or None, got {self.fields!r}"
+                "fields must be a name, a function fields(rng, count, shape) or None, got "
+                f"{self.fields!r}"
             )
         for part in (self.fields, self.reward_model):
             if check_shape := getattr(part, "check_shape", None):
@@ -265,11 +294,23 @@ for _keyword in (*GameKeywords.__annotations__.keys() - {"config"}, "partner"):
 
 def with_suitable_actions(game: Mapping[str, Any], widest_discrete: int) -> GameConfig:
     """The game, with actions="bits" just if a turn of it has more bits than `widest_discrete`."""
-    shared = game.get("shared", getattr(game.get("config"), "shared", None))
+    given, inherited = _given_and_inherited(game)
+    shared = (inherited | given)["shared"]
     keywords: dict[str, Any] = {**game, "actions": "bits"}
     if isinstance(shared, SharedQubits) or GameConfig(**keywords).schedule.width <= widest_discrete:
         keywords["actions"] = "discrete"
     return GameConfig(**keywords)
+
+
+def as_plain_keywords(config: GameConfig) -> dict[str, Any] | None:
+    """Keywords for this game that are only numbers and text; None if it has no such ones."""
+    keywords = config.__getstate__() | {"fields": name_of(config.fields)}
+    if config.fields is not None:
+        keywords["enemy_probability"] = 0.5
+    shared = keywords.pop("shared")
+    tasks = [name for name, game in TASK_GAMES.items() if game.shared == shared]
+    is_plain = tasks and config.reward_model is None and (keywords["fields"] or not config.fields)
+    return keywords | {"task": tasks[0] if shared else None} if is_plain else None
 
 
 def as_observed(flat: NDArray[np.float32], config: GameConfig, agent: str | None) -> Any:
@@ -287,9 +328,15 @@ def _given_and_inherited(game: Mapping[str, Any]) -> tuple[dict[str, Any], dict[
             # These are Python's own words, by which TorchRL learns that it must drop a keyword.
             raise BadTypeError(f"the game got an unexpected keyword argument {keyword!r}; {hint}")
     config = game.get("config")
+    if game.get("task") is not None:
+        if config is not None:
+            raise BadTypeError("give either task= or config=, not both")
+        config = TASK_GAMES[task_name(game["task"])]
     if not isinstance(config, GameConfig | None):
         raise BadTypeError(f"config must be a GameConfig, got {config!r}")
     given = _layout_keywords(game) | {name: game[name] for name in _KEYWORDS if name in game}
+    if isinstance(given.get("fields"), str):
+        given["fields"] = named_fields(given["fields"])
     return given, config.__getstate__() if config else _DEFAULTS
 
 

@@ -1,26 +1,27 @@
-"""What a policy is, how random and recurrent ones are made, and how the package calls one."""
+"""What a policy is, and how one is made by turn, with a memory, or from probabilities."""
 
 import reprlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats, Numbers, from_bits, to_bits
-from qsb_pettingzoo.game.config import GameConfig, GameKeywords
-from qsb_pettingzoo.game.stream import Stream
-from qsb_pettingzoo.game.turns import AGENTS, Turn
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers
+from qsb_pettingzoo.game.config import GameConfig
+from qsb_pettingzoo.game.seen import Seen
+from qsb_pettingzoo.game.stream import Stream, stream_from
+from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, as_numbers, one_of
 
 Observations = NDArray[np.float32]
 PolicyFunction = Callable[[Observations], Any]
 Step = Callable[[Any, Observations], tuple[Any, Any]]
 Start = Callable[[int], Any]
+Act = Callable[[Turn, Seen], Any]
 Policy = PolicyFunction | Mapping[str, PolicyFunction]
 
 _ROUNDING = 0.01  # A softmax in bfloat16 may miss a sum of 1 by nearly this much.
-_PROBS_IN_A_CALL = 2**22
 
 
 class GamePolicy:
@@ -51,21 +52,23 @@ class GamePolicy:
         return actions if rows.ndim == 2 else actions[0]
 
     def _actions(self, observations: Observations) -> Numbers:
-        return self.config.moves.as_actions(self._moves(observations))
-
-    def _moves(self, observations: Observations) -> Numbers:
         schedule = self.config.schedule
         moves = np.zeros((len(observations), schedule.width), self.config.moves.dtype)
-        for played, turn in enumerate(schedule.turns):
-            role, number = schedule.markers(turn.agent, played)
-            moving = (observations[:, role] > 0) & (observations[:, number] > 0)
-            if moving.any():
-                rows = slice(None) if moving.all() else moving  # a slice copies nothing
-                moves[rows, : turn.width] = self._move(turn, observations[rows])
-        return moves
+        indices = schedule.turn_indices(observations)
+        found = np.unique(indices) if len(indices) > 1 else indices
+        for index in found[found >= 0]:
+            turn = schedule.turns[index]
+            rows = indices == index if len(found) > 1 else slice(None)  # A slice copies nothing.
+            moves[rows, : turn.width] = self._move(turn, Seen(schedule, turn, observations[rows]))
+        return self.config.moves.as_actions(moves)
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
-        """Return the (B, turn.width) bits or operators to play, for rows that are all on `turn`."""
+    def _bits(self, turn: Turn, observations: Observations) -> Bits:
+        """The moves (B, turn.width) for rows that are known to be on a turn of bits."""
+        moves = self._move(turn, Seen(self.config.schedule, turn, observations))
+        return np.asarray(moves, np.uint8)
+
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
+        """Return the (B, turn.width) bits or operators to play."""
         raise NotImplementedError
 
     def _drawing_from(self, rng: np.random.Generator) -> "GamePolicy":
@@ -75,6 +78,40 @@ class GamePolicy:
     def _side(self, agent: str) -> PolicyFunction:
         """Return this policy, or another one to which it leaves all of the agent's turns."""
         return self
+
+
+class ByTurn(GamePolicy):
+    """A user's function of the turn and of what its player sees; see `policy`."""
+
+    _varies = None
+
+    def __init__(self, act: Act, config: GameConfig) -> None:
+        super().__init__(config)
+        self.act = act
+
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
+        count = len(seen.observations)
+        return self.config.moves.checked_batch(self.act(turn, seen), count, turn, None)
+
+
+def policy(act: Act, config: GameConfig) -> GamePolicy:
+    """Make a policy from a function that plays one turn at a time.
+
+    The result carries `config`, and takes a single observation, mixed turns and waiting players.
+
+    Args:
+        act: `act(turn, seen)` gets one of `config.turns`, and `config.parse` of that turn's rows as
+            NumPy arrays. It returns their moves: (B,) integers, (B, `turn.bits`) bits or, with
+            qubits, (B, A) numbers. Inside `stochastic` it returns their probabilities,
+            (B, 2 ** `turn.bits`).
+        config: The game.
+
+    Raises:
+        TypeError: An argument is not allowed.
+    """
+    if not (callable(act) and isinstance(config, GameConfig)):
+        raise BadTypeError(f"policy takes a function and a GameConfig, got {act!r}, {config!r}")
+    return ByTurn(act, config)
 
 
 class Recurrent(GamePolicy):
@@ -90,12 +127,13 @@ class Recurrent(GamePolicy):
 
     def _actions(self, observations: Observations) -> Numbers:
         # A row of a player who waits is on no turn, and gets the answer from a blank memory.
-        ticks = np.zeros(len(observations), int)
-        for played, turn in enumerate(self.config.turns):
-            markers = self.config.schedule.markers(turn.agent, played)
-            ticks[observations[:, markers].all(axis=1)] = played
+        ticks = self.config.schedule.turn_indices(observations).clip(min=0)
         answers = [self._answer(observations[ticks == tick], tick) for tick in np.unique(ticks)]
         return np.concatenate(answers)[ticks.argsort(kind="stable").argsort()]
+
+    def _bits(self, turn: Turn, observations: Observations) -> Bits:
+        actions = self._answer(observations, turn.index)
+        return np.asarray(self.config.moves.checked_batch(actions, len(observations), turn, None))
 
     def _answer(self, observations: Observations, tick: int) -> Numbers:
         schedule = self.config.schedule
@@ -144,24 +182,43 @@ def recurrent(step: Step, start: Start, *, config: GameConfig, waits: bool) -> G
 class Stochastic:
     """A policy that samples from known probabilities; see `stochastic`."""
 
-    def __init__(self, probs: PolicyFunction) -> None:
+    def __init__(self, probs: PolicyFunction, rng: np.random.Generator | None) -> None:
         self.probs = probs
         self.config = getattr(probs, "config", None)
-        self._stream = Stream()
+        self._stream = Stream(rng)
 
     def __call__(self, observations: Observations) -> Numbers:
+        if isinstance(self.probs, ByTurn):
+            return ByTurn(self._draw, self.probs.config)(observations)
         rows = np.atleast_2d(observations)
-        actions = _sampled(_checked_probs(self.probs(rows), len(rows)), self._stream.rng)
+        actions = sampled(_checked_probs(self.probs(rows), len(rows)), self._stream.rng)
         return actions.reshape(np.shape(observations)[:-1])
 
+    def on_turn(self, turn: Turn, rows: Observations, config: GameConfig) -> Floats:
+        """The probabilities (B, 2**turn.width) of the moves, for rows that are all on this turn."""
+        if isinstance(self.probs, ByTurn):
+            answer = self.probs.act(turn, Seen(config.schedule, turn, rows))
+        else:
+            answer = self.probs(rows)
+        own = max(each.width for each in config.schedule.turns_of(turn.agent))
+        sizes = [2**bits for bits in sorted({turn.width, own, config.schedule.width})]
+        # A turn reads only the lowest bits of an action.
+        probs = _checked_probs(answer, len(rows), sizes).reshape(len(rows), -1, sizes[0])
+        return np.asarray(probs.sum(axis=1))
 
-def stochastic(chances: PolicyFunction) -> PolicyFunction:
+    def _draw(self, turn: Turn, seen: Seen) -> Numbers:
+        probs = self.on_turn(turn, seen.observations, cast(GameConfig, self.config))
+        return sampled(probs, self._stream.rng)
+
+
+def stochastic(chances: PolicyFunction, *, seed: int | None = None) -> PolicyFunction:
     """Make a random policy whose probabilities are known, so that `evaluate` can sum over them.
 
     Args:
         chances: Maps flat observations (B, D) to the probabilities (B, 2**W) of the actions, or to
-            those (B, 2**bits) of the turn's own moves. The result carries any `config` that
-            it has.
+            those (B, 2**bits) of the turn's own moves. It may be made by `policy`. The result
+            carries any `config` that it has.
+        seed: Repeats the draws in your own loop. `evaluate` draws from its own `seed`.
 
     Returns:
         A policy that samples (B,) integers. It raises ValueError if a row of probabilities has a
@@ -169,7 +226,7 @@ def stochastic(chances: PolicyFunction) -> PolicyFunction:
     """
     if not callable(chances):
         raise BadTypeError(f"chances must be a function of observations, got {chances!r}")
-    return Stochastic(chances)
+    return Stochastic(chances, stream_from(seed))
 
 
 def _checked_probs(answer: Any, count: int, sizes: Collection[int] = ()) -> Floats:
@@ -190,120 +247,6 @@ def _checked_probs(answer: Any, count: int, sizes: Collection[int] = ()) -> Floa
     return np.asarray(probs / totals)
 
 
-def _sampled(probs: Floats, rng: np.random.Generator) -> Numbers:
+def sampled(probs: Floats, rng: np.random.Generator) -> Numbers:
+    """Draw an action (B,) from each row of probabilities."""
     return np.asarray((probs.cumsum(axis=1)[:, :-1] <= rng.random((len(probs), 1))).sum(axis=1))
-
-
-class Player:
-    """One agent's side of a user's policy, with its answers checked.
-
-    Attributes:
-        varies: Whether a row's answer can change; None unless the policy is one of our own.
-    """
-
-    def __init__(
-        self, policy: Policy, agent: str, config: GameConfig, rng: np.random.Generator
-    ) -> None:
-        function = side_of(policy, agent)
-        _check_interface(function, config)
-        if isinstance(function, GamePolicy):
-            function = function._side(agent)
-        if isinstance(function, GamePolicy):
-            function = function._drawing_from(rng)
-        if isinstance(function, Stochastic):
-            _check_interface(function.probs, config)
-            if config.qubits:
-                raise BadValueError("stochastic is for moves of bits, but this game has qubits")
-        self.function: PolicyFunction = function
-        self.varies = function._varies if isinstance(function, GamePolicy) else None
-        self._config = config
-        self._rng = rng
-
-    def __call__(self, observations: Observations, turn: Turn) -> Numbers:
-        """Return the checked actions (B, turn.width) that the policy plays on `turn`."""
-        if isinstance(self.function, Stochastic):
-            parts = self._probs(self.function, observations, turn)
-            actions = np.concatenate([_sampled(probs, self._rng) for probs in parts])
-        else:
-            actions = self.function(observations)
-        return self._config.moves.checked_batch(actions, len(observations), turn, None)
-
-    def with_means(self, observations: Observations, turn: Turn) -> tuple[Numbers, Numbers]:
-        """The moves and their `means`, from one call of the policy."""
-        if not isinstance(self.function, Stochastic):
-            moves = self(observations, turn)
-            return moves, moves
-        bits = to_bits(np.arange(2**turn.width), turn.width)
-        parts = [
-            (bits[_sampled(probs, self._rng)], probs @ bits)
-            for probs in self._probs(self.function, observations, turn)
-        ]
-        moves, means = map(np.concatenate, zip(*parts, strict=True))
-        return moves, means
-
-    def means(self, observations: Observations, turn: Turn) -> Numbers:
-        """The probability (B, turn.width) that each bit is 1, if that is stated; else the moves."""
-        return self.with_means(observations, turn)[1]
-
-    def probs(self, observations: Observations, turn: Turn) -> Floats:
-        """The probability (B, 2**turn.width) of each move, if that is stated or never varies."""
-        if isinstance(self.function, Stochastic):
-            return np.concatenate([*self._probs(self.function, observations, turn)])
-        moves = np.arange(2**turn.width)
-        return np.asarray(from_bits(self(observations, turn))[:, None] == moves, float)
-
-    def _probs(
-        self, policy: Stochastic, observations: Observations, turn: Turn
-    ) -> Iterator[Floats]:
-        """The probabilities of the turn's moves, for some of the rows at a time."""
-        own = max(each.width for each in self._config.schedule.turns_of(turn.agent))
-        sizes = [2**bits for bits in sorted({turn.width, own, self._config.schedule.width})]
-        step = max(1, _PROBS_IN_A_CALL // sizes[-1])
-        for start in range(0, len(observations), step):
-            rows = observations[start : start + step]
-            probs = _checked_probs(policy.probs(rows), len(rows), sizes)
-            # A turn reads only the lowest bits of an action.
-            yield probs.reshape(len(rows), -1, 2**turn.width).sum(axis=1)
-
-
-def side_of(policy: Policy, agent: str) -> PolicyFunction:
-    """The function that plays one agent's turns."""
-    function = policy.get(agent) if isinstance(policy, Mapping) else policy
-    if not callable(function):
-        raise BadTypeError(
-            f"a policy must be a function of observations, or a dict of one for each of "
-            f"{AGENTS}; got {policy!r}"
-        )
-    return function
-
-
-def _check_interface(function: PolicyFunction, config: GameConfig) -> None:
-    if isinstance(function, GamePolicy) and _interface(function.config) != _interface(config):
-        raise BadValueError(
-            f"the policy was made for other observations or turns: {function.config}"
-        )
-
-
-def _interface(config: GameConfig) -> tuple[Any, ...]:
-    """All that must stay the same for a policy's observations and actions to keep their meaning."""
-    return config.schedule.slices, config.turns, config.qubits and config.qubits.operators
-
-
-def game_of(policies: Iterable[Policy], game: GameKeywords) -> GameConfig:
-    """The game that the keywords describe, starting from any `config` that the policies carry."""
-    if game.get("config") is not None:
-        return GameConfig(**game)
-    sides = [side_of(policy, agent) for policy in policies for agent in AGENTS]
-    carried = [getattr(side, "config", None) for side in sides]
-    configs = [config for config in carried if isinstance(config, GameConfig)]
-    if not configs and all(value is None for value in game.values()):
-        raise BadTypeError(
-            "the policy carries no .config, so name its game by keywords or by config=; "
-            "config=qsb.GameConfig() is the default game"
-        )
-    if not configs:
-        return GameConfig(**game)
-    first, *others = (GameConfig(**game | {"config": config}) for config in configs)
-    if any(other != first for other in others):
-        raise BadValueError("the policies were made for different games; pass config=")
-    return first

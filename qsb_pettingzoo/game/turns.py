@@ -7,6 +7,9 @@ from functools import cached_property
 from itertools import accumulate, count, pairwise
 from typing import Any, Final, Literal, NamedTuple
 
+import numpy as np
+
+from qsb_pettingzoo.game.arrays import Integers, Numbers
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.qubits import SharedQubits, action_size
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, unknown
@@ -59,6 +62,8 @@ class Turn:
     """One move of one player.
 
     Attributes:
+        index: Its place among all turns.
+        spoken: The bits that were spoken before it.
         width: The bits in the move, or the numbers in an operator.
         number: Its place among this player's own turns.
         move: Where the player's history records the bits that they chose.
@@ -80,6 +85,13 @@ class Turn:
     noise: float = field(default=0.0, compare=False)
     draws: range = range(0)
     boxes: range = range(0)
+    index: int = 0
+    spoken: int = 0
+
+    @property
+    def transcripts(self) -> int:
+        """The ways in which the talk can have gone before this turn."""
+        return 1 << self.spoken
 
     @property
     def bits(self) -> int:
@@ -136,15 +148,35 @@ class Schedule:
             turns = [*self._rounds(ALICE, boxes), *spoken, *self._rounds(BOB, boxes), shot]
         elif isinstance(shared, SharedQubits):
             turns = self._measured(*turns, size=action_size(shared))
-        numbers = {agent: count() for agent in AGENTS}
-        self.turns = tuple(replace(turn, number=next(numbers[turn.agent])) for turn in turns)
+        self.turns = _numbered(turns)
         self.channels = [turn.channel for turn in turns if turn.channel]
 
         self.size = self.slices["role"].stop + 1 + max(turn.number for turn in self.turns)
         self.slices["turn"] = slice(self.slices["role"].stop, self.size)
-        self.before_bob = self.turns.index(self.turns_of(BOB)[0])
+        self.before_bob = self.turns_of(BOB)[0].index
         self.width = max(turn.width for turn in turns)
         self.reported = ("win", "shot") if turns[-1].draws else ("win",)
+
+    @cached_property
+    def spoken_places(self) -> Integers:
+        """Where the spoken bits lie in an observation, in the order spoken."""
+        places = np.arange(self.history.start, self.history.stop)
+        return np.concatenate([places[span.rows] for span in self.channels])
+
+    def turn_indices(self, observations: Numbers) -> Integers:
+        """The index (B,) of the turn that each row (B, D) is on, or −1 if its player waits."""
+        weights, indices = self._turn_codes
+        marks = observations[:, self.slices["role"].start + 1 :] > 0
+        return indices.take(marks @ weights, mode="clip")
+
+    @cached_property
+    def _turn_codes(self) -> tuple[Integers, Integers]:
+        """Weights that make one number of Bob's role and the turn's one-hot, and its meanings."""
+        numbers = self.size - self.slices["turn"].start
+        indices = np.full((len(AGENTS), 1 + numbers), -1)
+        for turn in self.turns:
+            indices[AGENTS.index(turn.agent), 1 + turn.number] = turn.index
+        return np.array([1 + numbers, *range(1, 1 + numbers)]), indices
 
     def turns_of(self, agent: str) -> list[Turn]:
         """One player's turns, in order."""
@@ -236,6 +268,16 @@ class Schedule:
             replace(last, channel=message.channel, noise=message.noise),
             replace(shot, width=size, draws=range(bits, bits + 1)),
         ]
+
+
+def _numbered(turns: Sequence[Turn]) -> tuple[Turn, ...]:
+    """The turns with their places, and with the bits that come before each."""
+    numbers = {agent: count() for agent in AGENTS}
+    spoken = accumulate((turn.bits * (turn.kind != "measure") for turn in turns), initial=0)
+    return tuple(
+        replace(turn, index=index, number=next(numbers[turn.agent]), spoken=next(spoken))
+        for index, turn in enumerate(turns)
+    )
 
 
 def other(agent: str) -> str:

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Unpack
 
 from qsb_pettingzoo.game.config import GameKeywords
-from qsb_pettingzoo.game.policy import Policy, game_of
+from qsb_pettingzoo.game.player import game_of
+from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.support.checks import BadValueError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import Observations
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.render.scene import NAMES
 from qsb_pettingzoo.strategies.scripted import Scripted
@@ -100,15 +100,14 @@ class Protocol(Scripted):
     def _received(self, turn: Turn) -> list[int]:
         """The places in the history whose bits number the rows of a turn's table."""
         schedule = self.config.schedule
-        spans = schedule.received(turn.agent, schedule.turns.index(turn))
+        spans = schedule.received(turn.agent, turn.index)
         return [place for span in spans for place in range(span.start, span.stop)]
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
-        received = from_bits(observations[:, self.config.schedule.history][:, self._received(turn)])
-        if turn.agent == ALICE:
-            inputs = self._rows(self._part(observations, "field"))
-        else:
-            inputs = self._gun(observations)
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
+        received = from_bits(
+            seen.observations[:, self.config.schedule.history][:, self._received(turn)]
+        )
+        inputs = self._rows(self._own(seen)) if turn.agent == ALICE else self._gun(seen)
         return np.asarray(self._table(turn)[received, inputs])
 
     def _listing(self, agent: str, headings: list[str], words: Callable[[Turn, Any], str]) -> str:

@@ -8,7 +8,7 @@ from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.born import Born, directions
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.scenarios.field_set import name_of
+from qsb_pettingzoo.game.names import name_of
 from qsb_pettingzoo.support.checks import counted
 from qsb_pettingzoo.theory.limits import Limits
 

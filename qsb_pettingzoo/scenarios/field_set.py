@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, are_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.fields import field_probs
+from qsb_pettingzoo.game.names import NAMED_FIELDS, name_of
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
-from qsb_pettingzoo.scenarios.named import TALKS, FieldsName, transcripts
+from qsb_pettingzoo.scenarios.named import TALKS, transcripts
 from qsb_pettingzoo.support.checks import (
     BadTypeError,
     BadValueError,
@@ -75,7 +76,7 @@ class FieldSet:
         return cls(listed[0].reshape(-1, *config.shape), listed[1])
 
     @classmethod
-    def named(cls, name: FieldsName) -> "FieldSet":
+    def named(cls, name: str) -> "FieldSet":
         """Return 4 × 4 fields of four pieces, each all ones or all zeros. All choices are fair.
 
         Args:
@@ -143,11 +144,6 @@ class FieldSet:
             return f"FieldSet.named({name!r})"
         count, rows, cols = self._fields.shape
         return f"FieldSet({counted(count, 'field')} of {rows} × {cols})"
-
-
-def name_of(fields: object) -> FieldsName | None:
-    """The name under which `FieldSet.named` gives these fields, if there is one."""
-    return next((name for name in TALKS if FieldSet.named(name) == fields), None)
 
 
 def _checked_fields(array: ArrayLike) -> Bits:
@@ -221,3 +217,6 @@ def listed_fields(config: GameConfig) -> Distribution | None:
     numbers = np.arange(2**cells)
     probs = field_probs(np.bitwise_count(numbers), cells, config.enemy_probability)
     return to_bits(numbers, cells), probs
+
+
+NAMED_FIELDS.update({name: FieldSet.named(name) for name in TALKS})

@@ -13,7 +13,7 @@ import numpy as np
 from qsb_pettingzoo.game.arrays import Integers
 
 FieldsName = Literal["lines", "stripes", "halves"]
-TALKS: dict[FieldsName, str] = {
+TALKS: dict[str, str] = {
     "lines": "A1 B2 A1",
     "stripes": "A2 B2 A1",
     "halves": "A1 B1 A1 B1 A1",
@@ -21,7 +21,7 @@ TALKS: dict[FieldsName, str] = {
 
 
 @cache
-def transcripts(name: FieldsName) -> Integers:
+def transcripts(name: str) -> Integers:
     """The moves (C, 16, turns) of that talk, for each fall of the coins and each gun.
 
     The last move is the cell under the gun, so those moves also spell the field.
@@ -33,7 +33,7 @@ def transcripts(name: FieldsName) -> Integers:
     return np.array(found).mT
 
 
-def _cuts(name: FieldsName) -> list[tuple[list[Integers | int], Integers]]:
+def _cuts(name: str) -> list[tuple[list[Integers | int], Integers]]:
     """For each way to cut the field: the moves that find the gun's piece, and that piece (16,)."""
     row, col = np.divmod(np.arange(16), 4)
     if name != "halves":

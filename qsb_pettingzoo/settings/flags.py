@@ -11,14 +11,14 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig, with_suitable_actions
 from qsb_pettingzoo.game.layout import LAYOUT_KEYWORDS
 from qsb_pettingzoo.game.moves import MAX_DISCRETE_BITS
+from qsb_pettingzoo.game.names import name_of
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.scenarios import hazards
-from qsb_pettingzoo.scenarios.field_set import FieldSet, name_of
+from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.scenarios.fleet import Fleet
 from qsb_pettingzoo.scenarios.named import FieldsName
 from qsb_pettingzoo.settings.values import plain_keys
-from qsb_pettingzoo.support.checks import BadValueError, unknown
-from qsb_pettingzoo.theory.tasks import tasks
+from qsb_pettingzoo.support.checks import BadValueError
 
 # These flags are game keywords as they stand.
 _PLAIN_KEYS = *LAYOUT_KEYWORDS, "question_size", "spaces", "actions", "question_noise", "talk"
@@ -156,7 +156,7 @@ class GameFlags:
             return with_suitable_actions(game, widest_discrete)
         return GameConfig(**game)
 
-    def _fields(self) -> Fleet | FieldSet | None:
+    def _fields(self) -> Fleet | FieldSet | str | None:
         given = list(_without_defaults({name: getattr(self, name) for name in _KINDS_OF_FIELD}))
         if len(given) > 1:
             first, second, *_ = given
@@ -166,9 +166,7 @@ class GameFlags:
             raise BadValueError(words)
         if self.field_set:
             return self.field_set.field_set()
-        if self.fields:
-            return FieldSet.named(self.fields)
-        return Fleet(self.fleet) if self.fleet else None
+        return Fleet(self.fleet) if self.fleet else self.fields
 
     def _shared(self) -> SharedBoxes | SharedQubits | None:
         qubits = {key: vars(self)[key] for key in _QUBIT_KEYS if vars(self)[key] is not None}
@@ -219,17 +217,9 @@ def game_flags(config: GameConfig) -> dict[str, Any]:
     return flags
 
 
-def task_name(typed: Any) -> str:
-    """The name of a task of the benchmark, however it was typed."""
-    name = str(typed).strip().lower().replace("×", "x").replace("_", "-")
-    if name not in tasks():
-        raise BadValueError(unknown("task", typed, tasks()))
-    return name
-
-
 def task_flags(name: Any) -> dict[str, Any]:
     """The values of `GameFlags` for a task, where they are not the defaults."""
-    return _without_defaults(game_flags(tasks()[task_name(name)].config) | {"actions": None})
+    return _without_defaults(game_flags(GameConfig(task=name)) | {"actions": None})
 
 
 def _without_defaults(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import Observations
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode
 from qsb_pettingzoo.strategies.scripted import Scripted
@@ -62,15 +62,15 @@ class _OnPrBoxes(Scripted):
         alice, bob, self._strengths = best_relabellings(np.array(shared.table), merit)
         self._relabellings = {ALICE: alice, BOB: bob}
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         own = self._relabellings[turn.agent]
-        outcomes = self._part(observations, "outcomes")
+        outcomes = self._part(seen, "outcomes")
         if any(own.flips):
-            outcomes ^= np.array(own.flips, np.uint8)[self._part(observations, "settings")]
-        bits = self._pr_move(turn, observations, outcomes)
+            outcomes ^= np.array(own.flips, np.uint8)[self._part(seen, "settings")]
+        bits = self._pr_move(turn, seen, outcomes)
         return 1 - bits if own.swap and turn.kind == "measure" else bits
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
+    def _pr_move(self, turn: Turn, seen: Seen, outcomes: Bits) -> Numbers:
         """The move with PR boxes that gave these outcomes (B, K)."""
         raise NotImplementedError
 
@@ -88,11 +88,11 @@ class Parity(_OnPrBoxes):
 
         super().__init__("parity", config, (cells,), advantage)
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
+    def _pr_move(self, turn: Turn, seen: Seen, outcomes: Bits) -> Numbers:
         if turn.kind == "measure":
-            return self._part(observations, "field" if turn.agent == ALICE else "gun")
+            return self._own(seen)
         parity: Bits = np.bitwise_xor.reduce(outcomes, axis=1)[:, None]
-        return parity if turn.kind == "send" else parity ^ self._message(observations)
+        return parity if turn.kind == "send" else parity ^ self._message(seen)
 
 
 class Pyramid(_OnPrBoxes):
@@ -112,20 +112,20 @@ class Pyramid(_OnPrBoxes):
         super().__init__("pyramid", config, rounds, advantage)
         self._levels = [turn.boxes for turn in config.turns[: len(rounds)]]
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
+    def _pr_move(self, turn: Turn, seen: Seen, outcomes: Bits) -> Numbers:
         if turn.agent == ALICE:
             # A pair becomes its first cell XOR her outcome, so only first cells live on.
-            cells = self._part(observations, "field")
+            cells = self._own(seen)
             for boxes in self._levels[: turn.number]:
                 cells = cells[:, ::2] ^ outcomes[:, boxes.start : boxes.stop]
             return cells if turn.kind == "send" else cells[:, ::2] ^ cells[:, 1::2]
-        rows = np.arange(len(observations))
-        gun = self._gun(observations)
+        rows = np.arange(len(seen.own))
+        gun = self._gun(seen)
         if turn.kind == "measure":
             settings = np.zeros((len(rows), turn.width), np.uint8)
             settings[rows, gun >> turn.number + 1] = gun >> turn.number & 1
             return settings
-        shots = self._message(observations)
+        shots = self._message(seen)
         for level, boxes in enumerate(self._levels):
             shots[:, 0] ^= outcomes[rows, boxes.start + (gun >> level + 1)]
         return shots
@@ -147,14 +147,14 @@ class Hybrid(_OnPrBoxes):
         """The mean strength; then that for the first, longer block, and for equal majorities."""
         return strengths.mean(), strengths[:, 0].mean(), strengths[0].mean(), strengths[0, 0]
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
+    def _pr_move(self, turn: Turn, seen: Seen, outcomes: Bits) -> Numbers:
         if turn.agent == ALICE:
-            first, second = np.hsplit(self._code.encode(self._part(observations, "field"), 2), 2)
+            first, second = np.hsplit(self._code.encode(self._own(seen), 2), 2)
             return first ^ (outcomes if turn.kind == "send" else second)
-        gun = self._gun(observations)
+        gun = self._gun(seen)
         if turn.kind == "measure":
             return (gun >= self._second_starts)[:, None]
-        read = self._message(observations) ^ outcomes
+        read = self._message(seen) ^ outcomes
         return self._code.decode(read.repeat(2, axis=1), gun)[:, None]
 
 
@@ -172,17 +172,17 @@ class Tiebreak(_OnPrBoxes):
         self._cells, _ = tiebreak_cells(config.layout, self._strength)
         self._code = BlockCode([Blocks(1, self._cells)], config)
 
-    def _pr_move(self, turn: Turn, observations: Observations, outcomes: Bits) -> Numbers:
+    def _pr_move(self, turn: Turn, seen: Seen, outcomes: Bits) -> Numbers:
         if turn.agent == ALICE:
-            field = self._part(observations, "field")
+            field = self._own(seen)
             if turn.kind == "measure":
                 return field[:, :1] ^ field[:, 1:2]
             lead = (2.0 * field[:, 2 : self._cells] - 1).sum(axis=1, keepdims=True)
             return np.where(abs(lead) < 2 * self._strength, field[:, :1] ^ outcomes, lead > 0)
-        gun = self._gun(observations)
+        gun = self._gun(seen)
         if turn.kind == "measure":
             return np.equal(gun[:, None], 1)
-        read = self._message(observations) ^ (outcomes & (gun[:, None] < 2))
+        read = self._message(seen) ^ (outcomes & (gun[:, None] < 2))
         return self._code.decode(read, gun)[:, None]
 
 
@@ -204,17 +204,17 @@ class ThreeToOne(Scripted):
         self._setting = np.abs(alignment).argmax(axis=1)
         self._opposed = alignment[np.arange(8), self._setting] < 0
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
-        outcome = self._part(observations, "outcomes")
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
+        outcome = self._part(seen, "outcomes")
         if turn.agent == ALICE:
-            field = from_bits(self._part(observations, "field"))
+            field = from_bits(self._own(seen))
             if turn.kind == "measure":
                 return to_bits(self._setting[field], turn.width)
             message: Bits = outcome ^ self._opposed[field, None]
             return message
         if turn.kind == "measure":
-            return to_bits(self._gun(observations), turn.width)
-        return outcome ^ self._message(observations)
+            return to_bits(self._gun(seen), turn.width)
+        return outcome ^ self._message(seen)
 
 
 def _on_two_cells(strengths: Floats, config: GameConfig) -> float:

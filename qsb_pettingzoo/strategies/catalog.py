@@ -5,6 +5,7 @@ from typing import Unpack
 
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.policy import GamePolicy
+from qsb_pettingzoo.game.stream import stream_from
 from qsb_pettingzoo.strategies import assisted, classical, quantum, scripted
 from qsb_pettingzoo.strategies.scripted import also_with_qubits
 from qsb_pettingzoo.support.checks import BadValueError, unknown
@@ -23,7 +24,7 @@ STRATEGIES: dict[str, Callable[[GameConfig], GamePolicy]] = {
 }
 
 
-def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
+def strategy(name: str, *, seed: int | None = None, **game: Unpack[GameKeywords]) -> GamePolicy:
     """Return a scripted policy for both players, which carries its game as `.config`.
 
     Scripted Bobs invert the message if the noise is over ½. To get the strategy that suits another
@@ -36,6 +37,7 @@ def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
     Args:
         name: "random", "simple", "majority", "best_classical", "best_quantum", "parity",
             "pyramid", "three_to_one", "hybrid" or "tiebreak".
+        seed: Repeats the draws of "random" in your own loop. `evaluate` draws from its own `seed`.
         **game: The keywords of `GameConfig`.
 
     Raises:
@@ -43,4 +45,6 @@ def strategy(name: str, **game: Unpack[GameKeywords]) -> GamePolicy:
     """
     if not isinstance(name, str) or name not in STRATEGIES:
         raise BadValueError(unknown("strategy", name, STRATEGIES))
-    return STRATEGIES[name](GameConfig(**game))
+    rng = stream_from(seed)
+    policy = STRATEGIES[name](GameConfig(**game))
+    return policy._drawing_from(rng) if rng else policy

@@ -10,10 +10,10 @@ from qsb_pettingzoo.game.arrays import Bits, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
-from qsb_pettingzoo.game.policy import Observations
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.scenarios.field_set import listed_fields
-from qsb_pettingzoo.scenarios.named import FieldsName, transcripts
+from qsb_pettingzoo.scenarios.named import transcripts
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.theory.classical import talks
@@ -78,12 +78,12 @@ class Classical(Scripted):
         super().__init__(config)
         self._code = BlockCode(plan, config)
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         if turn.kind == "send":
-            return self._code.encode(self._part(observations, "field"), turn.width)
+            return self._code.encode(self._own(seen), turn.width)
         if turn.kind == "shoot":
-            return self._code.decode(self._message(observations), self._gun(observations))[:, None]
-        return np.zeros((len(observations), turn.width), np.uint8)
+            return self._code.decode(self._message(seen), self._gun(seen))[:, None]
+        return np.zeros((len(seen.own), turn.width), np.uint8)
 
 
 class Asking(Scripted):
@@ -105,14 +105,14 @@ class Asking(Scripted):
                 first += sets.count
                 cell += runs.size
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         if turn.channel and turn.kind == "send":
-            return self._answers(observations)[:, turn.channel.rows]
-        guns = self._gun(observations)
+            return self._answers(seen)[:, turn.channel.rows]
+        guns = self._gun(seen)
         if turn.channel:
             said = turn.channel.start - self.config.comms_size
             return to_bits(self._question_of[guns] >> said, turn.width)
-        messages = self._message(observations)
+        messages = self._message(seen)
         shots = np.zeros((len(guns), 1), np.uint8)
         for stage, _, runs, code in self._parts:
             rows = np.isin(guns, runs)
@@ -121,12 +121,12 @@ class Asking(Scripted):
             shots[rows, 0] = code.decode(messages[rows, stage.answer.rows], own, starts)
         return shots
 
-    def _answers(self, observations: Observations) -> Bits:
+    def _answers(self, seen: Seen) -> Bits:
         """All of Alice's bits. She answers a question that names no run with zeros."""
-        fields = self._part(observations, "field")
+        fields = self._own(seen)
         messages = np.zeros((len(fields), self.config.comms_size), np.uint8)
         for stage, first, runs, code in self._parts:
-            heard = from_bits(self._part(observations, "question")[:, : stage.asked]) - first
+            heard = from_bits(self._part(seen, "question")[:, : stage.asked]) - first
             answers = messages[:, stage.answer.rows]
             if stage.weighed:
                 # A cell counts by the probability that its question arrives as the one heard.
@@ -144,23 +144,24 @@ class Perfect(Scripted):
 
     convention = "Alice tells each cut, Bob says which part has his gun, and she gives its value."
 
-    def __init__(self, config: GameConfig, name: FieldsName) -> None:
+    def __init__(self, config: GameConfig, name: str) -> None:
         super().__init__(config)
         self._transcripts = transcripts(name).astype(np.uint8)
+        self._place_values = np.array([turn.transcripts for turn in config.turns])
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         """Go on with the first transcript that fits all that the player knows."""
         if turn.kind == "shoot":
-            return self._message(observations)[:, -1:]
+            return self._message(seen)[:, -1:]
         if turn.agent == ALICE:
-            fields = from_bits(self._part(observations, "field"))
+            fields = from_bits(self._own(seen))
             is_dealt = fields[:, None] == from_bits(self._transcripts[..., -1])
             options = self._transcripts[is_dealt.argmax(axis=1)]
         else:
-            options = self._transcripts.swapaxes(0, 1)[self._gun(observations)]
-        said = self._said(turn, observations)
-        played = said.shape[1]
-        first = (options[..., :played] == said[:, None]).all(axis=2).argmax(axis=1)
+            options = self._transcripts.swapaxes(0, 1)[self._gun(seen)]
+        played = turn.index
+        beginnings = options[..., :played] @ self._place_values[:played]
+        first = (beginnings == seen.transcript[:, None]).argmax(axis=1)
         return to_bits(options[np.arange(len(options)), first, played], turn.width)
 
 

@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, from_bits
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import GamePolicy, Observations
+from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.strategies.classical import BlockCode, best_classical
 from qsb_pettingzoo.strategies.scripted import Scripted, also_with_qubits
@@ -50,13 +51,13 @@ class _SideBySide(Scripted):
         code = BlockCode(use.rest, config, cells.stop - cell)
         self._parts.append((_Unmeasured(code, config), cells, bits))
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         if turn.agent == ALICE:
             players, cells, bits = next(part for part in self._parts if turn.number < part[2].stop)
-            sent = self._part(observations, "comm")[:, bits.start : turn.number]
-            return players.alice(self._part(observations, "field")[:, cells], sent)
-        guns = self._gun(observations)
-        messages = self._message(observations)
+            sent = self._part(seen, "comm")[:, bits.start : turn.number]
+            return players.alice(self._own(seen)[:, cells], sent)
+        guns = self._gun(seen)
+        messages = self._message(seen)
         actions = np.zeros((len(guns), turn.width))
         for players, cells, bits in self._parts:
             rows = (cells.start <= guns) & (guns < cells.stop)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Numbers
 from qsb_pettingzoo.game.config import GameConfig
-from qsb_pettingzoo.game.policy import GamePolicy, Observations
+from qsb_pettingzoo.game.policy import GamePolicy
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.stream import Stream
 from qsb_pettingzoo.game.turns import ALICE, Turn
 
@@ -16,25 +17,19 @@ from qsb_pettingzoo.game.turns import ALICE, Turn
 class Scripted(GamePolicy):
     """A policy that reads named parts of its own observation."""
 
-    def _part(self, observations: Observations, name: str) -> Bits:
-        return observations[:, self.config.schedule.slices[name]].astype(np.uint8)
+    def _part(self, seen: Seen, name: str) -> Bits:
+        return np.array(seen.observations[:, self.config.schedule.slices[name]], np.uint8)
 
-    def _gun(self, observations: Observations) -> NDArray[np.intp]:
-        guns: NDArray[np.intp] = observations[:, self.config.schedule.slices["gun"]].argmax(axis=1)
+    def _own(self, seen: Seen) -> Bits:
+        return np.asarray(seen.own, np.uint8)
+
+    def _gun(self, seen: Seen) -> NDArray[np.intp]:
+        guns: NDArray[np.intp] = seen.own.argmax(axis=1)
         return guns
 
-    def _said(self, turn: Turn, observations: Observations) -> Integers:
-        """The moves (B, turns) of a talk before this turn, as its player knows them."""
-        turns = self.config.turns
-        history = observations[:, self.config.schedule.history]
-        said = np.zeros((len(history), turns.index(turn)), np.int64)
-        for played, span in enumerate(self.config.schedule.channels[: said.shape[1]]):
-            said[:, played] = from_bits(history[:, span.rows])
-        return said
-
-    def _message(self, observations: Observations) -> Bits:
+    def _message(self, seen: Seen) -> Bits:
         """The message as Bob should read it: inverted if the channel flips more than it keeps."""
-        return self._part(observations, "comm") ^ np.uint8(self.config.channel_noise > 0.5)
+        return self._part(seen, "comm") ^ np.uint8(self.config.channel_noise > 0.5)
 
 
 class Random(GamePolicy):
@@ -46,8 +41,8 @@ class Random(GamePolicy):
         super().__init__(config)
         self._stream = Stream(rng)
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
-        return self._stream.rng.integers(2, size=(len(observations), turn.width), dtype=np.uint8)
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
+        return self._stream.rng.integers(2, size=(len(seen.own), turn.width), dtype=np.uint8)
 
     def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:
         return Random(self.config, rng)
@@ -61,10 +56,10 @@ class Unmeasured(GamePolicy):
         self._classical = classical
         self._varies = classical._varies
 
-    def _move(self, turn: Turn, observations: Observations) -> Numbers:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         # The field, the gun and the message lie at the same places in both games.
         send, shoot = self._classical.config.turns
-        bits = self._classical._move(send if turn.agent == ALICE else shoot, observations)
+        bits = self._classical._move(send if turn.agent == ALICE else shoot, seen)
         return np.outer(2.0 * bits[:, turn.number] - 1, self.config.born.identity)
 
     def _drawing_from(self, rng: np.random.Generator) -> GamePolicy:

@@ -76,7 +76,7 @@ def as_numbers(values: Any) -> NDArray[Any] | None:
     """Return real numbers of any shape as an array of one of NumPy's own types, or else None."""
     if hasattr(values, "detach"):  # NumPy reads neither torch's bfloat16 nor a GPU's memory.
         values = values.detach().cpu()
-        values = values.double() if values.is_floating_point() else values
+        values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
     try:
         array = np.asarray(values)
     except (TypeError, ValueError):

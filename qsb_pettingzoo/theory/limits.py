@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
-from qsb_pettingzoo.scenarios.field_set import listed_fields, name_of
-from qsb_pettingzoo.scenarios.named import TALKS, FieldsName
+from qsb_pettingzoo.game.names import name_of
+from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.named import TALKS
 from qsb_pettingzoo.theory.classical import bounds, dialogue, talks
 from qsb_pettingzoo.theory.classical.blocks import as_rate, equal_blocks, no_message
 from qsb_pettingzoo.theory.classical.bounds import is_optimal
@@ -132,7 +133,7 @@ def _with_a_question(config: GameConfig) -> Limits:
     return Limits(floor, majority, best if stages else None, bound, proven=proven)
 
 
-def perfect_talk(config: GameConfig) -> FieldsName | None:
+def perfect_talk(config: GameConfig) -> str | None:
     """The name of the fields, if the game has the talk that always wins on them, and no noise."""
     name = name_of(config.fields)
     is_clean = not (config.channel_noise or config.question_noise)

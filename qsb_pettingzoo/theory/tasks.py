@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
+from qsb_pettingzoo.game.names import TASK_GAMES
 from qsb_pettingzoo.game.qubits import SharedQubits
 from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.scenarios.named import TALKS, FieldsName
@@ -97,3 +98,4 @@ _TASKS = {
     "4x4-stripes": _interactive("stripes", 0.796875),
     "4x4-halves": _interactive("halves", 0.83203125),
 }
+TASK_GAMES.update({name: task.config for name, task in _TASKS.items()})

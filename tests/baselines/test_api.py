@@ -97,7 +97,7 @@ def test_every_game_that_is_played_is_counted(algo, options):
     shared = qsb.SharedQubits() if algo == "born" else PAIR
     learner = built(algo, 200, options, field_size=2, shared=shared, reward_model=Counted())
     Counted.games = 0
-    list(learner.points(0, int))
+    list(learner.points(0, 0))
     assert learner.games == Counted.games > 0
 
 
@@ -106,7 +106,7 @@ def test_every_game_that_is_played_is_counted(algo, options):
 def test_a_teachers_games_are_counted_too(algo):
     options = {"imitate": "simple", "imitate_updates": 3, "imitate_batch": 100}
     learner = built(algo, 1, options | ({"vec": "native"} if algo == "a2c" else {}), field_size=2)
-    list(learner.points(0, int))
+    list(learner.points(0, 0))
     assert learner.games == 300 + learner.steps // (2 if algo == "a2c" else 1)
 
 
@@ -118,7 +118,7 @@ def test_every_field_that_codebook_sees_is_counted():
         return rng.integers(2, size=(count, *shape))
 
     learner = built("codebook", 3000, field_size=2, fields=fields)
-    list(learner.points(0, int))
+    list(learner.points(0, 0))
     assert learner.games == sum(dealt) > learner.steps
 
 

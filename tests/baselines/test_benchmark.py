@@ -47,14 +47,14 @@ def no_pictures(monkeypatch, in_this_process, command):
     monkeypatch.setattr(leaderboard, "save_track_curves", skip)
 
 
-def test_only_a_learner_that_lists_the_dialogue_track_plays_it():
+def test_a_learner_plays_every_talk_unless_it_lists_its_tracks():
     def learner(config, seed, steps):
         yield
 
     def planned():
         return [name for name, task in qsb.tasks().items() if find_learner(learner).can_play(task)]
 
-    assert planned() == [*qsb.tasks("classical"), *qsb.tasks("boxes"), *qsb.tasks("qubits")]
+    assert planned() == [name for name, task in qsb.tasks().items() if not task.config.shared]
     learner.plays = ["dialogue"]
     assert planned() == list(qsb.tasks("dialogue"))
 

@@ -277,14 +277,14 @@ def test_the_seesaw_keeps_its_best_start():
     learner = built("seesaw", 3, {"scripted": False}, field_size=1)
     results = iter([(learner.team(), torch.tensor(reward)) for reward in (1, 3, 2)])
     learner.solver.from_random = lambda restarts: next(results)
-    list(learner.points(0, int))
+    list(learner.points(0, 0))
     assert learner.state()["reward"] == 3
 
 
 def test_the_seesaws_curve_counts_the_starts_that_it_has_made():
     learner = built("seesaw", 7, {"scripted": False, "stages": 4}, field_size=1)
     starts = calls_of(learner.solver, "from_random")
-    counts = [(steps, sum(count for (count,) in starts)) for steps in learner.points(0, int)]
+    counts = [(steps, sum(count for (count,) in starts)) for steps in learner.points(0, 0)]
     assert counts == [(0, 0), (2, 2), (4, 4), (6, 6), (7, 7)]
 
 

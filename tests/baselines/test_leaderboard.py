@@ -268,8 +268,8 @@ def test_whatever_is_stored_is_whole_and_of_todays_learners():
             assert own["label"].str.startswith(kind.label).all()
         else:  # An example may need a framework that is not installed, so it is only read.
             sources = (file.read_text() for file in ROOT.glob("examples/*.py"))
-            (source,) = (text for text in sources if f"\n{name}.label = " in text)
-            assert {*own["version"]} == {int(*re.findall(r"\.version = (\d+)", source) or [1])}
+            (source,) = (text for text in sources if f"\ndef {name}(" in text)
+            assert {*own["version"]} == {int(*re.findall(r"version ?= ?(\d+)", source) or [1])}
         assert {*own["learns_from"]} == {"model"} or own["games"].max() <= 1.01 * GAMES[budget]
         assert "unstated" not in {*own["learns_from"], *own["coupling"]}
         margin = 1e-7 if own["exact"].all() else 1e-3

@@ -109,7 +109,7 @@ def test_the_seesaw_finds_known_values(training_seed, cells, bits, qubits, resta
 def test_the_reward_that_the_seesaw_climbs_is_what_its_players_earn(training_seed, game, scripted):
     options = {"stages": 1, "sweeps": 5, "scripted": scripted}
     learner = built("seesaw", 2, options, training_seed, field_size=2, **game)
-    list(learner.points(0, lambda stage: training_seed))
+    list(learner.points(0, training_seed))
     score = qsb.evaluate(learner.policy())
     assert float(learner.state()["reward"]) == pytest.approx(score.mean_reward, abs=1e-6)
     if scripted and "reward_model" not in game:

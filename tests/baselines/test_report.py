@@ -237,7 +237,7 @@ def test_a_learner_has_one_colour_in_a_report_and_the_users_is_orange(command, f
     for hidden in (4, 8):
         add_run(f"all/a{hidden}", 0.6, options={"hidden": hidden})
     add_run("all/b", 0.6, algo="a2c")
-    add_run("all/c", 0.6, algo="mine:mine", result={"label": "mine"})
+    add_run("all/c", 0.6, algo="mine:mine", result={"label": "mine", "source_hash": "0"})
     qb.report("all", x="hidden")
     curves, against = (
         {line.get_label(): line.get_color() for line in figure.axes[0].lines} for figure in figures

@@ -53,7 +53,7 @@ def test_it_never_ends_below_a_strategy_that_the_game_contains(training_seed, ga
 )
 def test_the_reward_that_it_climbs_is_the_one_that_its_players_earn(training_seed, game):
     learner = built("seesaw", 3, {"stages": 1}, training_seed, field_size=2, **game)
-    list(learner.points(0, lambda stage: training_seed))
+    list(learner.points(0, training_seed))
     earned = qsb.evaluate(learner.policy()).mean_reward
     assert float(learner.state()["reward"]) == pytest.approx(earned, abs=1e-12)
 

@@ -49,7 +49,7 @@ def test_with_a_box_ppo_reaches_the_classical_optimum(training_seed):
 
 def test_mappos_critic_learns_whether_bob_will_win(training_seed):
     learner = built("mappo", 2**16, SHORT, training_seed, **SMALL)
-    list(learner.points(0, lambda stage: training_seed + stage))
+    list(learner.points(0, training_seed))
     batch = Batch(learner.config, 256, 0)
     batch.deal()
     (_, his), rewards = learner.rollout(batch)
@@ -70,7 +70,7 @@ def test_every_game_trains_or_is_refused(name, bob):
                 built(algo, 16, options, config=config)
             continue
         learner = built(algo, 16, options, config=config)
-        assert list(learner.points(0, int)) == [0, 8, 16]
+        assert list(learner.points(0, 0)) == [0, 8, 16]
         assert all(weights.isfinite().all() for weights in learner.model.parameters())
         batch = qsb.batch_env(4, config=config)
         seen = batch.reset(0)

@@ -347,7 +347,7 @@ def test_a_hinted_command_is_quoted_for_the_systems_shell(command, monkeypatch, 
     monkeypatch.setattr("qsb_baselines.runs.recording.save_curve", interrupt)
     shutil.rmtree("R&D runs")
     shown = command("qsb-baselines train --algo seesaw --field-size 1 --out 'R&D runs'", status=130)
-    assert f"--out {word}\n" in shown
+    assert f"--out {word} " in shown
 
 
 @pytest.mark.parametrize(

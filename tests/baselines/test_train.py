@@ -277,7 +277,7 @@ def test_damaged_folders_are_named_and_nothing_is_unpickled(command):
         with pytest.raises(ValueError, match=r"weights\.safetensors (is damaged|has 1)"):
             load_policy(f"copy{number}")
     assert not Path("unpickled").exists()
-    Path("run/weights.safetensors").write_bytes(weights.replace(b'format\\": 3', b'format\\": 9'))
+    Path("run/weights.safetensors").write_bytes(weights.replace(b'format\\": 4', b'format\\": 9'))
     assert "format 9" in command("qsb-baselines evaluate run", status=2)
 
 

@@ -30,17 +30,21 @@ class ReportCommand(FolderCommand):
 
     def run(self) -> int:
         from qsb_baselines.results.frame import find_runs
-        from qsb_baselines.results.report import readable, write_report
+        from qsb_baselines.results.groups import track_rows
+        from qsb_baselines.results.report import readable, readable_tracks, write_report
 
         found = find_runs(self.folder)
         out = self.out or self.folder / "report"
         groups, files = write_report(found, out, self.x)
+        tracks = track_rows(groups)
         if self.json:
-            rows = [group.row for group in groups]
-            print_json({"settings": rows, "skipped": found.skipped, "folder": str(out)})
+            rows = {"settings": [group.row for group in groups], "tracks": tracks}
+            print_json(rows | {"skipped": found.skipped, "folder": str(out)})
         else:
             head, *body = readable(groups)
             print_table(f"{found.name}: {len(found.runs)} runs", head, body)
+            if tracks:
+                print_table("Mean scores over each track's tasks", *readable_tracks(tracks))
             print(f"Saved {', '.join(files)} in {out}")
         return 0
 

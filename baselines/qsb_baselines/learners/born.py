@@ -82,20 +82,17 @@ class Measurers(Team):
 
     def operators(self, turn: Turn, observations: Tensor, restarts: Tensor) -> Tensor:
         """Map observations (R, B, D) of some restarts (R,) to actions (R, B, A)."""
-        parts = self._config.schedule.slices
-        bits = self._config.comms_size
+        seen = self._config.parse(turn, observations)
         gains = self.gains[restarts]
-        message = (observations[..., parts["comm"]].long() << torch.arange(bits)).sum(dim=-1)
         if turn.agent == BOB:
-            rows = observations[..., parts["gun"]].argmax(dim=-1) << bits | message
+            rows = seen.own.argmax(dim=-1) * turn.transcripts + seen.transcript
             table = self.bob[restarts] * gains
             return table.gather(1, rows[..., None].expand(-1, -1, table.shape[-1]))
-        field = observations[..., parts["field"]]
-        inputs = pad(2 * field - 1, (0, 1), value=1.0) / math.sqrt(field.shape[-1])
-        sent = turn.number  # She has sent one bit on each of her earlier turns.
-        if sent:
-            inputs = (one_hot(message, 2**sent)[..., None] * inputs[..., None, :]).flatten(2)
-        maps = self.alice[restarts, 2**sent - 1 : 2 ** (sent + 1) - 1]
+        inputs = pad(2 * seen.own - 1, (0, 1), value=1.0) / math.sqrt(self._config.cells)
+        if turn.transcripts > 1:
+            sent = one_hot(seen.transcript, turn.transcripts)
+            inputs = (sent[..., None] * inputs[..., None, :]).flatten(2)
+        maps = self.alice[restarts, turn.transcripts - 1 : 2 * turn.transcripts - 1]
         return inputs @ (maps.flatten(1, 2) * gains)
 
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:

@@ -108,7 +108,7 @@ class Codebook(Team):
     def __init__(self, config: GameConfig, group_bits: int = 8) -> None:
         super().__init__()
         self.arguments = {"group_bits": group_bits}
-        self._parts = config.schedule.slices
+        self._config = config
         self._groups = split_message(config, group_bits)
         messages = max(group.shape[0] for group in self._groups)
         cells = config.layout.cells
@@ -118,10 +118,10 @@ class Codebook(Team):
         self.register_buffer("shots", torch.zeros(messages, cells, dtype=torch.bool))
 
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
+        seen = self._config.parse(turn, observations)
         if turn.agent == ALICE:
-            return self._send(observations[:, self._parts["field"]])
-        guns = observations[:, self._parts["gun"]].argmax(dim=1)
-        return self._shoot(guns, observations[:, self._parts["comm"]])
+            return self._send(seen.own)
+        return self._shoot(seen.own.argmax(dim=1), seen.said)
 
     def _send(self, fields: Tensor) -> Tensor:
         bits = []

@@ -72,7 +72,7 @@ class Dru(ActorLearner):
 
         # Where the channel has flipped the bit, it mirrors the real number.
         observations = batch.observe(BOB)
-        heard = observations[:, self.config.schedule.slices["comm"]].T
+        heard = self.config.parse(shoot, observations).said.T
         ones = (noisy.abs() * (2 * heard - 1)).sigmoid()
         inputs = players.inputs(BOB, observations, torch.stack([1 - ones, ones], dim=1))
         log_probs = players.outputs(shoot, inputs).log_softmax(0)

@@ -17,7 +17,8 @@ from qsb_baselines.learners.options import Values, defaults
 from qsb_baselines.learners.seeds import STAGE, isolated, seed_for, seed_globally
 from qsb_baselines.learners.source import Source
 from qsb_pettingzoo import GameConfig
-from qsb_pettingzoo.game.policy import GamePolicy, Observations
+from qsb_pettingzoo.game.policy import GamePolicy
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.values import respelled, typed
@@ -184,9 +185,9 @@ class TeamPolicy(GamePolicy):
         if team.symbol_bits:
             self.symbol_bits = team.symbol_bits
 
-    def _move(self, turn: Turn, observations: Observations) -> NDArray[Any]:
+    def _move(self, turn: Turn, seen: Seen) -> NDArray[Any]:
         with torch.no_grad(), torch.device("cpu"):
-            moves = self._team(turn, torch.from_numpy(observations.astype(np.float64)))
+            moves = self._team(turn, torch.from_numpy(seen.observations.astype(np.float64)))
         return np.asarray(moves[:, : turn.width].numpy())
 
 

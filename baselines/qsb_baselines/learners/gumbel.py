@@ -85,7 +85,7 @@ class Gumbel(ActorLearner):
 
         # The channel's flips move each symbol, so they move its gradient too.
         observations = batch.observe(BOB)
-        heard = observations[:, self.config.schedule.slices["comm"]].T
+        heard = self.config.parse(shoot, observations).said.T
         if self.config.channel_noise:
             flips = head.symbols(heard) ^ symbols
             soft = soft.gather(1, torch.arange(soft.shape[1])[:, None] ^ flips[:, None])

@@ -11,7 +11,8 @@ from qsb_baselines.learners.frame import refuse_questions, step
 from qsb_baselines.learners.options import Count, Options, Rate
 from qsb_pettingzoo import GameConfig, strategy
 from qsb_pettingzoo.batch.games import Games, View
-from qsb_pettingzoo.game.policy import GamePolicy, Player
+from qsb_pettingzoo.game.player import Player
+from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.resources import Boxes
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.support.checks import BadValueError

@@ -19,6 +19,8 @@ LogStd = Annotated[float, Field(ge=-10, le=10)]
 
 Values = dict[str, Any]  # It holds some options by name.
 
+OWN_WEIGHTS = "own/"  # In a weights file, the arrays that a function yielded have this prefix.
+
 _RULES = tomllib.loads(Path(__file__).with_name("defaults.toml").read_text())
 
 

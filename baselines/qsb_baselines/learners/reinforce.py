@@ -177,7 +177,7 @@ class ProductTeam(Team):
         if self._pad and turn.kind == "shoot":
             observations = observations.clone()
             observations[..., self._padded].sub_(observations[..., self._key]).abs_()
-        logits: Tensor = self.turns[self._schedule.turns.index(turn)](observations)
+        logits: Tensor = self.turns[turn.index](observations)
         if self._pad and turn.kind == "send":
             sign = 1 - 2 * observations[:, None, :, self._key]
             logits = torch.cat([logits[:, :1] * sign, logits[:, 1:]], dim=1)

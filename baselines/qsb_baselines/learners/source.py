@@ -214,4 +214,5 @@ def _imports(tree: ast.Module, package: str) -> Iterator[str]:
 
 
 def _unlabelled(text: str) -> str:
+    text = re.sub(r"""(?s)(@[\w.]*learner\([^)]*?label=)(["']).*?\2""", r"\1", text)
     return re.sub(r"(?m)^\w+\.label = .*\n?", "", text)

@@ -10,7 +10,7 @@ import reprlib
 import sys
 import typing
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import partial
 from numbers import Real
@@ -23,21 +23,33 @@ from pydantic import BeforeValidator
 from pydantic.fields import FieldInfo
 
 from qsb_baselines.learners.frame import Learner, Players
-from qsb_baselines.learners.options import Values
+from qsb_baselines.learners.options import OWN_WEIGHTS, Values
 from qsb_baselines.learners.source import Source
 from qsb_pettingzoo import GameConfig
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.core import GameCounter, uncounted
-from qsb_pettingzoo.game.policy import GamePolicy, Observations, Player, Policy, PolicyFunction
+from qsb_pettingzoo.game.player import Player
+from qsb_pettingzoo.game.policy import GamePolicy, Policy, PolicyFunction
+from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import AGENTS, Turn
 from qsb_pettingzoo.protocols.protocol import Protocol
 from qsb_pettingzoo.protocols.tabulate import tabulate
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, is_list, one_of, unknown
+from qsb_pettingzoo.support.checks import (
+    BadTypeError,
+    BadValueError,
+    as_numbers,
+    fits_memory,
+    is_list,
+    one_of,
+    unknown,
+)
 from qsb_pettingzoo.theory.tasks import TRACKS
 
-Function = Callable[..., Iterator[tuple[int, Policy]]]
+Function = Callable[..., Iterator[tuple[Any, ...]]]
 _FORM = "def my_learner(config, seed, steps, *, option=1.0), which yields (games so far, policy)"
 _REQUIRED = "(required)"  # This stands as the default of an option that has none.
 _SCALARS = (bool, int, float, str, Path)
+_DECLARED = "label", "division", "learns_from", "coupling", "prior", "plays", "version"
 _CHOICES = {
     "division": ("general", "shaped", "wired"),
     "learns_from": ("rewards", "labels", "model"),
@@ -50,11 +62,13 @@ class UsersLearner(Learner):
 
     Attributes:
         games: The larger of `counted` and the count that it last yielded.
+        weights: The arrays of its latest yield.
         table: Its latest policy as tables, if it has them.
     """
 
     function: ClassVar[Function]
     source: ClassVar[Source]
+    weights: dict[str, Numbers]
     table: Protocol | None
     counted: int = 0
 
@@ -76,7 +90,7 @@ class UsersLearner(Learner):
         # Its threads may play on between two yields, so the count never pauses.
         with counter.counting(), self.source.running():
             for point in self._points(seed):
-                claimed, policy = self._checked(point, claimed or 0)
+                claimed, policy, self.weights = self._checked(point, claimed or 0)
                 self.counted = counter.games
                 self.games = max(claimed, self.counted)
                 self._played = _Played(self.config, policy)
@@ -104,7 +118,10 @@ class UsersLearner(Learner):
         return self.table
 
     def players(self) -> Players | None:
-        return (self.table.tables, {"kind": "protocol"}) if self.table else None
+        arrays = {OWN_WEIGHTS + name: array for name, array in self.weights.items()}
+        if self.table:
+            return self.table.tables | arrays, {"kind": "protocol"}
+        return (arrays, {"kind": None}) if arrays else None
 
     def _tabulate(self) -> None:
         with uncounted():
@@ -123,19 +140,33 @@ class UsersLearner(Learner):
         if last is not None:
             yield last
 
-    def _checked(self, point: Any, before: int) -> tuple[int, Any]:
-        if not is_list(point) or len(point) != 2:
+    def _checked(self, point: Any, before: int) -> tuple[int, Any, dict[str, Numbers]]:
+        if not is_list(point) or len(point) not in (2, 3):
             raise BadTypeError(
-                f"{self.name} must yield (games so far, policy), and return such a pair or "
-                f"nothing; got {reprlib.repr(point)}"
+                f"{self.name} must yield (games so far, policy), with or without weights, and "
+                f"return the same or nothing; got {reprlib.repr(point)}"
             )
-        games, policy = point
+        games, policy, *rest = point
         if not (isinstance(games, Real) and games % 1 == 0 and before <= float(games)):
             raise BadValueError(
                 f"{self.name} must yield the games so far, a whole number of at least {before}, "
                 f"before its policy; got {reprlib.repr(games)}"
             )
-        return int(point[0]), policy
+        return int(point[0]), policy, self._copied(*rest) if rest else {}
+
+    def _copied(self, weights: Any) -> dict[str, Numbers]:
+        """Arrays of our own, since training goes on to change the function's."""
+        wanted = f"{self.name} must yield its weights as a flat dict of arrays by name"
+        if not isinstance(weights, Mapping):
+            raise BadTypeError(f"{wanted}, such as a state_dict(); got {reprlib.repr(weights)}")
+        size = sum(getattr(value, "nbytes", 0) for value in weights.values())
+        fits_memory(f"a copy of the weights of {self.name}", size, "yield fewer")
+        copies = {}
+        for name, value in weights.items():
+            if not isinstance(name, str) or (array := as_numbers(value)) is None:
+                raise BadTypeError(f"{wanted}; got {name!r}: {reprlib.repr(value)}")
+            copies[name] = array.copy()
+        return copies
 
 
 class _Played(GamePolicy):
@@ -146,19 +177,46 @@ class _Played(GamePolicy):
         rng = np.random.default_rng()
         self._players = {agent: Player(policy, agent, config, rng) for agent in AGENTS}
 
-    def _move(self, turn: Turn, observations: Observations) -> Any:
-        return self._players[turn.agent](observations, turn)
+    def _move(self, turn: Turn, seen: Seen) -> Any:
+        return self._players[turn.agent](seen.observations, turn)
 
     def _side(self, agent: str) -> PolicyFunction:
         return self._players[agent].function
 
 
+def learner(**declared: Any) -> Callable[[Function], Function]:
+    """Return a decorator that checks a generator function, and sets these as its attributes.
+
+    Keyword Args:
+        label: Its name in tables and figures; by default the function's.
+        division: "general", "shaped" or "wired". Without it there is no rank.
+        learns_from: "rewards", "labels" or "model". Without it there is no rank.
+        coupling: What passes between the players in training: "none", "weights", "critic" or
+            "gradients".
+        prior: In words, anything that is built in.
+        plays: The tracks that it can play; by default classical, dialogue and interactive.
+        version: A number or text to change whenever its results do; by default 1.
+
+    Raises:
+        TypeError, ValueError: A keyword, its value or the function is not allowed.
+    """
+    for key in declared:
+        if key not in _DECLARED:
+            raise BadTypeError(unknown("attribute of a learner", key, _DECLARED))
+
+    def declare(function: Function) -> Function:
+        _declared(declared, _checked_name(function))
+        vars(function).update(declared)
+        return function
+
+    return declare
+
+
 def learner_of(function: Any, name: str | None = None) -> type[Learner]:
     """Check a user's function, and make a learner of it, by default named module:function."""
-    named = getattr(function, "func", function)  # A partial has no name of its own.
-    if not any(map(inspect.isgeneratorfunction, (function, inspect.unwrap(function)))):
-        raise BadTypeError(f"a learner must be a generator function, {_FORM}; got {function!r}")
-    name = name or f"{named.__module__}:{named.__qualname__.replace('.<locals>', '')}"
+    own_name = _checked_name(function)
+    name = name or own_name
+    named = getattr(function, "func", function)
     signature = inspect.signature(function)
     options = [each for each in signature.parameters.values() if each.kind is each.KEYWORD_ONLY]
     try:
@@ -174,6 +232,14 @@ def learner_of(function: Any, name: str | None = None) -> type[Learner]:
         "__doc__": named.__doc__,
     }
     return type(name, (UsersLearner,), attributes | _declared(vars(named) | vars(function), name))
+
+
+def _checked_name(function: Any) -> str:
+    """Its module:function; TypeError unless it is a generator function."""
+    if not any(map(inspect.isgeneratorfunction, (function, inspect.unwrap(function)))):
+        raise BadTypeError(f"a learner must be a generator function, {_FORM}; got {function!r}")
+    named = getattr(function, "func", function)  # A partial has no name of its own.
+    return f"{named.__module__}:{named.__qualname__.replace('.<locals>', '')}"
 
 
 def imported(name: str, folders: Sequence[Path]) -> Any:
@@ -207,7 +273,7 @@ def _declared(attributes: dict[str, Any], name: str) -> dict[str, Any]:
     version = attributes.get("version", 1)
     if type(version) not in (int, str):
         raise BadTypeError(f"{name}.version must be an integer or text, got {version!r}")
-    plays = attributes.get("plays", ("classical", "boxes", "qubits"))
+    plays = attributes.get("plays", ("classical", "dialogue", "interactive"))
     if not (is_list(plays) or isinstance(plays, set)):
         plays = [plays]
     for track in plays:

@@ -80,7 +80,7 @@ def _runs_by_game(folder: Path) -> dict[GameConfig, dict[str, Any]]:
         own = games[with_suitable_actions({"config": group.config}, widest_discrete=0)]
         for run in group.runs.assign(method=group.method()).to_dict("records"):
             name = f"{run['method']}, seed {run['seed']}"
-            if RunFolder(run["path"]).weights.exists():
+            if RunFolder(run["path"]).read_weights()[1]["kind"]:
                 own[run["run"] if name in own else name] = run
             else:
                 found.skipped[run["run"]] = "it keeps its scores only"

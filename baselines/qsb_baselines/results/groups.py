@@ -1,16 +1,20 @@
 """The runs of a report that differ in their seed alone: their names, and their rows."""
 
 import zlib
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from qsb_baselines.results.aggregate import Row, summarize
+from qsb_baselines.results.aggregate import Row, mean_interval, summarize
 from qsb_baselines.results.frame import plain_text
 from qsb_baselines.runs.job import GAME_KEYS, Job, canonical_flags
 from qsb_baselines.runs.limits import all_limits, ceiling, known_limits
-from qsb_pettingzoo import GameConfig
+from qsb_pettingzoo import GameConfig, tasks
+from qsb_pettingzoo.game.names import task_of
+from qsb_pettingzoo.theory.tasks import TRACKS
 
 _METHOD = "version", "learns_from", "given"
 _RUN = (
@@ -53,6 +57,7 @@ _LIMITS = (
 )
 # An option with one of these names gets the column options.NAME.
 _TAKEN = {*GAME_KEYS, *_METHOD, *_RUN, *_SUMMARY, *_LIMITS, *(f"gap_{name}" for name in _LIMITS)}
+_TAKEN |= {"task", "score", "track", "tasks", "worst_task"}
 _TAKEN |= {"run", "algo", "steps", "status", "error", "classical_best_proven", "ceiling_kind"}
 
 # These are the limits that tables and charts show, and their names there.
@@ -114,11 +119,21 @@ class Group:
         ]
         return f"{self.row['label']} {', '.join(shown)}".strip()
 
+    def scored(self, win_rate: float) -> Row:
+        """The task and the score of a win rate, in a report that has any task."""
+        if "task" not in self.row:
+            return {}
+        task = self.row["task"]
+        return {"task": task, "score": task and tasks()[task].score(win_rate)}
+
     def run_rows(self) -> list[Row]:
         """Its rows of runs.csv, so that every seed can be seen."""
         method = self.varied | {key: self.row[key] for key in _METHOD}
         return [
-            {"run": run["run"]} | method | {key: run[key] for key in _RUN}
+            {"run": run["run"]}
+            | method
+            | {key: run[key] for key in _RUN}
+            | self.scored(run["win_rate"])
             for run in self.runs.to_dict("records")
         ]
 
@@ -141,7 +156,48 @@ def groups_of(runs: pd.DataFrame) -> list[Group]:
         }
         row = varied | {key: summary[key] for key in _METHOD + _SUMMARY}
         groups.append(Group(own, config, varied, row | _gaps(row["iqm"], config)))
+    if any(task_of(group.config) for group in groups):
+        for group in groups:
+            group.row["task"] = task_of(group.config)
+            group.row.update(group.scored(group.row["iqm"]))
     return groups
+
+
+def track_rows(groups: list[Group]) -> list[Row]:
+    """The rows of tracks.csv: each method's mean score over its tasks of a track, the best first.
+
+    There are none unless the groups have several tasks.
+    """
+    played = [group for group in groups if group.row.get("task")]
+    if len({group.row["task"] for group in played}) < 2:
+        return []
+    by_method = defaultdict(list)
+    for group in played:
+        by_method[tasks()[group.row["task"]].track, group.method()].append(group)
+    rows = [_track_row(track, own) for (track, _), own in by_method.items()]
+    return sorted(rows, key=lambda row: (TRACKS.index(row["track"]), -row["score"]))
+
+
+def _track_row(track: str, groups: list[Group]) -> Row:
+    def scores(column: str) -> list[Any]:
+        return [tasks()[g.row["task"]].score(g.runs[column].to_numpy(float)) for g in groups]
+
+    first = groups[0]
+    means = [by_seed.mean() for by_seed in scores("win_rate")]
+    untrained = np.mean([by_seed.mean() for by_seed in scores("untrained")])
+    low, high = mean_interval(scores("win_rate"))
+    return {
+        "track": track,
+        "label": first.row["label"],
+        **{key: value for key, value in first.varied.items() if key not in GAME_KEYS},
+        "tasks": len(groups),
+        "seeds": min(len(group.runs) for group in groups),
+        "untrained": None if np.isnan(untrained) else untrained,
+        "score": np.mean(means),
+        "low": low,
+        "high": high,
+        "worst_task": min(means),
+    }
 
 
 def _distinctions(jobs: list[Job]) -> list[Row]:

@@ -13,7 +13,7 @@ import pandas as pd
 from qsb_baselines.results import charts
 from qsb_baselines.results.aggregate import Row, given_to
 from qsb_baselines.results.frame import Found, find_runs
-from qsb_baselines.results.groups import SHOWN_LIMITS, Group, groups_of
+from qsb_baselines.results.groups import SHOWN_LIMITS, Group, groups_of, track_rows
 from qsb_baselines.results.output import renewing
 from qsb_baselines.results.tables import (
     as_csv,
@@ -81,6 +81,8 @@ def write_report(found: Found, out: Path, x: str | None) -> tuple[list[Group], l
         "methods.tex": _methods_by_games(found.name, groups),
         "marl-eval.json": json.dumps(_marl_eval(groups)) + "\n",
     }
+    if by_track := track_rows(groups):
+        files["tracks.csv"] = as_csv(by_track)
     with renewing(out / ".report") as drafts:
         for name, text in files.items():
             write_file(drafts / name, text)
@@ -99,7 +101,7 @@ def readable(groups: list[Group]) -> list[list[str]]:
     for group in groups:
         row = group.row
         varied = group.varied | {"algo": row["label"]}
-        cells = ["" if value is None else str(value) for value in varied.values()]
+        cells = list(map(_text, varied.values()))
         cells += [row["learns_from"], row["given"] or "-", str(row["seeds"])]
         cells.append(number(row["untrained"], 4))
         cells.append(number(row["iqm"], 4) + ("" if row["exact"] else " (sampled)"))
@@ -108,6 +110,19 @@ def readable(groups: list[Group]) -> list[list[str]]:
             cells += [number(row[name], 4), number(row[f"gap_{name}"], 4)]
         table.append([*cells, _kind_of_ceiling(row) or "-"])
     return table
+
+
+def readable_tracks(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
+    """The headings and the cells of tracks.csv."""
+    scores = "untrained", "score", "low", "high", "worst_task"
+    heads = [key for key in rows[0] if key != "algo"]
+    return heads, [
+        [number(row[key]) if key in scores else _text(row[key]) for key in heads] for row in rows
+    ]
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value)
 
 
 def _methods_by_games(title: str, groups: list[Group]) -> str:

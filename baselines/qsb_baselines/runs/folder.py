@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -14,6 +15,7 @@ import safetensors.numpy
 import tomli_w
 from numpy.typing import NDArray
 
+from qsb_baselines.learners.options import OWN_WEIGHTS
 from qsb_baselines.runs import upgrade
 from qsb_baselines.runs.job import Job, Settings, Table, as_stored, difference
 from qsb_baselines.runs.stamps import check_stamp, checksum, damage_named, read_stamped, stamped
@@ -88,6 +90,17 @@ class RunFolder:
         self._check_settings(settings, notes, path)
         return arrays, notes
 
+    def read_weights(self) -> tuple[Arrays, Table]:
+        """The weights and their notes, which are empty if the run has stored none."""
+        self.read_settings()
+        scored = self.read_result()["checksums"]["weights"] if self.result.exists() else None
+        if not (scored or self.weights.exists()):
+            return {}, {"kind": None}
+        arrays, notes = self.read_arrays(self.weights)
+        if scored not in (None, notes["checksum"]):
+            raise BadValueError(f"{self.weights} does not hold the players that were scored")
+        return arrays, notes
+
     def read_metrics(self) -> Metrics:
         with damage_named(self.metrics):
             text = self.metrics.read_text("utf-8-sig")
@@ -142,6 +155,27 @@ class RunFolder:
             raise BadValueError(
                 f"{self.config} has been changed: {key} is {now!r}, but {path.name} has {was!r}"
             )
+
+
+def load_weights(run_folder: str | os.PathLike[str]) -> Arrays:
+    """Return a run's last weights, as NumPy arrays by name.
+
+    They are the third item of your learner's last yield, or the `state_dict` of a built-in
+    learner's players. Nothing in the folder is unpickled, imported or run.
+
+    Raises:
+        ValueError: The folder holds no run, a file in it is missing or damaged, or your learner
+            yielded no weights.
+    """
+    arrays, notes = RunFolder(Path(run_folder)).read_weights()
+    if notes["kind"] in (None, "protocol"):
+        own = (name for name in arrays if name.startswith(OWN_WEIGHTS))
+        arrays = {name.removeprefix(OWN_WEIGHTS): arrays[name] for name in own}
+    if not arrays:
+        raise BadValueError(
+            f"{run_folder} has no weights; yield games, policy, weights to keep them"
+        )
+    return {name: array.copy() for name, array in arrays.items()}
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Any], notes: Table) -> str:

@@ -181,13 +181,12 @@ def load_policy(run_folder: str | os.PathLike[str]) -> GamePolicy:
     folder = RunFolder(Path(run_folder))
     settings = folder.read_settings()
     config = settings.training_game
-    was_stored = folder.result.exists() and folder.read_result()["checksums"]["weights"]
-    if not (was_stored or folder.weights.exists()):
+    weights, notes = folder.read_weights()
+    if notes["kind"] is None:
         raise BadValueError(
             f"{folder.path} keeps its scores only: the policy of {settings.algo} is stored only if "
             "it is deterministic and the game is small enough for an exact score"
         )
-    weights, notes = folder.read_arrays(folder.weights)
     importable(settings.algo)  # Importing a learner makes its teams known.
     with damage_named(folder.weights), isolated(0):
         if notes["kind"] == "protocol":

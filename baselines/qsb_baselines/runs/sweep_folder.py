@@ -9,7 +9,7 @@ from pathlib import Path
 from qsb_baselines.runs import upgrade
 from qsb_baselines.runs.job import Job, Table, short_name
 from qsb_baselines.runs.stamps import checksum, damage_named, read_stamped, stamped
-from qsb_pettingzoo.scenarios.field_set import name_of
+from qsb_pettingzoo.game.names import name_of
 from qsb_pettingzoo.support.files import write_file
 
 Files = dict[str, bytes]

@@ -15,12 +15,11 @@ from qsb_baselines.runs.folder import METRICS, RunFolder, stored_score
 from qsb_baselines.runs.job import WIDEST_DISCRETE, Settings
 from qsb_baselines.runs.recording import Recording, load_policy, resumed, settings_to_resume
 from qsb_baselines.runs.training import Training, progress
-from qsb_pettingzoo import tasks
 from qsb_pettingzoo.evaluation.reports import Evaluation
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.policy import GamePolicy
-from qsb_pettingzoo.settings.flags import game_flags, task_name
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
+from qsb_pettingzoo.settings.flags import game_flags
+from qsb_pettingzoo.support.checks import BadValueError
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +55,6 @@ def train(
     options: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
-    *,
-    task: str | None = None,
     **game: Unpack[GameKeywords],
 ) -> Run:
     """Train a learner on one thread, and score it.
@@ -78,7 +75,6 @@ def train(
         out: A folder for the run. Without one, nothing is written.
         resume: Finish the run in `out`. All that is not given comes from there, but a learner of
             your own must be named again.
-        task: A task of the benchmark, such as "4x4-2bit", whose keywords `game` may override.
         **game: The keywords of `GameConfig`. `actions` is "bits" by default above 8 bits a turn.
 
     Raises:
@@ -88,15 +84,12 @@ def train(
     folder = None if out is None else Path(out)
     kind = None if algo is None else find_learner(algo)
     stored = Settings()
-    if task is not None:
-        if "config" in game:
-            raise BadTypeError("give either task= or config=, not both")
-        game["config"] = tasks()[task_name(task)].config
     if resume:
         if folder is None:
             raise BadValueError("resume needs out=, the folder of the run")
         stored = settings_to_resume(folder, kind.name if kind else None)
-        game.setdefault("config", stored.training_game)
+        if game.get("task") is None:
+            game.setdefault("config", stored.training_game)
     kind = kind or find_learner(stored.algo)
     config = _training_game(game)
     asked = Settings(
@@ -119,7 +112,7 @@ def train(
     if training.metrics:
         with isolated(0):  # Building a team draws its first weights.
             policy = training.learner.policy()
-    elif folder and RunFolder(folder).weights.exists():
+    elif folder and RunFolder(folder).read_weights()[1]["kind"]:
         policy = load_policy(folder)
     return Run(
         policy=policy,

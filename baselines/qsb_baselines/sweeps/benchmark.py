@@ -26,8 +26,9 @@ from qsb_baselines.runs.recording import Recording
 from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
 from qsb_baselines.sweeps.sweep import FRESH, locked
 from qsb_baselines.sweeps.workers import Workers
+from qsb_pettingzoo.game.names import task_name, task_of
 from qsb_pettingzoo.settings.config_file import errors_named
-from qsb_pettingzoo.settings.flags import task_flags, task_name
+from qsb_pettingzoo.settings.flags import task_flags
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, check_int, one_of
 from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS
 from qsb_pettingzoo.theory.tasks import tasks as all_tasks
@@ -179,7 +180,7 @@ class Entrant:
             for job in (held.runs[run].job for run in kept):
                 is_its = job.settings.algo == name and note["budget"] == self.budget
                 if not (
-                    is_its and job.key() == job_on(task_of(job)).with_seed(job.settings.seed).key()
+                    is_its and job.key() == job_on(_task(job)).with_seed(job.settings.seed).key()
                 ):
                     raise BadValueError(
                         f"{out} holds runs of another learner, version, options or budget; choose "
@@ -198,12 +199,10 @@ class Entrant:
         return tracks, failed
 
 
-def task_of(job: Job) -> str:
-    """The name of the task that a job plays."""
-    for name, task in all_tasks().items():
-        if task.config == job.settings.training_game:
-            return name
-    raise BadValueError("the folder holds a run that is not on a task of the benchmark")
+def _task(job: Job) -> str:
+    if (name := task_of(job.settings.training_game)) is None:
+        raise BadValueError("the folder holds a run that is not on a task of the benchmark")
+    return name
 
 
 def rank_folders(folders: Sequence[str | os.PathLike[str]], budget: str) -> list[Track]:
@@ -240,7 +239,7 @@ def entry_runs(runs: pd.DataFrame, budget: str) -> pd.DataFrame:
             ", ".join([label, *(f"{key.replace('_', ' ')} = {at}" for key, at in chosen)])
         ),
         budget=budget,
-        task=runs["job"].map(task_of),
+        task=runs["job"].map(_task),
         counted=runs["games_counted"].astype(float).ge(least),
     )
 
