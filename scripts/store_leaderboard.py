@@ -17,7 +17,7 @@ import pandas as pd
 
 from qsb_baselines.results.frame import find_runs
 from qsb_baselines.results.ranking import SEEDS, STORED, is_within
-from qsb_baselines.sweeps.benchmark import entry_runs
+from qsb_baselines.results.submissions import entry_runs
 from qsb_pettingzoo.support.files import write_file
 
 KEY = ["learner", "budget", "task"]

@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from qsb_baselines.adapters.vec_envs import native_vec_env, supersuit_vec_env
     from qsb_baselines.learners.users import learner
     from qsb_baselines.results.report import report
+    from qsb_baselines.results.submissions import leaderboard
     from qsb_baselines.runs.folder import load_weights
     from qsb_baselines.runs.recording import load_policy
     from qsb_baselines.runs.train import train
-    from qsb_baselines.sweeps.benchmark import benchmark, leaderboard
+    from qsb_baselines.sweeps.benchmark import benchmark
     from qsb_baselines.sweeps.sweep import sweep
 
 __all__ = [
@@ -31,7 +32,7 @@ __all__ = [
 ]
 _HOMES = {
     "benchmark": "sweeps.benchmark",
-    "leaderboard": "sweeps.benchmark",
+    "leaderboard": "results.submissions",
     "learner": "learners.users",
     "load_policy": "runs.recording",
     "load_weights": "runs.folder",

@@ -60,13 +60,15 @@ class View:
     @property
     def fields(self) -> Bits:
         """A copy of Alice's fields (B, N)."""
-        return np.unpackbits(
-            self.packed[: self.count], axis=1, count=self._cells, bitorder="little"
-        )
+        # NumPy packs and unpacks one long row far faster than many short ones.
+        bits = np.unpackbits(self.packed[: self.count].ravel(), bitorder="little")
+        return np.ascontiguousarray(bits.reshape(self.count, -1)[:, : self._cells])
 
     @fields.setter
     def fields(self, fields: Bits) -> None:
-        self.packed[: self.count] = np.packbits(fields, axis=1, bitorder="little")
+        bits = np.pad(fields, [(0, 0), (0, -self._cells % 8)]) if self._cells % 8 else fields
+        packed = np.packbits(bits.ravel(), bitorder="little")
+        self.packed[: self.count] = packed.reshape(len(fields), -1)
 
     def part(self, name: str) -> Bits:
         """The rows of `history` for one part of the observation, to read or to write into."""

@@ -5,7 +5,7 @@ import numpy as np
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import walk
 from qsb_pettingzoo.evaluation.thresholds import exact_rows, table_chunks
-from qsb_pettingzoo.game.arrays import Bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import ALICE, BOB
@@ -13,7 +13,7 @@ from qsb_pettingzoo.protocols.codewords import CodeProtocol
 from qsb_pettingzoo.protocols.formulas import BoxProtocol
 from qsb_pettingzoo.protocols.measurements import QubitProtocol
 from qsb_pettingzoo.protocols.protocol import Protocol, Tables
-from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.field_set import all_fields, listed_fields
 
 _RANDOM = "the policy is not deterministic"
 
@@ -33,7 +33,7 @@ def tabulate(policy: Policy, config: GameConfig) -> Protocol | str:
         # With every field, the tables also serve other fleets. But a policy, such as a dict over
         # the placements, may fail on a field that its own game never deals.
         try:
-            tables = tables_of(examiner, to_bits(np.arange(2**cells), cells))
+            tables = tables_of(examiner, all_fields(cells, 0.5)[0])
         except Exception:
             if dealt and len(dealt[0]) == 2**cells:
                 raise

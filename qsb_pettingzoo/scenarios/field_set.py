@@ -1,6 +1,7 @@
 """Fields from a list that the user gives, and the list of all that a game can deal."""
 
 import hashlib
+from functools import lru_cache
 from typing import Unpack
 
 import numpy as np
@@ -211,12 +212,17 @@ def listed_fields(config: GameConfig) -> Distribution | None:
         return generator.fields.reshape(-1, config.cells), generator.weights
     if generator is not None:
         return None
-    cells = config.cells
-    if config.enemy_probability in (0, 1):
-        return np.full((1, cells), config.enemy_probability, np.uint8), np.ones(1)
+    return all_fields(config.cells, config.enemy_probability)
+
+
+@lru_cache(maxsize=2)
+def all_fields(cells: int, probability: float) -> Distribution:
+    """Each field of independent cells that can occur, in order, with its probability; read-only."""
+    if probability in (0, 1):
+        return _read_only(np.full((1, cells), probability, np.uint8)), _read_only(np.ones(1))
     numbers = np.arange(2**cells)
-    probs = field_probs(np.bitwise_count(numbers), cells, config.enemy_probability)
-    return to_bits(numbers, cells), probs
+    probs = field_probs(np.arange(cells + 1), cells, probability)[np.bitwise_count(numbers)]
+    return _read_only(to_bits(numbers, cells)), _read_only(probs)
 
 
 NAMED_FIELDS.update({name: FieldSet.named(name) for name in TALKS})

@@ -12,9 +12,10 @@ import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import STORED
 from qsb_baselines.learners import find_learner
-from qsb_baselines.results import leaderboard, ranking
+from qsb_baselines.results import leaderboard_figure, ranking
+from qsb_baselines.results.submissions import rank_folders
 from qsb_baselines.runs import recording
-from qsb_baselines.sweeps.benchmark import Entrant, rank_folders
+from qsb_baselines.sweeps.benchmark import Entrant
 
 ROOT = Path(__file__).parents[2]
 MINE = """
@@ -42,9 +43,8 @@ def no_pictures(monkeypatch, in_this_process, command):
     def skip(*_):
         pass
 
-    monkeypatch.setattr(recording, "save_curve", skip)
-    monkeypatch.setattr(leaderboard, "save_leaderboard", skip)
-    monkeypatch.setattr(leaderboard, "save_track_curves", skip)
+    monkeypatch.setattr(leaderboard_figure, "save_leaderboard", skip)
+    monkeypatch.setattr(leaderboard_figure, "save_track_curves", skip)
 
 
 def test_a_learner_plays_every_talk_unless_it_lists_its_tracks():

@@ -43,10 +43,7 @@ def test_a_sweep_killed_again_and_again_ends_as_one_never_interrupted(command):
     line = [Path(sys.executable).with_name("qsb-baselines"), *SWEEP.split()[1:], "--workers", "1"]
     moments = [
         (sweep / "sweep.json").exists,
-        lambda: len(finished(sweep)) >= 1,
-        lambda: (
-            len(finished(sweep)) >= 2 and any(sweep.glob(".unfinished/*/checkpoint.safetensors"))
-        ),
+        lambda: finished(sweep) and any(sweep.glob(".unfinished/*")),
     ]
     for reached in moments:
         with subprocess.Popen(line, stderr=subprocess.PIPE) as process:

@@ -111,7 +111,7 @@ class LeaderboardCommand:
 
     def run(self) -> int:
         from qsb_baselines.results.leaderboard import write_leaderboard
-        from qsb_baselines.sweeps.benchmark import rank_folders
+        from qsb_baselines.results.submissions import rank_folders
 
         tracks = rank_folders(self.folders, self.budget)
         if self.out:

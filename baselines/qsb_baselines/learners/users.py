@@ -12,7 +12,7 @@ import typing
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from enum import Enum
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from pathlib import Path
 from types import SimpleNamespace
@@ -63,13 +63,11 @@ class UsersLearner(Learner):
     Attributes:
         games: The larger of `counted` and the count that it last yielded.
         weights: The arrays of its latest yield.
-        table: Its latest policy as tables, if it has them.
     """
 
     function: ClassVar[Function]
     source: ClassVar[Source]
     weights: dict[str, Numbers]
-    table: Protocol | None
     counted: int = 0
 
     def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
@@ -94,7 +92,7 @@ class UsersLearner(Learner):
                 self.counted = counter.games
                 self.games = max(claimed, self.counted)
                 self._played = _Played(self.config, policy)
-                self._tabulate()
+                vars(self).pop("table", None)
                 yield self.games
         if claimed is None:
             raise BadValueError(f"{self.name} yielded nothing; write it as {_FORM}")
@@ -109,24 +107,25 @@ class UsersLearner(Learner):
                 "count that is stored; a call of evaluate plays every gun on each field",
                 stacklevel=1,
             )
-        self._tabulate()  # Training then sees whether the policy has changed since its yield.
+        vars(self).pop("table", None)  # Training must see any change since the last yield.
+
+    @cached_property
+    def table(self) -> Protocol | None:
+        """Its latest policy as tables, if it has them. They are made only when they are wanted."""
+        with uncounted():
+            table = tabulate(self._played, self.config)
+        return table if isinstance(table, Protocol) else None
 
     def policy(self) -> GamePolicy:
         # Tables stay as they are whatever the user goes on to do, but some lack undealt fields.
-        if self.table is None or "fields" in self.table.tables:
-            return self._played
-        return self.table
+        table = vars(self).get("table")
+        return self._played if table is None or "fields" in table.tables else table
 
     def players(self) -> Players | None:
         arrays = {OWN_WEIGHTS + name: array for name, array in self.weights.items()}
         if self.table:
             return self.table.tables | arrays, {"kind": "protocol"}
         return (arrays, {"kind": None}) if arrays else None
-
-    def _tabulate(self) -> None:
-        with uncounted():
-            table = tabulate(self._played, self.config)
-        self.table = table if isinstance(table, Protocol) else None
 
     def _points(self, seed: int) -> Iterator[Any]:
         """What the function yields, and then any last point that it returns."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit  # This is Student's quantile; scipy.stats takes a second to load.
 
 from qsb_baselines.results.frame import plain_text
 
@@ -44,7 +44,12 @@ def summarize(runs: pd.DataFrame, column: str = "win_rate") -> Row:
 
 def interquartile_mean(scores: Any) -> Any:
     """The mean along axis 0, without the lowest and highest quarter, each rounded down."""
-    return stats.trim_mean(scores, 0.25)
+    return _middle_half(scores).mean(axis=0)
+
+
+def _middle_half(scores: Any) -> Any:
+    cut = len(scores) // 4
+    return np.sort(scores, axis=0)[cut : len(scores) - cut]
 
 
 def iqm_interval(scores: Any) -> Interval:
@@ -52,10 +57,10 @@ def iqm_interval(scores: Any) -> Interval:
     if len(scores) < 2:
         return None, None
     # SciPy's trimmed_mean_ci covers only 92% with four or eight seeds.
-    kept = stats.trimboth(scores, 0.25)
+    kept = _middle_half(scores)
     squares = len(scores) * np.clip(scores, kept.min(), kept.max()).var()
     error = np.sqrt(squares / (len(kept) * (len(kept) - 1)))
-    margin = stats.t.ppf(0.975, len(kept) - 1) * error
+    margin = stdtrit(len(kept) - 1, 0.975) * error
     return float(kept.mean() - margin), float(kept.mean() + margin)
 
 
@@ -69,7 +74,7 @@ def mean_interval(samples: Sequence[Any]) -> Interval:
     margin = 0.0
     if variances.any():
         freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-        margin = stats.t.ppf(0.975, freedom) * np.sqrt(variances.sum()) / len(samples)
+        margin = stdtrit(freedom, 0.975) * np.sqrt(variances.sum()) / len(samples)
     return float(mean - margin), float(mean + margin)
 
 

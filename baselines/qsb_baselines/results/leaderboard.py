@@ -3,7 +3,6 @@
 import textwrap
 from pathlib import Path
 
-from qsb_baselines.results.leaderboard_figure import save_leaderboard, save_track_curves
 from qsb_baselines.results.output import renewing
 from qsb_baselines.results.ranking import Entry, Track, has_advantage
 from qsb_baselines.results.tables import (
@@ -31,6 +30,8 @@ _BY_TASK = "Mean scores by task."
 
 def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
     """Write the tables and the figures, in place of any earlier ones."""
+    from qsb_baselines.results import leaderboard_figure  # Printing the tables needs no matplotlib.
+
     entries = [entry for track in tracks for entry in track.entries]
     for_paper = entered(tracks)
     files = {
@@ -45,9 +46,9 @@ def write_leaderboard(folder: Path, tracks: list[Track]) -> None:
             return
         for name, text in files.items():
             write_file(drafts / name, text)
-        save_leaderboard(drafts, for_paper)
+        leaderboard_figure.save_leaderboard(drafts, for_paper)
         for track in for_paper:
-            save_track_curves(drafts, track)
+            leaderboard_figure.save_track_curves(drafts, track)
 
 
 def entered(tracks: list[Track]) -> list[Track]:

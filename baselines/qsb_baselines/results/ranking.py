@@ -18,8 +18,8 @@ from qsb_baselines.results.aggregate import (
     mean_interval,
     summarize,
 )
-from qsb_baselines.runs.limits import known_limits
-from qsb_pettingzoo import GameConfig, tasks
+from qsb_pettingzoo import tasks
+from qsb_pettingzoo.theory.classical.planner import best_plan
 from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS
 
 STORED = Path(__file__).parents[1] / "leaderboard.csv"
@@ -261,8 +261,8 @@ def has_advantage(track: str) -> bool:
 def classical_score(name: str) -> float:
     """The score on a task of players who ignore what they share, and play the best code."""
     task = tasks()[name]
-    unshared = GameConfig(config=task.config, shared=None)
-    return float(task.score(known_limits(unshared).classical_best))
+    _, win_rate = best_plan(task.config.layout)
+    return float(task.score(win_rate))
 
 
 def _place(entry: Entry) -> tuple[int, bool, float]:

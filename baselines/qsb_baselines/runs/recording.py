@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import torch
@@ -14,7 +14,7 @@ from qsb_baselines.learners import importable
 from qsb_baselines.learners.frame import Learner, Team, TeamPolicy
 from qsb_baselines.learners.seeds import isolated
 from qsb_baselines.runs.folder import Arrays, RunFolder, StoredRun, save_arrays
-from qsb_baselines.runs.job import Job, Settings, difference
+from qsb_baselines.runs.job import Job, Settings, Table, difference
 from qsb_baselines.runs.pictures import save_curve
 from qsb_baselines.runs.stamps import damage_named, sole_use
 from qsb_baselines.runs.training import OnPoint, Training
@@ -32,6 +32,7 @@ _LIBRARIES = (
     "pettingzoo",
     "gymnasium",
 )
+_version = cache(importlib.metadata.version)
 
 
 class Recording(Training):
@@ -63,8 +64,22 @@ class Recording(Training):
                     )
                 if not folder.result.exists():  # Another process may have just finished it.
                     self._restore(folder)
-                    self._finish(folder, *listeners)
+                    self.stores_points = True
+                    result = self.run(partial(self._save, folder), *listeners)
+                    learner = self.learner
+                    save_curve(
+                        folder.curve, self.metrics, learner.config, learner.name, learner.unit
+                    )
+                    self._finish(folder, result)
         return folder.read()
+
+    def run_once(self, out: Path) -> None:
+        """Train without checkpoints or a picture, and store the finished run in an empty folder."""
+        folder = RunFolder(out)
+        result = self.run()
+        folder.write_settings(self.job.settings)
+        folder.write_metrics(self.metrics)
+        self._finish(folder, result)
 
     def _restore(self, folder: RunFolder) -> None:
         if not (self.learner.has_checkpoints and folder.checkpoint.exists()):
@@ -78,13 +93,10 @@ class Recording(Training):
         if self.metrics[-1]["step"] != steps or not self.ends_at(self.quick_score()):
             raise BadValueError(f"{folder.config} has been changed: its checkpoint does not fit it")
 
-    def _finish(self, folder: RunFolder, *listeners: OnPoint) -> None:
-        learner = self.learner
-        result = self.run(partial(self._save, folder), *listeners)
-        save_curve(folder.curve, self.metrics, learner.config, learner.name, learner.unit)
+    def _finish(self, folder: RunFolder, result: Table) -> None:
         versions = {"python": platform.python_version()}
-        versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
-        if learner.source and "jax" in sys.modules:
+        versions |= {name: _version(name) for name in _LIBRARIES}
+        if self.learner.source and "jax" in sys.modules:
             versions["jax"] = sys.modules["jax"].__version__
         result |= self.job.notes() | {"versions": versions}
         folder.write_result(result, self._save_players(folder))

@@ -23,7 +23,8 @@ class Manifest:
         runs: The names of the runs' folders.
         labels: By learner, what to call it now. That is all that a kept run lets change.
         benchmark: In a benchmark folder, its "budget", the "tasks" on which it is judged, the
-            number of "seeds" on each task that was asked for, and any "label" that it was given.
+            number of "seeds" on each task that was asked for, and the "options" and any "label"
+            that it was given.
     """
 
     name: str

@@ -10,6 +10,7 @@ from qsb_baselines.learners.seeds import CURVE, MODEL, SCORE, STAGE, isolated, s
 from qsb_baselines.runs.folder import SCORES, Metrics, score_notes, untrained
 from qsb_baselines.runs.job import Table, as_stored
 from qsb_pettingzoo import GameConfig, evaluate
+from qsb_pettingzoo.evaluation import thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Evaluation
 from qsb_pettingzoo.evaluation.score import quick_score
@@ -18,6 +19,8 @@ from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.terminal import progress_bar
 
 OnPoint = Callable[["Training"], object]
+
+_CALLS_BETWEEN = 8
 
 
 class Training:
@@ -28,7 +31,10 @@ class Training:
         metrics: The learning curve so far.
         seconds: The time that it has taken.
         games_before: The games before a checkpoint from which it went on, if they are known.
+        stores_points: Whether the players of every point are wanted, and not only the last ones.
     """
+
+    stores_points = False
 
     def __init__(
         self,
@@ -60,12 +66,15 @@ class Training:
                 for step in points:
                     before = self.games_before
                     games = None if before is None else before + learner.games
+                    if self.stores_points:
+                        learner.players()
                     score = self.quick_score()
                     point = {name: getattr(score, name) for name in SCORES}
                     self.metrics.append({"step": step, **point, "games": games})
                     self.seconds = time.perf_counter() - started
                     for listener in listeners:
                         listener(self)
+            learner.players()  # Once they are fixed, they score faster than a user's network.
             with uncounted():
                 score = evaluate(learner.policy(), seed=seed_for(self.seed, SCORE))
         last = self.metrics[-1]
@@ -89,7 +98,10 @@ class Training:
 
     def quick_score(self) -> Evaluation:
         """A score of the players as they are now, on the same games at every point."""
-        examiner = Examiner(self.learner.policy(), self.learner.config, seed_for(self.seed, CURVE))
+        # The first and the final score get the whole check of the policy, and these a short one.
+        calls = _CALLS_BETWEEN if self.metrics else thresholds.CALLS
+        seed = seed_for(self.seed, CURVE)
+        examiner = Examiner(self.learner.policy(), self.learner.config, seed, calls)
         with uncounted():
             return quick_score(examiner)
 

@@ -8,29 +8,26 @@ from typing import Any
 
 import pandas as pd
 
-from qsb_baselines.learners import find_learner, importable
+from qsb_baselines.learners import find_learner
 from qsb_baselines.learners.frame import Learner
 from qsb_baselines.learners.users import Function
-from qsb_baselines.results.frame import find_runs, plain_text
 from qsb_baselines.results.leaderboard import write_leaderboard
 from qsb_baselines.results.ranking import (
     SEEDS,
-    TOLERANCE,
     Track,
-    rank,
     standings,
-    stored_runs,
 )
-from qsb_baselines.runs.job import Job, Settings, Table, as_stored, short_name
+from qsb_baselines.results.submissions import chosen_options, ranked, submission, task_played
+from qsb_baselines.runs.job import Job, Settings, Table
 from qsb_baselines.runs.recording import Recording
-from qsb_baselines.runs.sweep_folder import Manifest, SweepFolder
+from qsb_baselines.runs.sweep_folder import Manifest
 from qsb_baselines.sweeps.sweep import FRESH, locked
 from qsb_baselines.sweeps.workers import Workers
-from qsb_pettingzoo.game.names import task_name, task_of
+from qsb_pettingzoo.game.names import task_name
 from qsb_pettingzoo.settings.config_file import errors_named
 from qsb_pettingzoo.settings.flags import task_flags
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, check_int, one_of
-from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS
+from qsb_pettingzoo.theory.tasks import BUDGETS
 from qsb_pettingzoo.theory.tasks import tasks as all_tasks
 
 
@@ -76,38 +73,6 @@ def benchmark(
     entrant = Entrant(find_learner(algo), options, budget, label)
     tracks, _ = entrant.run(Path(out), tasks, seeds, Workers(workers, ray), resume, fresh)
     return standings(tracks)
-
-
-def leaderboard(*folders: str | os.PathLike[str], budget: str = "full") -> pd.DataFrame:
-    """Return the stored leaderboard with the methods in any benchmark folders.
-
-    It imports no user's learner. If the folders have only some of a track's tasks, all learners
-    are ranked on those alone, as a trial.
-
-    Args:
-        *folders: Folders that `benchmark` wrote at this budget.
-        budget: "full" or "small".
-
-    Returns:
-        A row for each track and learner, with the columns below. In a score, 0 is a task's floor
-        and 1 its reference.
-
-        - `track`, `budget`, `division`, `rank`: where it stands. `note` says why a rank is missing.
-        - `learner`, `label`, `version`, and `stored` if the row ships with the package.
-        - `mean`, by which it is ranked: the mean over tasks of each task's mean score. `mean_low`
-          and `mean_high` are Welch's 95% interval, and `worst_task` is the lowest of those means.
-          `untrained` is `mean` before training.
-        - `iqm`, `low`, `high`: the interquartile mean of all runs as one sample, which can hide a
-          whole task.
-        - `advantage`: with boxes or qubits, `mean` with each task's classical optimum as its floor.
-        - `learns_from`, `coupling`, `given`: what it may see, and what is built in.
-        - `games`: the most that a run took, and `counted` if our engines saw 99% of every run's.
-        - `seeds`: the fewest on a task. `trial` is empty, or gives the numbers of tasks and seeds.
-
-    Raises:
-        TypeError, ValueError: A folder has no finished runs of the benchmark at this budget.
-    """
-    return standings(rank_folders(folders, budget))
 
 
 class Entrant:
@@ -180,7 +145,8 @@ class Entrant:
             for job in (held.runs[run].job for run in kept):
                 is_its = job.settings.algo == name and note["budget"] == self.budget
                 if not (
-                    is_its and job.key() == job_on(_task(job)).with_seed(job.settings.seed).key()
+                    is_its
+                    and job.key() == job_on(task_played(job)).with_seed(job.settings.seed).key()
                 ):
                     raise BadValueError(
                         f"{out} holds runs of another learner, version, options or budget; choose "
@@ -189,110 +155,15 @@ class Entrant:
             note["tasks"] = sorted(judged.union(note["tasks"]))
             note["seeds"] |= {task: max(seeds, note["seeds"].get(task, 0)) for task in played}
             note["label"] = self.label or note["label"]
+            # With these stored, the leaderboard need not import the learner to name the entry.
+            note["options"] = chosen_options(
+                [held.runs[run].job for run in kept] + jobs, self.budget
+            )
             runs = list(dict.fromkeys([*kept, *map(held.name_of, jobs)]))
             labels = {name: note["label"] or self.learner.label}
             held.folder.write_manifest(Manifest(f"{name} on the benchmark", runs, labels, note))
             failed = held.train(jobs, learners, pool)
-        own, names = _submission(out, self.budget)
-        tracks = _rank([] if own.empty else [own], names, self.budget)
+        own, names = submission(out, self.budget)
+        tracks = ranked([] if own.empty else [own], names, self.budget)
         write_leaderboard(out / "report", tracks)
         return tracks, failed
-
-
-def _task(job: Job) -> str:
-    if (name := task_of(job.settings.training_game)) is None:
-        raise BadValueError("the folder holds a run that is not on a task of the benchmark")
-    return name
-
-
-def rank_folders(folders: Sequence[str | os.PathLike[str]], budget: str) -> list[Track]:
-    """Do the work of `leaderboard`."""
-    one_of("budget", budget, BUDGETS)
-    submissions = {}
-    asked: set[str] = set()
-    for folder in folders:
-        if not isinstance(folder, str | os.PathLike):
-            raise BadTypeError(f"give each benchmark folder as a path of its own, got {folder!r}")
-        runs, names = _submission(Path(folder), budget)
-        if runs.empty:
-            raise BadValueError(f"{folder} holds no finished run")
-        submissions[Path(folder).resolve()] = runs
-        asked |= names
-    # On a track that no folder plays, the stored runs stand on all of its tasks.
-    unplayed = filter(asked.isdisjoint, map(all_tasks, TRACKS))
-    return _rank(list(submissions.values()), asked.union(*unplayed), budget)
-
-
-def entry_runs(runs: pd.DataFrame, budget: str) -> pd.DataFrame:
-    """One learner's runs, from `find_runs`, with the columns of the stored leaderboard."""
-    algo = runs["algo"].iloc[0]
-    if runs["version"].nunique() > 1:
-        raise BadValueError(f"there are runs of several versions of {algo}; choose a new folder")
-    chosen = _chosen_options(list(runs["job"]), budget).items()
-    label = runs["label"].replace(algo, short_name(algo)).iloc[0]
-    # Our engines must have seen nearly all games, and more than a token few but for a solver.
-    fewest = TOLERANCE * BUDGETS[budget] * runs["learns_from"].ne("model")
-    least = ((1 - TOLERANCE) * runs["games"]).clip(fewest)
-    return runs.assign(
-        learner=plain_text(" ".join([short_name(algo), *(f"{key}={at}" for key, at in chosen)])),
-        label=plain_text(
-            ", ".join([label, *(f"{key.replace('_', ' ')} = {at}" for key, at in chosen)])
-        ),
-        budget=budget,
-        task=runs["job"].map(_task),
-        counted=runs["games_counted"].astype(float).ge(least),
-    )
-
-
-def _chosen_options(jobs: list[Job], budget: str) -> Table:
-    """The options that all jobs were given, but for those that only fit a run to the budget."""
-    fitted: list[Table] = [{}]
-    if learner := importable(jobs[0].settings.algo):
-        games = {job.settings.training_game for job in jobs}
-        given = jobs[0].settings.options
-        fitted = [as_stored(learner.fit_budget(game, budget, given)[1]) for game in games]
-    return {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in jobs[0].settings.options.items()
-        if all(job.settings.options.get(name) == value for job in jobs)
-        and any(options.get(name) != value for options in fitted)
-    }
-
-
-def _submission(path: Path, budget: str) -> tuple[pd.DataFrame, set[str]]:
-    """The runs of a benchmark folder for `rank`, and the tasks on which they are judged."""
-    folder = SweepFolder(path)
-    note = folder.read_manifest().benchmark if folder.manifest.exists() else None
-    if note is None:
-        raise BadValueError(
-            f"{path} is not a benchmark folder; only `benchmark` fixes the seeds and the budget"
-        )
-    if note["budget"] != budget:
-        raise BadValueError(
-            f"{path} was run at the {note['budget']} budget, not the {budget} one; pass "
-            f"--budget {note['budget']}, or budget={note['budget']!r} in Python"
-        )
-    found = find_runs(path)
-    found.warn()
-    # A sweep whose manifest was lost may have left runs on its tuning seeds.
-    runs = found.runs
-    if not runs.empty:
-        runs = runs[runs["seed"] < max(SEEDS, *note["seeds"].values())]
-    if runs.empty:
-        return runs, set(note["tasks"])
-    with errors_named(path):
-        runs = entry_runs(runs, budget).assign(stored=False, folder=str(path))
-    if note["label"]:
-        runs["label"] = plain_text(note["label"])
-    asked = runs["task"].map(note["seeds"]).fillna(0)
-    runs["complete"] = runs["seed"].lt(asked).groupby(runs["task"]).transform("sum") >= asked
-    return runs, {*note["tasks"], *runs["task"]}
-
-
-def _rank(submissions: list[pd.DataFrame], names: set[str], budget: str) -> list[Track]:
-    """The standings of the stored runs and of the submissions, on the tasks with these names."""
-    runs = pd.concat([stored_runs(budget), *submissions], join="inner", ignore_index=True)
-    # Methods with the same label are told apart by their folders.
-    shared = runs.groupby("label")["folder"].transform("nunique").gt(1) & ~runs["stored"]
-    runs.loc[shared, "label"] += " [" + runs["folder"].map(plain_text) + "]"
-    return rank(runs, names, budget)

@@ -88,7 +88,7 @@ def run_job(task: bytes, scratch: Path | None = None) -> Outcome:
         except (AttributeError, ImportError) as error:
             raise BadValueError(_CANNOT_TRAVEL.format(error)) from None
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            Recording(learner, settings).run_into(Path(folder))
+            Recording(learner, settings).run_once(Path(folder))
             return {file.name: file.read_bytes() for file in Path(folder).glob("[!.]*")}
     except (Exception, SystemExit) as error:  # Whatever went wrong, the other jobs go on.
         if line := refusal(error):
