@@ -69,8 +69,6 @@ class QSeaBattleVectorEnv(FixedGame, NpRandom, VectorEnv[Any, Any, Any]):
         games = self._games
         field, gun = chosen_position(options, self.config)
         games.deal(stream_from(seed))
-        if seed is not None:
-            self._stream.seed = int(seed)
         if field is not None:
             games.views[ALICE].fields = field.reshape(1, -1)
         if gun is not None:

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import secrets
 import weakref
 from typing import Any
 
@@ -27,14 +26,13 @@ class Stream:
 
     def __init__(self, rng: np.random.Generator | None = None) -> None:
         self._rng = rng
-        self.seed: int | None = None  # as Gymnasium reports it
+        self.seed: int | None = None  # Gymnasium is told this in place of the generator's own.
 
     @property
     def rng(self) -> np.random.Generator:
         """The generator to draw from now."""
         if self._rng is None:
-            self.seed = secrets.randbits(128)
-            self._rng = np.random.default_rng(self.seed)
+            self._rng = np.random.default_rng()
             _unseeded.add(self)
         return self._rng
 
@@ -79,8 +77,10 @@ class NpRandom:
 
     @property
     def _np_random_seed(self) -> int | None:
-        _ = self._stream.rng  # an unseeded stream has no seed until it is made
-        return self._stream.seed
+        if self._stream.seed is not None:
+            return self._stream.seed
+        seeds: Any = self.np_random.bit_generator.seed_seq
+        return int(seeds.entropy)
 
     @_np_random_seed.setter
     def _np_random_seed(self, seed: int | None) -> None:
