@@ -31,7 +31,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
         self._deal(seed, options)
         self._moves += 1
         self.agents = [ALICE, BOB]
-        self.agent_selection = self._match.turn.agent
+        self.agent_selection = self._match.mover
         self.rewards = {ALICE: 0.0, BOB: 0.0}
         self._cumulative_rewards = {ALICE: 0.0, BOB: 0.0}
         self.terminations = {ALICE: False, BOB: False}
@@ -40,7 +40,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
 
     def observe(self, agent: str) -> Any:
         """Return what the agent sees now, as a new array or dict of arrays."""
-        return self._match.shown_to(known(agent))
+        return self._shown_to(known(agent))
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Return the selected agent's observation, reward, termination, truncation and info."""
@@ -48,7 +48,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
             _ = self._match.turn  # raises, as no game is in progress
         agent = self.agent_selection
         return (
-            self._match.shown_to(agent) if observe else None,
+            self._shown_to(agent) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             False,
@@ -68,7 +68,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
             RuntimeError: No game is in progress.
         """
         match = self._match
-        if self.agents and match.over:
+        if not match.mover and self.agents:
             self._leave(action)
         elif match.play(action):
             self.agent_selection = ALICE
@@ -77,7 +77,7 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
             self.terminations = {ALICE: True, BOB: True}
             self.infos = {ALICE: match.info(), BOB: match.info()}
         else:
-            self.agent_selection = match.turn.agent
+            self.agent_selection = match.mover
         self._moves += 1
         self._show()
 
@@ -96,8 +96,9 @@ class QSeaBattleEnv(TwoAgents, AECEnv[str, Any, Any]):
             self.rewards[BOB] = 0.0
 
     def _selections(self, most: int) -> Iterator[str]:
-        while self.agents and most > 0:
-            most -= 1
+        given = 0
+        while self.agents and given < most:
+            given += 1
             before = self._moves
             yield self.agent_selection
             if before == self._moves:

@@ -67,10 +67,10 @@ class SingleGame(FixedGame, NpRandom):
         return make_board(*self._match.position(), zones)
 
     def _deal(self, seed: int | None, options: Any) -> None:
-        field, gun = chosen_position(options, self.config)
-        self._match.deal(stream_from(seed), field, gun)
-        if seed is not None:
-            self._stream.seed = int(seed)
+        if seed is None and options is None:
+            self._match.deal()
+        else:
+            self._match.deal(stream_from(seed), *chosen_position(options, self.config))
         self._show()
 
     def _show(self) -> None:
@@ -91,6 +91,9 @@ class TwoAgents(SingleGame):
         super().__init__(render_mode, **game)
         self.possible_agents: list[str] = list(AGENTS)
         self.agents: list[str] = []
+        # A flat observation needs no conversion, so it skips two calls.
+        is_flat = self.config.spaces == "uniform"
+        self._shown_to = self._match.observe if is_flat else self._match.shown_to
         self.observation_spaces: dict[str, Any] = {
             agent: observation_space(self.config, agent) for agent in AGENTS
         }

@@ -46,7 +46,7 @@ class QSeaBattleParallelEnv(TwoAgents, ParallelEnv[str, Any, Any]):
         )
 
     def _observations(self) -> ByAgent:
-        return {ALICE: self._match.shown_to(ALICE), BOB: self._match.shown_to(BOB)}
+        return {ALICE: self._shown_to(ALICE), BOB: self._shown_to(BOB)}
 
 
 def parallel_env(

@@ -17,6 +17,8 @@ from qsb_pettingzoo.game.channel import transmit
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
 from qsb_pettingzoo.support.checks import BadTypeError
 
+Ints = NDArray[np.int_]
+
 
 class GameEnv:
     """The rules of one game, with the interface of QSeaBattle's class of the same name.
@@ -25,10 +27,6 @@ class GameEnv:
         game_layout: Any object with the attributes of `GameLayout`; by default `GameLayout()`.
         rng: The source of randomness. With None it is NumPy's global state, so that
             `np.random.seed` reproduces a script.
-
-    Attributes:
-        field: (rows, cols) ints of 0 and 1, or None before `reset`. May be assigned to.
-        gun: (rows, cols) ints with a single 1, or None before `reset`. May be assigned to.
     """
 
     def __init__(self, game_layout: Any = None, *, rng: np.random.Generator | None = None) -> None:
@@ -36,19 +34,42 @@ class GameEnv:
             raise BadTypeError(f"rng must be a numpy.random.Generator or None, got {rng!r}")
         self.game_layout = GameLayout() if game_layout is None else game_layout
         self.rng = rng
-        self.field: NDArray[np.int_] | None = None
-        self.gun: NDArray[np.int_] | None = None
+        self._field: Ints | None = None
+        self._gun: Ints | None = None
+        # Making and searching the two grids is slow, so it waits until someone asks for one.
+        self._lacks_grids = False
+
+    @property
+    def field(self) -> Ints | None:
+        """(rows, cols) ints of 0 and 1, or None before `reset`. May be assigned to."""
+        self._make_grids()
+        return self._field
+
+    @field.setter
+    def field(self, field: Ints | None) -> None:
+        self._make_grids()
+        self._field = field
+
+    @property
+    def gun(self) -> Ints | None:
+        """(rows, cols) ints with a single 1, or None before `reset`. May be assigned to."""
+        self._make_grids()
+        return self._gun
+
+    @gun.setter
+    def gun(self, gun: Ints | None) -> None:
+        self._make_grids()
+        self._gun = gun
 
     def reset(self) -> None:
         """Deal a field of independent cells and a uniformly placed gun."""
-        rows, cols = shape = field_shape(self.game_layout)
+        rows, cols = self._shape = field_shape(self.game_layout)
         draws = self._uniforms(rows * cols + 1)
-        enemies = draws[:-1] < float(self.game_layout.enemy_probability)
-        self.field = enemies.astype(int).reshape(shape)
-        self.gun = np.zeros(shape, dtype=int)
-        self.gun[divmod(int(draws.item(-1) * (rows * cols)), cols)] = 1
+        self._enemies: Numbers = draws[:-1] < float(self.game_layout.enemy_probability)
+        self._gun_cell = int(draws.item(-1) * (rows * cols))
+        self._lacks_grids = True
 
-    def provide(self) -> tuple[NDArray[np.int_], NDArray[np.int_]]:
+    def provide(self) -> tuple[Ints, Ints]:
         """Return copies of the field and the gun, each of shape (N,).
 
         Raises:
@@ -63,20 +84,26 @@ class GameEnv:
         Raises:
             RuntimeError: Nothing has been dealt, or the gun does not hold exactly one 1.
         """
-        field, gun = self._position()
-        targets = field.ravel()[gun.ravel() == 1]
-        if targets.size != 1:
-            raise RuntimeError(f"gun must hold exactly one 1, but holds {targets.size}")
+        if self._lacks_grids:
+            target = self._enemies.item(self._gun_cell)
+        else:  # The caller may have changed them.
+            field, gun = self._position()
+            targets = field.ravel()[gun.ravel() == 1]
+            if targets.size != 1:
+                raise RuntimeError(f"gun must hold exactly one 1, but holds {targets.size}")
+            target = targets.item()
         count_games(1)
-        return float(int(shoot) == targets.item())
+        return float(int(shoot) == target)
 
-    def apply_channel_noise(self, comm: ArrayLike) -> NDArray[np.int_]:
+    def apply_channel_noise(self, comm: ArrayLike) -> Ints:
         """Return a new int array like `comm`, each entry flipped with probability `channel_noise`.
 
         Neither the length nor the values of `comm` are checked.
         """
+        return self._with_noise(comm, float(self.game_layout.channel_noise))
+
+    def _with_noise(self, comm: ArrayLike, noise: float) -> Ints:
         bits = np.array(comm, dtype=int)
-        noise = float(self.game_layout.channel_noise)
         if noise <= 0.0:
             return bits
         draws = np.zeros(bits.shape) if noise >= 1.0 else self._uniforms(bits.shape)
@@ -84,6 +111,13 @@ class GameEnv:
 
     def _uniforms(self, size: int | tuple[int, ...]) -> Floats:
         return np.random.random(size) if self.rng is None else self.rng.random(size)  # noqa: NPY002
+
+    def _make_grids(self) -> None:
+        if self._lacks_grids:
+            self._field = self._enemies.astype(int).reshape(self._shape)
+            self._gun = np.zeros(self._shape, dtype=int)
+            self._gun.flat[self._gun_cell] = 1
+            self._lacks_grids = False
 
     def _position(self) -> tuple[Numbers, Numbers]:
         if self.field is None or self.gun is None:

@@ -1,6 +1,5 @@
 """The order of play, and one game at a time on `GameEnv`."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,13 @@ from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Numbers
 from qsb_pettingzoo.game.config import GameConfig, as_observed
-from qsb_pettingzoo.game.core import GameEnv
+from qsb_pettingzoo.game.core import GameEnv, Ints
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.moves import Seat
-from qsb_pettingzoo.game.resources import Results, State
+from qsb_pettingzoo.game.resources import Results
 from qsb_pettingzoo.game.rewards import reward_of
 from qsb_pettingzoo.game.stream import Stream
-from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB, Span, Turn, other
+from qsb_pettingzoo.game.turns import AGENTS, BOB, Span, Turn, other
 
 
 class InPlay:
@@ -68,6 +67,7 @@ class Match(InPlay):
     """The state of a game in progress, and what each player may see of it.
 
     Attributes:
+        mover: Whose turn it is. It is empty if no game is in progress.
         moves: The moves of this game so far.
         reward: What both players get. It is 0 until Bob has shot.
     """
@@ -76,20 +76,21 @@ class Match(InPlay):
         super().__init__(config)
         schedule = config.schedule
         self.core = GameEnv(config.layout)
-        # A GameEnv has one channel, so a turn with another noise needs one of its own.
-        self._channels = {
-            speech.noise: GameEnv(replace(config.layout, channel_noise=speech.noise))
-            for speech in config.speeches
-        } | {config.channel_noise: self.core}
-        self.shot = self.win = 0
-        self.reward = 0.0
-        self.moves: list[Any] = []
-        self._state: State = None
+        self.mover = ""
+        self._movers = [turn.agent for turn in schedule.turns] + [""]
         # A player's observation is all that they have seen since the deal, and two markers.
         self._seen = {agent: np.zeros(schedule.size, np.float32) for agent in AGENTS}
         self._markers = {
-            agent: [schedule.markers(agent, played) for played in range(len(schedule.turns) + 1)]
+            agent: [schedule.markers(agent, played) for played in range(len(self._movers))]
             for agent in AGENTS
+        }
+        # These are the spans as places in the whole observation. Views would not survive a copy.
+        first = schedule.history.start
+        self._places = {
+            span: slice(first + span.start, first + span.stop)
+            for turn in schedule.turns
+            for span in (*schedule.dealt, *turn.spans, turn.channel)
+            if span
         }
 
     def deal(
@@ -100,41 +101,47 @@ class Match(InPlay):
     ) -> None:
         """Start a game, from a new stream or with a checked field or gun if they are given."""
         config = self.config
+        schedule = self.schedule
         core = self.core
-        rng = rng or self.rng
+        source = rng or self.stream.rng
         if field is None and config.fields is not None:
-            field = draw_fields(config.fields, rng, 1, config.shape)
-        self.stream.use(rng)
-        core.rng = rng
+            field = draw_fields(config.fields, source, 1, config.shape)
+        if rng:
+            self.stream.use(rng)
+        core.rng = source
         core.reset()
+        # The deal is changed and read as it was drawn, so that the core need not make its grids.
         if field is not None:
-            core.field = field.astype(int).reshape(config.shape)
+            core._enemies = field.flatten()
         if gun is not None:
-            core.gun = np.zeros(config.shape, dtype=int)
-            core.gun[gun] = 1
-        for agent, part, grid in ((ALICE, "field", core.field), (BOB, "gun", core.gun)):
-            self._seen[agent].fill(0)
-            self._seen[agent][self.schedule.slices[part]] = np.asarray(grid).ravel()
+            core._gun_cell = int(np.ravel_multi_index(gun, config.shape))
+        hers, his = self._seen.values()
+        hers.fill(0.0)
+        his.fill(0.0)
+        hers[schedule.slices["field"]] = core._enemies
+        his[schedule.slices["gun"].start + core._gun_cell] = 1.0
         if config.shared:
-            self._state, results = config.resource.deal(rng.random(self.schedule.coins))
+            self._state, results = config.resource.deal(source.random(schedule.coins))
             for agent in AGENTS:
-                self._record(agent, self.schedule.dealt, results)
+                self._record(agent, schedule.dealt, results)
         self.dealt = True
         self.played = 0
+        self.mover = self._movers[0]
         self.reward = 0.0
-        self.moves = []
+        self.moves: list[Any] = []
+        self._info: dict[str, int] = {}
 
     def info(self) -> dict[str, int]:
         """A new info for a player: empty until the game is over."""
-        reported = self.schedule.reported if self.over else ()
-        return {name: getattr(self, name) for name in reported}
+        return self._info.copy()
 
     def observe(self, agent: str) -> NDArray[np.float32]:
         """Return a new flat observation (D,)."""
-        self.require_deal()
+        if not self.dealt:  # Asking first spares every observation a call.
+            self.require_deal()
         observation = self._seen[agent].copy()
         for place in self._markers[agent][self.played]:
-            observation[place] = 1
+            observation[place] = 1.0
         return observation
 
     def play(self, action: Any) -> bool:
@@ -144,7 +151,7 @@ class Match(InPlay):
 
     def play_checked(self, move: Any) -> bool:
         """Play the current turn's checked move, and return whether that ended the game."""
-        turn = self.turn
+        turn = self.schedule.turns[self.played]
         results: Results = (move,)
         if turn.draws:
             draws = self.rng.random(len(turn.draws))
@@ -152,32 +159,29 @@ class Match(InPlay):
         if turn.spans:
             self._record(turn.agent, turn.spans, results)
         if turn.channel:
-            rows = turn.channel.rows
-            bits: Numbers = self._history(turn.agent)[rows]
+            places = self._places[turn.channel]
+            bits: Numbers = self._seen[turn.agent][places]
             if turn.noise:
-                channel = self._channels[turn.noise]
-                channel.rng = self.rng  # It may have changed since the deal.
-                bits = channel.apply_channel_noise(bits)
-            self._history(other(turn.agent))[rows] = bits
+                self.core.rng = self.rng  # It may have changed since the deal.
+                bits = self.core._with_noise(bits, turn.noise)
+            self._seen[other(turn.agent)][places] = bits
         if turn.kind == "shoot":
             self._shoot(int(results[0][0]))
         self.moves.append(move)
         self.played += 1
-        return turn.kind == "shoot"
+        self.mover = self._movers[self.played]
+        return not self.mover
 
-    def position(self) -> tuple[NDArray[np.int_], tuple[int, int]]:
+    def position(self) -> tuple[Ints, tuple[int, int]]:
         """Return a copy of the field (rows, cols), and the gun's (row, col)."""
         self.require_deal()
         field, gun = self.core.provide()
         shape = self.config.shape
         return field.reshape(shape), divmod(int(gun.argmax()), shape[1])
 
-    def _history(self, agent: str) -> NDArray[np.float32]:
-        return self._seen[agent][self.schedule.history]
-
     def _record(self, agent: str, spans: tuple[Span, ...], results: Results) -> None:
-        for span, bits in zip(spans, results, strict=False):
-            self._history(agent)[span.rows] = bits
+        for index, span in enumerate(spans):
+            self._seen[agent][self._places[span]] = results[index]
 
     def _shoot(self, shot: int) -> None:
         reward = win = self.core.evaluate(shot)
@@ -187,3 +191,5 @@ class Match(InPlay):
         self.shot = shot
         self.win = int(win)
         self.reward = reward
+        for name in self.schedule.reported:
+            self._info[name] = getattr(self, name)

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -55,7 +56,7 @@ class BitMoves:
         width = self.widths[seat]
         return spaces.Discrete(2**width) if self.discrete else spaces.MultiDiscrete([2] * width)
 
-    def checked(self, action: Any, turn: Turn, seat: Seat) -> list[int]:
+    def checked(self, action: Any, turn: Turn, seat: Seat) -> tuple[int, ...]:
         """The move (turn.width,) of one action; TypeError or ValueError if it is not allowed."""
         if self.discrete and type(action) in (int, np.int64):  # the usual case needs no array
             number = int(action)
@@ -65,12 +66,12 @@ class BitMoves:
                 raise BadTypeError(self._complaint(action, turn, seat))
             if not (self.discrete and array.size == 1):
                 if array.ndim == 1 and len(array) in self.lengths(turn) and are_bits(array):
-                    return [int(bit) for bit in array[: turn.width].tolist()]
+                    return tuple(array[: turn.width].astype(int).tolist())
                 raise BadValueError(self._complaint(action, turn, seat))
             number = array.item()
         if not 0 <= number < 1 << self.widths[seat] or number % 1:
             raise BadValueError(self._complaint(action, turn, seat))
-        return [int(number) >> place & 1 for place in range(turn.width)]
+        return _lowest_bits(int(number), turn.width)
 
     def checked_batch(self, actions: Any, count: int, turn: Turn, seat: Seat) -> Bits:
         """The moves (count, turn.width) of a batch of actions, likewise."""
@@ -183,6 +184,11 @@ class OperatorMoves:
         rows = array.reshape(-1, turn.width)
         _refuse_invalid(rows, np.isfinite(rows).all(axis=1), turn, "finite numbers")
         return np.asarray(scaled(np.asarray(array, float)))
+
+
+@lru_cache(maxsize=1024)
+def _lowest_bits(number: int, width: int) -> tuple[int, ...]:
+    return tuple(number >> place & 1 for place in range(width))
 
 
 def _refuse_invalid(actions: Numbers, valid: Any, turn: Turn, allowed: str) -> None:
