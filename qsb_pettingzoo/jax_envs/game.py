@@ -166,7 +166,7 @@ class JaxGame(FixedGame):
             jnp.stack([~is_bob, is_bob]),
             (jnp.arange(turns.stop - turns.start, dtype=jnp.int32) == number) & moves_now,
         ]
-        return jnp.concatenate([part.astype(jnp.float32) for part in parts])
+        return jnp.concatenate(parts).astype(jnp.float32)
 
     def _state(self, position: Position, reward: Array) -> State:
         mover = self.mover(position)
