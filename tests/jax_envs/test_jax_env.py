@@ -81,7 +81,7 @@ def test_it_plays_the_games_of_match_with_the_probabilities_of_evaluate(name, x6
 
 
 @pytest.mark.parametrize(
-    ("game", "probabilities"),
+    ("game", "probs"),
     [
         ({"field_size": 2}, [1 / 16] * 16),
         (THREE_CELLS, [1 / 8] * 8),
