@@ -10,6 +10,7 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB
+from qsb_pettingzoo.evaluation import determinism
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet
 from support import arbitrary_policy, near
 
@@ -48,7 +49,7 @@ def test_alice_learns_nothing_of_the_gun_beyond_the_question():
     assert len(set(seen.values())) == 4
 
 
-def test_a_policy_that_remembers_bobs_guns_gains_nothing():
+def test_a_policy_that_remembers_bobs_guns_gains_nothing(monkeypatch):
     class Remembers:
         def __call__(self, rows):
             if rows[0, 34]:  # Alice sends the cell at the gun that stood in her row
@@ -59,7 +60,11 @@ def test_a_policy_that_remembers_bobs_guns_gains_nothing():
 
     batch, cheat = qsb.batch_env(100, question_size=1), Remembers()
     assert batch.step(cheat(batch.step(cheat(batch.step(cheat(batch.reset(0)))[0]))[0]))[1].all()
-    # A cell that is sent at random is the right one once in 16 games.
+    with pytest.raises(ValueError, match="earlier calls"):
+        qsb.evaluate(cheat, 20_000, 0, question_size=1)
+    # If that check missed it, Bob's rows would still be shuffled. A cell that is sent at random is
+    # the right one once in 16 games.
+    monkeypatch.setattr(determinism, "varying_agents", lambda players, *_: set(players))
     assert near(qsb.evaluate(cheat, 20_000, 0, question_size=1).win_rate, 17 / 32, 20_000)
 
 
