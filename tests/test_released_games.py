@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import qsb_pettingzoo as qsb
+from quick_jit import quick_jit
 from support import GAMES, arbitrary_policy
 
 RELEASED = Path(__file__).with_name("released_games.json")
@@ -61,8 +62,10 @@ def in_jax(config, policy):
     def play(keys):
         return jax.lax.scan(step, game.init(keys[0]), keys[1:])[1]
 
-    keys = jax.random.split(jax.random.key(4), (20, 1 + game.turns))
-    yield from jax.jit(jax.vmap(play), compiler_options={"xla_backend_optimization_level": 0})(keys)
+    def play_many(key):
+        return jax.vmap(play)(jax.random.split(key, (20, 1 + game.turns)))
+
+    yield from jax.device_get(quick_jit(play_many)(jax.random.key(4)))
 
 
 FORMS = {form.__name__: form for form in (turn_based, parallel, batch, vector, in_jax)}

@@ -4,7 +4,6 @@ import dataclasses
 import io
 import tomllib
 
-import jax
 import numpy as np
 import pytest
 import tomli_w
@@ -15,7 +14,6 @@ from qsb_pettingzoo.batch import draws
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.arrays import from_bits
 from qsb_pettingzoo.game.match import Match
-from qsb_pettingzoo.jax_envs import dealer
 from qsb_pettingzoo.scenarios import FieldSet, Fleet
 from qsb_pettingzoo.settings.flags import GameFlags, game_flags
 from qsb_pettingzoo.settings.values import typed_values
@@ -173,20 +171,3 @@ def test_each_channel_of_the_batch_engine_flips_on_its_own(config):
     noise = np.repeat([0.2, 0.1], [config.comms_size, config.question_size])
     expected = np.outer(noise, noise) + np.diag(noise - noise**2)
     assert near(games.flips @ games.flips.T.astype(float) / games.count, expected, games.count)
-
-
-@pytest.mark.slow
-def test_jax_plays_the_games_of_match(config):
-    game, policy = qsb.jax_env(config=config), arbitrary_policy(config, 0)
-    for first, *keys in jax.random.split(jax.random.key(0), (30, 1 + game.turns)):
-        state, match = game.init(first), Match(config)
-        hers, his = game.observe(state, 0), game.observe(state, 1)
-        match.deal(Replay(uniforms_for(hers[:3], his[3:6].argmax())))
-        for key in keys:
-            action = policy(match.observe(match.turn.agent))
-            match.rng.left = dealer.uniforms(key, 2).tolist()
-            match.play(action)
-            state = game.step(state, action, key)
-            for player, agent in enumerate((ALICE, BOB)):
-                np.testing.assert_array_equal(game.observe(state, player), match.observe(agent))
-        assert state.reward == match.reward

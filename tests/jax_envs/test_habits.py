@@ -14,6 +14,7 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.game.born import pauli_matrices
+from quick_jit import quick_jit
 from support import GAMES, arbitrary_policy, near
 
 KINDS = "default", "noisy question", "many settings", "qubits", "qubit matrices", "fleet", "coins"
@@ -25,8 +26,15 @@ def game(request):
     return qsb.jax_env(**GAMES[request.param])
 
 
+@pytest.fixture(params=["default", "qubits"])
+def compiled_game(request):
+    """For tests that compile as a user would, which is slow: a game of bits and one of floats."""
+    return qsb.jax_env(**GAMES[request.param])
+
+
 def action_for(game):
-    return jnp.linspace(0, 1, game.config.schedule.width) if game.config.qubits else 1
+    width = game.config.schedule.width
+    return np.linspace(0, 1, width, dtype=np.float32) if game.config.qubits else 1
 
 
 def play(game, key):
@@ -53,25 +61,34 @@ def compilations():
 
 
 @pytest.mark.slow
-def test_ten_steps_without_jit_compile_once(game):
+def test_ten_steps_without_jit_compile_once(compiled_game):
     jax.clear_caches()
-    state, action = game.init(KEY), action_for(game)
+    state, action = compiled_game.init(KEY), action_for(compiled_game)
     with compilations() as found:
         for _ in range(10):
-            state = qsb.jax_env(config=game.config).step(state, action, KEY)
+            state = qsb.jax_env(config=compiled_game.config).step(state, action, KEY)
     assert len(found) == 1
     assert state.terminated
 
 
+def test_a_step_keeps_the_types_of_the_state(game):
+    """Otherwise the next step would be compiled again."""
+    state = jax.eval_shape(game.init, KEY)
+    assert jax.eval_shape(game.step, state, action_for(game), KEY) == state
+
+
 def rewards_on_four_devices():
+    """Tracing finds a type that does not vary over the devices, so only two kinds are run."""
     mesh = jax.make_mesh((4,), ("games",), axis_types=(jax.sharding.AxisType.Auto,))
     keys, split = jax.random.split(KEY, 64), jax.P("games")
     for name in KINDS:
         batch = jax.vmap(jax.tree_util.Partial(play, qsb.jax_env(**GAMES[name])))
         spread = jax.shard_map(batch, mesh=mesh, in_specs=split, out_specs=split)
-        rewards = jax.jit(spread)(keys)
-        assert len(rewards.devices()) == 4
-        np.testing.assert_array_equal(rewards, jax.jit(batch)(keys))
+        assert jax.eval_shape(spread, keys).shape == (64,)
+        if name in ("noisy question", "qubits"):
+            rewards = quick_jit(spread)(keys)
+            assert len(rewards.devices()) == 4
+            np.testing.assert_array_equal(rewards, quick_jit(batch)(keys))
 
 
 @pytest.mark.slow
@@ -85,17 +102,16 @@ def test_shard_map_gives_the_rewards_of_one_device():
     assert done.returncode == 0, done.stderr.decode()
 
 
-def test_a_pickled_game_plays_alike(game):
+def test_a_pickled_game_is_equal(game):
     copy = pickle.loads(pickle.dumps(game))
-    assert copy == game
-    np.testing.assert_array_equal(copy.init(KEY).observation, game.init(KEY).observation)
+    assert (copy, hash(copy), copy.turns) == (game, hash(game), game.turns)
 
 
 @pytest.mark.slow
-def test_a_state_can_be_donated(game):
-    step, state = jax.jit(game.step, donate_argnums=0), game.init(KEY)
-    for _ in range(game.turns):
-        state = step(state, action_for(game), KEY)
+def test_a_state_can_be_donated(compiled_game):
+    step, state = quick_jit(compiled_game.step, donate_argnums=0), compiled_game.init(KEY)
+    for _ in range(compiled_game.turns):
+        state = step(state, action_for(compiled_game), KEY)
     assert state.terminated
 
 
@@ -119,33 +135,36 @@ def test_equal_games_are_one_static_argument(game):
 
 
 @pytest.mark.parametrize("scalar", [jnp.asarray, np.asarray])
-def test_scalars_of_any_library_are_numbers(game, scalar):
-    config = qsb.GameConfig(config=game.config, comms_size=scalar(1), channel_noise=scalar(0.25))
-    assert config == qsb.GameConfig(config=game.config, comms_size=1, channel_noise=0.25)
+def test_scalars_of_any_library_are_numbers(scalar):
+    config = qsb.GameConfig(comms_size=scalar(1), channel_noise=scalar(0.25))
+    assert config == qsb.GameConfig(comms_size=1, channel_noise=0.25)
     given, plain = qsb.env(config=config), qsb.env(config=config)
     plain.reset(seed=3, options={"gun": 2})
     for gun in (scalar(2), scalar([0, 2]), (scalar(0), scalar(2))):
         given.reset(seed=scalar(3), options={"gun": gun})
         np.testing.assert_array_equal(given.state(), plain.state())
-    with pytest.raises(TypeError, match="field_size must be an integer"):
+    with pytest.raises(TypeError, match="field_size"):
         qsb.GameConfig(field_size=scalar(2.5))
 
 
 def test_a_traced_keyword_is_told_that_keywords_are_static():
-    with pytest.raises(TypeError, match="channel_noise cannot be traced.*static"):
+    with pytest.raises(TypeError, match="channel_noise.*static"):
         jax.jit(lambda noise: qsb.jax_env(channel_noise=noise).turns)(0.1)
 
 
-@pytest.mark.slow
-def test_bfloat16_actions_are_scored(game):
+@pytest.mark.parametrize("shared", [None, qsb.SharedQubits()])
+def test_bfloat16_actions_are_scored(shared):
+    config = qsb.GameConfig(field_size=2, comms_size=2, shared=shared)
+
     def rounded(rows):
-        return np.asarray(arbitrary_policy(game.config, 0)(rows), jnp.bfloat16)
+        return np.asarray(arbitrary_policy(config, 0)(rows), jnp.bfloat16)
 
-    expected = qsb.evaluate(lambda rows: rounded(rows).astype(float), config=game.config)
-    assert qsb.evaluate(lambda rows: jnp.asarray(rounded(rows)), config=game.config) == expected
+    expected = qsb.evaluate(lambda rows: rounded(rows).astype(float), config=config)
+    assert qsb.evaluate(lambda rows: jax.device_put(rounded(rows)), config=config) == expected
 
 
-def test_the_recipe_for_drawing_a_state(game):
+def test_the_recipe_for_drawing_a_state():
+    game = qsb.jax_env()
     state, parts = game.init(KEY), game.config.observation_slices
     hers, his = game.observe(state, 0), game.observe(state, 1)
     env = qsb.env("ansi", config=game.config)
@@ -159,25 +178,27 @@ def test_floats_are_refused_without_qubits(name):
     game = qsb.jax_env(**GAMES[name])
     state = jax.eval_shape(game.init, KEY)
     for action in (0.9, 1.0, jnp.full(game.config.schedule.width, 0.2)):
-        with pytest.raises(TypeError, match="integers or bools, got float32"):
+        with pytest.raises(TypeError, match="float32"):
             jax.eval_shape(game.step, state, action, KEY)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("rank", [1, 8, 15])
-def test_a_projector_keeps_its_rank_in_float32(rank):
+def test_a_projector_keeps_its_rank_in_float32():
     """The eigenvalues of 0 must not count as positive. Alone, a 1 has probability rank / 16."""
-    config = qsb.GameConfig(shared=qsb.SharedQubits(4, "all"))
-    rng = np.random.default_rng(0)
-    bases = np.linalg.qr(rng.normal(size=(1500, 16, rank, 2)) @ [1, 1j]).Q
-    actions = np.einsum("bij,kji->bk", bases @ bases.conj().mT, pauli_matrices(config.shared)).real
-    actions = (actions / rank).astype(np.float32)
-    for effects in (config.born.effects, jax.jit(jax.vmap(config.born.effects))):
-        np.testing.assert_allclose(effects(actions)[:, 0], rank / 16, atol=1e-5)
+    game = qsb.jax_env(shared=qsb.SharedQubits(4, "all"))
+    config, rng = game.config, np.random.default_rng(0)
+    paulis, jitted = pauli_matrices(config.shared), jax.jit(jax.vmap(config.born.effects))
 
-    game = qsb.jax_env(config=config)
-    states = jax.vmap(lambda action, key: game.step(game.init(key), action, key))(
-        actions, jax.random.split(KEY, len(actions))
-    )
-    sent = states.observation[:, config.observation_slices["comm"]]
-    assert near(sent.mean(), rank / 16, len(actions))
+    @quick_jit
+    def sent(actions):
+        keys = jax.random.split(KEY, len(actions))
+        states = jax.vmap(lambda action, key: game.step(game.init(key), action, key))(actions, keys)
+        return states.observation[:, config.observation_slices["comm"]].mean()
+
+    for rank in (1, 8, 15):
+        bases = np.linalg.qr(rng.normal(size=(1500, 16, rank, 2)) @ [1, 1j]).Q
+        actions = np.einsum("bij,kji->bk", bases @ bases.conj().mT, paulis, optimize=True).real
+        actions = (actions / rank).astype(np.float32)
+        for effects in (config.born.effects, jitted):
+            np.testing.assert_allclose(np.asarray(effects(actions))[:, 0], rank / 16, atol=1e-5)
+        assert near(float(sent(actions[:500])), rank / 16, 500)

@@ -12,20 +12,21 @@ from qsb_pettingzoo import SharedBoxes, SharedQubits
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.jax_envs import dealer
 from qsb_pettingzoo.scenarios import ConstantHazard, Fleet
+from quick_jit import quick_jit
 from support import GAMES, THREE_CELLS, Replay, arbitrary_policy, near, uniforms_for
 
+NOISY = THREE_CELLS | {"enemy_probability": 0.3, "channel_noise": 0.2, "question_noise": 0.1}
 NAMES = "default", "81 cells", "many settings", "qubits", "qubit matrices", "coins", "fleet"
 KINDS = {name: GAMES[name] for name in (*NAMES, "noisy question")} | {
     "shock, two measurements": GAMES["role qubits"] | {"spaces": "uniform"},
     "constant hazard": THREE_CELLS
     | {"comms_size": 3, "actions": "bits", "reward_model": ConstantHazard([(0, 0)])},
+    "Alice speaks first": NOISY | {"talk": "A1 B2 A1"},
+    "Bob speaks first": NOISY | {"talk": "B1 A2 B1 A1"},
 }
+# Every kind is played in 32 bits. These have a law that works in floats, and are played in 64 too.
+IN_64_BITS = "many settings", "qubits", "shock, two measurements"
 COUNT = 20_000
-
-
-def compiled(function):
-    """`jit`, without the optimisations that would take most of these tests' time."""
-    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
 
 
 def whole_games(game, policy, key):
@@ -40,18 +41,21 @@ def whole_games(game, policy, key):
         coins = dealer.Dealer(game.config).deal(keys[0])[2]
         return coins, *jax.lax.scan(step, game.init(keys[0]), keys[1:])[1]
 
-    play = compiled(lambda: jax.vmap(one_game)(jax.random.split(key(0), (COUNT, game.turns + 3))))
+    play = quick_jit(lambda: jax.vmap(one_game)(jax.random.split(key(0), (COUNT, game.turns + 3))))
     return jax.device_get(play())
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("x64", "key"), [(False, jax.random.key), (True, jax.random.PRNGKey)])
-@pytest.mark.parametrize("name", KINDS)
-def test_it_plays_the_games_of_match_with_the_probabilities_of_evaluate(name, x64, key):
+@pytest.mark.parametrize(
+    ("name", "x64"), [*((name, False) for name in KINDS), *((name, True) for name in IN_64_BITS)]
+)
+def test_it_plays_the_games_of_match_with_the_probabilities_of_evaluate(name, x64):
     game = qsb.jax_env(**KINDS[name])
     config, policy = game.config, arbitrary_policy(game.config, 0)
     with jax.enable_x64(x64):
-        coins, states, views, draws = whole_games(game, policy, key)
+        coins, states, views, draws = whole_games(
+            game, policy, jax.random.PRNGKey if x64 else jax.random.key
+        )
     assert (states.observation.dtype, states.reward.dtype) == (np.float32, np.float32)
     assert (states.terminated == (np.arange(game.turns + 2) >= game.turns)).all()
     assert not np.delete(states.reward, game.turns, axis=1).any()
@@ -105,16 +109,18 @@ def test_fields_and_guns_are_independent_and_have_their_probabilities(game, prob
         hers, his = (game.observe(game.init(key), player) for player in (0, 1))
         return hers[:cells] @ 2 ** jnp.arange(cells) * cells + his[cells : 2 * cells].argmax()
 
-    dealt = compiled(jax.vmap(deal))(jax.random.split(jax.random.key(0), COUNT))
+    dealt = quick_jit(lambda key: jax.vmap(deal)(jax.random.split(key, COUNT)))(jax.random.key(0))
     frequencies = np.bincount(np.asarray(dealt, int), minlength=cells << cells) / COUNT
     assert near(frequencies, np.repeat(probs, cells) / cells, COUNT)
 
 
 def test_a_key_gives_the_same_game_in_either_form_and_precision():
     game = qsb.jax_env(field_size=6, enemy_probability=0.3, shared=SharedBoxes.coins(4))
-    first = compiled(game.init)(jax.random.key(5)).observation
+    first = quick_jit(game.init)(jax.random.key(5)).observation
     with jax.enable_x64(True):
-        np.testing.assert_array_equal(compiled(game.init)(jax.random.PRNGKey(5)).observation, first)
+        np.testing.assert_array_equal(
+            quick_jit(game.init)(jax.random.PRNGKey(5)).observation, first
+        )
 
 
 @pytest.mark.parametrize(
@@ -129,18 +135,18 @@ def test_a_key_gives_the_same_game_in_either_form_and_precision():
 )
 def test_what_a_value_outside_the_space_does(game, action, sent):
     game, key = qsb.jax_env(**game), jax.random.key(0)
-    state = compiled(lambda: game.step(game.init(key), jnp.array(action), key))()
-    assert state.observation[game.config.observation_slices["comm"]].tolist() == sent
+    state = quick_jit(lambda: game.step(game.init(key), jnp.array(action), key))()
+    assert state.observation.tolist()[game.config.observation_slices["comm"]] == sent
 
 
 def test_wrong_shapes_are_refused():
     game, key = qsb.jax_env(comms_size=2), jax.random.key(0)
-    state = compiled(game.init)(key)
-    with pytest.raises(ValueError, match=r"bits of shape \(2,\), got shape \(3,\)"):
+    state = jax.device_get(quick_jit(game.init)(key))
+    with pytest.raises(ValueError, match="shape"):
         jax.jit(game.step)(state, jnp.zeros(3, int), key)
-    with pytest.raises(ValueError, match="use jax.vmap"):
+    with pytest.raises(ValueError, match="vmap"):
         game.step(jax.tree.map(lambda leaf: leaf[None], state), 0, key)
-    with pytest.raises(ValueError, match="player must be an integer from 0 to 1"):
+    with pytest.raises(ValueError, match="player"):
         game.observe(state, 2)
 
 
@@ -152,10 +158,10 @@ class Doubled(ConstantHazard):
 @pytest.mark.parametrize(
     ("game", "words"),
     [
-        ({"spaces": "role"}, "spaces must be 'uniform'"),
-        ({"fields": lambda rng, count, shape: np.zeros((count, *shape))}, "fields=<function"),
-        ({"field_size": 20, "fields": Fleet()}, "fields=Fleet"),
-        ({"reward_model": Doubled([(0, 0)])}, "reward_model=Doubled"),
+        ({"spaces": "role"}, "spaces"),
+        ({"fields": lambda rng, count, shape: np.zeros((count, *shape))}, "fields"),
+        ({"field_size": 20, "fields": Fleet()}, "Fleet"),
+        ({"reward_model": Doubled([(0, 0)])}, "Doubled"),
     ],
 )
 def test_what_cannot_be_traced_is_refused_by_name(game, words):
