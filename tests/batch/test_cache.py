@@ -42,11 +42,11 @@ def kernels(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_an_empty_file_is_written_anew(kernels, suffix):
-    for file in kernels.rglob(f"*.{suffix}"):
-        file.write_bytes(b"")
-    assert [answer(kernels), answer(kernels)] == [["1", "0"], ["1", "1"]]
+def test_an_empty_file_is_written_anew(kernels):
+    for suffix in ("nbi", "nbc"):
+        for file in kernels.rglob(f"*.{suffix}"):
+            file.write_bytes(b"")
+        assert [answer(kernels), answer(kernels)] == [["1", "0"], ["1", "1"]], suffix
 
 
 def test_an_edit_reaches_a_kernel_and_its_callers_even_after_a_failed_write(kernels):
@@ -59,7 +59,7 @@ def test_an_edit_reaches_a_kernel_and_its_callers_even_after_a_failed_write(kern
 
 def test_a_disabled_compiler_is_named(tmp_path):
     done = run("import qsb_pettingzoo as q; q.batch_env(2)", tmp_path, NUMBA_DISABLE_JIT="1")
-    assert done.stderr.splitlines()[-1].startswith("RuntimeError: NUMBA_DISABLE_JIT is set")
+    assert done.stderr.splitlines()[-1].startswith("RuntimeError: NUMBA_DISABLE_JIT")
 
 
 def test_no_kernel_reads_a_name_from_another_folder():

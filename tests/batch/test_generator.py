@@ -23,8 +23,8 @@ def deals(seed, count=COUNT, rounds=1, **game):
 
 
 def scores(first, second):
-    """The correlation of each pair of columns, in standard deviations under independence."""
-    return stats.zscore(first).T @ stats.zscore(second) / np.sqrt(len(first))
+    """The correlation of each pair of standardised columns, in sigmas under independence."""
+    return first.T @ second / np.sqrt(len(first))
 
 
 def test_words_are_splitmix64():
@@ -69,12 +69,13 @@ def test_frequencies(side, p):
 @pytest.mark.slow
 def test_independence(side, p):
     game = {"field_size": side, "comms_size": 3, "enemy_probability": p, "channel_noise": 0.2}
-    first, second = deals(0, rounds=2, **game)
+    dealt = *deals(0, rounds=2, **game), *deals(1, **game)
+    first, second, reseeded = (stats.zscore(columns.astype(np.float32)) for columns in dealt)
     within, guns = scores(first, first), slice(side**2, 2 * side**2)
     within[guns, guns] = 0  # one-hot, so dependent by design
     np.fill_diagonal(within, 0)
     neighbours = [scores(first[gap:], first[:-gap]) for gap in (1, 4, 8)]
-    for pairs in (within, *neighbours, scores(first, second), scores(first, *deals(1, **game))):
+    for pairs in (within, *neighbours, scores(first, second), scores(first, reseeded)):
         assert np.abs(pairs).max() < 5.5
 
 

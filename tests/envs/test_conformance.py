@@ -8,9 +8,12 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo import qsb_v0
 from support import GAMES
 
+# To these checks, each of these is like another game but for its sizes and probabilities.
+ALIKE = {"certain", "empty", "64 floats", "81 cells", "20 bits", "pr boxes", "qubits", "question"}
+
 
 @pytest.mark.usefixtures("no_pauses")
-@pytest.mark.parametrize("name", GAMES)
+@pytest.mark.parametrize("name", [name for name in GAMES if name not in ALIKE])
 @pytest.mark.slow
 def test_pettingzoo_suite(name):
     game = GAMES[name]

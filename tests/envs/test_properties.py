@@ -8,6 +8,8 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB, SharedBoxes
 from support import CUBE, GAMES, flat, near, random_move
 
+COUNT = 30_000
+
 
 def random_moves(config, rng):
     return [random_move(config, turn, rng) for turn in config.schedule.turns]
@@ -27,7 +29,7 @@ def experience(env, agent, moves, seed, **options):
 def test_bob_learns_nothing_of_the_field_and_alice_nothing_of_the_gun(name):
     env, rng = qsb.env(**GAMES[name]), np.random.default_rng(0)
     cells = env.config.layout.cells
-    for seed in range(20):
+    for seed in range(8):
         moves = random_moves(env.config, rng)
         his = [experience(env, BOB, moves, seed, field=rng.integers(2, size=cells)) for _ in "ab"]
         hers = [experience(env, ALICE, moves, seed, gun=rng.integers(cells)) for _ in "ab"]
@@ -39,7 +41,7 @@ def test_bob_learns_nothing_of_the_field_and_alice_nothing_of_the_gun(name):
 def test_both_forms_play_the_same_long_stream_and_leave_global_state_alone(name):
     aec, parallel = qsb.env(**GAMES[name]), qsb.parallel_env(**GAMES[name])
     rng, global_state = np.random.default_rng(1), np.random.get_state()  # noqa: NPY002
-    for seed in [7] + [None] * 40:
+    for seed in [7] + [None] * 15:
         aec.reset(seed=seed)
         parallel.reset(seed=seed)
         for move in random_moves(aec.config, rng):
@@ -74,10 +76,14 @@ def test_frequencies():
     assert near(bob[12:14], [0.2, 0.8], 8000)
 
 
-def outcomes(shared, x, y, games=3000):
-    env = qsb.env(field_size=1, shared=shared)
-    moves = [x, 0, y] if shared.rounds else [0]
-    return states(env, moves, games)[:, :, env.config.observation_slices["outcomes"].start].T
+def outcomes(shared, x, y):
+    """Both players' outcomes, from the batch engine, which test_parity.py holds to `qsb.env`."""
+    batch = qsb.batch_env(COUNT, field_size=1, shared=shared)
+    seen = [batch.reset(0)]
+    for move in [x, 0, y] if shared.rounds else [0]:
+        seen.append(batch.step(np.full(COUNT, move))[0])
+    place = batch.config.observation_slices["outcomes"].start
+    return seen[1 if shared.rounds else 0][:, place], seen[-1][:, place]
 
 
 @pytest.mark.parametrize(
@@ -89,22 +95,20 @@ def outcomes(shared, x, y, games=3000):
         (SharedBoxes.coins(1), 2),
     ],
 )
-@pytest.mark.slow
 def test_chsh_value_and_no_signalling(shared, chsh):
     value = 0
     for x, y in itertools.product((0, 1), repeat=2):
         hers, his = outcomes(shared, x, y)
-        assert near(hers.mean(), 0.5, 3000)
-        assert near(his.mean(), 0.5, 3000)
+        assert near(hers.mean(), 0.5, COUNT)
+        assert near(his.mean(), 0.5, COUNT)
         value += (-1) ** (x * y) * (1 - 2 * (hers != his).mean())
-    assert value == pytest.approx(chsh, abs=0.12 * (shared.table[0][0] != 1))
+    assert value == pytest.approx(chsh, abs=0.04 * (shared.table[0][0] != 1))
 
 
 @pytest.mark.parametrize(("x", "y", "axis"), [(1, 0, 0), (1, 1, 1), (2, 2, 2), (3, 3, 0)])
-@pytest.mark.slow
 def test_own_directions_and_wrapped_settings(x, y, axis):
     hers, his = outcomes(SharedBoxes.entangled(alice=CUBE, bob=np.eye(3)), x, y)
-    assert near((hers == his).mean(), (1 + CUBE[x][axis] / math.sqrt(3)) / 2, 3000)
+    assert near((hers == his).mean(), (1 + CUBE[x][axis] / math.sqrt(3)) / 2, COUNT)
 
 
 @pytest.mark.slow

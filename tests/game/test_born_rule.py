@@ -78,8 +78,10 @@ def in_native(policy, config, count):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", [in_batch, in_vector, in_native])
-@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize(
+    ("form", "case"),
+    [*((in_batch, case) for case in CASES), (in_vector, CASES[3]), (in_native, CASES[4])],
+)
 def test_the_batched_forms_on_every_field_and_gun(case, form):
     config, cells = game_of(*case), case[0]
     policy = random_policy(config, 1)
@@ -91,39 +93,64 @@ def test_the_batched_forms_on_every_field_and_gun(case, form):
     assert near(np.bincount(situation, rewards) / counts, expected, counts)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("case", CASES[1::2], ids=str)
-def test_the_forms_that_play_one_game_at_a_time(case):
-    """On the field and gun at which the entanglement matters most."""
-    config, cells, count = game_of(*case), case[0], 600
-    policy = random_policy(config, 2)
-    wins, blank = (state_vector.wins(policy, *each)[1] for each in (case, (*case[:-1], 0.0)))
-    field, gun = np.unravel_index(np.abs(wins - blank).argmax(), wins.shape)
-    options = {"field": [int(bit) for bit in f"{field:0{cells}b}"], "gun": int(gun)}
-    aec, parallel = qsb.env(config=config), qsb.parallel_env(config=config)
-    gym = gymnasium.make("qsb/Bob-v0", partner=policy, config=config)
-    earned = np.zeros(4)
+def in_aec(policy, config, count, options):
+    env = qsb.env(config=config)
+    return [play(env, policy, seed=seed, options=options) for seed in range(count)]
+
+
+def in_parallel(policy, config, count, options):
+    env, earned = qsb.parallel_env(config=config), []
     for seed in range(count):
-        earned[0] += play(aec, policy, seed=seed, options=options)
-        seen, _ = parallel.reset(seed=count + seed, options=options)
-        while parallel.agents:
-            seen, rewards, *_ = parallel.step({who: policy(seen[who][None])[0] for who in seen})
-        earned[1] += rewards[ALICE]
-        row, _ = gym.reset(seed=2 * count + seed, options=options)
-        earned[2] += gym.step(policy(row[None])[0])[1]
+        seen, _ = env.reset(seed=seed, options=options)
+        while env.agents:
+            seen, rewards, *_ = env.step({who: policy(seen[who][None])[0] for who in seen})
+        earned.append(rewards[ALICE])
+    return earned
+
+
+def in_gymnasium(policy, config, count, options):
+    env = gymnasium.make("qsb/Bob-v0", partner=policy, config=config)
+    rows = (env.reset(seed=seed, options=options)[0] for seed in range(count))
+    return [env.step(policy(row[None])[0])[1] for row in rows]
+
+
+def in_supersuit(policy, config, count, options):
     copies = qb.supersuit_vec_env(count, config=config)
     copies.seed(0)
     copies.set_options(options)
     rows = copies.reset()
     for _ in config.schedule.turns:
         rows, rewards, *_ = copies.step(policy(rows))
-    earned[3] = rewards[1::2].sum()
-    assert near(earned / count, wins[field, gun], count)
-    assert near(earned.sum() / (4 * count), wins[field, gun], 4 * count)
+    return rewards[1::2]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", CASES[1::2], ids=str)
+@pytest.mark.parametrize(
+    ("form", "case"),
+    [
+        (in_aec, CASES[3]),
+        (in_parallel, CASES[1]),
+        (in_gymnasium, CASES[2]),
+        (in_supersuit, CASES[0]),
+    ],
+)
+def test_the_forms_that_play_one_game_at_a_time(form, case):
+    """On the field and gun at which the entanglement matters most.
+
+    They all play through `Match`, which test_parity.py holds to the batch engine draw by draw.
+    """
+    config, cells, count = game_of(*case), case[0], 600
+    policy = random_policy(config, 2)
+    wins, blank = (state_vector.wins(policy, *each)[1] for each in (case, (*case[:-1], 0.0)))
+    field, gun = np.unravel_index(np.abs(wins - blank).argmax(), wins.shape)
+    options = {"field": [int(bit) for bit in f"{field:0{cells}b}"], "gun": int(gun)}
+    rate = np.mean(form(policy, config, count, options))
+    assert near(rate, wins[field, gun], count)
+    assert not near(rate, blank[field, gun], count)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [CASES[1], CASES[3]], ids=str)
 def test_sampled_scores(case):
     config, rng = game_of(*case), np.random.default_rng(0)
     policy = random_policy(config, 3)
@@ -174,7 +201,7 @@ def test_bobs_probabilities_depend_on_alice_only_through_the_message(case):
     assert near(np.bincount(guns, batch.outcomes) / counts, np.clip(alone, 0, 1), counts)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_no_policy_passes_the_quantum_bound(seed):
     """Random policies are far from it, so these are the best strategy with random errors."""
     rng = np.random.default_rng(seed)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import qsb_pettingzoo as qsb
+from qsb_pettingzoo.evaluation import thresholds
 from qsb_pettingzoo.scenarios import (
     ConstantHazard,
     DistanceDecayedHazard,
@@ -66,7 +67,8 @@ class Lottery(RewardModel):
 
 
 @pytest.mark.slow
-def test_a_users_own_model_needs_one_method():
+def test_a_users_own_model_needs_one_method(monkeypatch):
+    monkeypatch.setattr(thresholds, "REWARD_DRAWS", 20_000)
     game = {"field_size": 1, "field_width": 2, "enemy_probability": 1, "reward_model": Lottery()}
 
     def holds(rows):
@@ -77,7 +79,7 @@ def test_a_users_own_model_needs_one_method():
     batch.step(holds(batch.reset(0)))
     score = qsb.evaluate(holds, seed=0, **game)
     assert (score.exact, score.reward_exact, score.win_rate) == (True, False, 0)
-    assert near(score.mean_reward + 1, 1 / 8, 200_000)
+    assert near(score.mean_reward + 1, 1 / 8, 20_000)
     assert near(np.mean([play(env, holds) for _ in range(4000)]) + 1, 1 / 8, 4000)
     assert near(batch.step(np.zeros(4000))[1].mean() + 1, 1 / 8, 4000)
     assert env.infos[qsb.BOB] == {"win": 0}
@@ -98,20 +100,3 @@ def test_a_users_own_model_needs_one_method():
 def test_bad_models(make, words):
     with pytest.raises((TypeError, ValueError), match=words):
         make()
-
-
-@pytest.mark.slow
-def test_a_subclass_with_its_own_reward_gets_it_in_every_form():
-    class Doubled(ConstantHazard):
-        def compute_reward(self, cell, gun, shot, draws):
-            return 2 * super().compute_reward(cell, gun, shot, draws)
-
-    game = {"field_size": 1, "enemy_probability": 1, "reward_model": Doubled([(0, 0)], 0, 0.25)}
-    policy, batch = qsb.strategy("majority", **game), qsb.batch_env(1, **game)
-    batch.step(policy(batch.reset()))
-    assert (
-        play(qsb.env(**game), policy)
-        == batch.step([1])[1]
-        == qsb.evaluate(policy).mean_reward
-        == 1.5
-    )

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import qsb_pettingzoo as qsb
+from qsb_pettingzoo.evaluation import thresholds
 from qsb_pettingzoo.scenarios import ConstantHazard, RewardModel
 from support import play
 
@@ -27,6 +28,11 @@ class ChildOfMixin(ByMixin):
     pass
 
 
+class ByOwnMethod(ConstantHazard):
+    def compute_reward(self, cell, gun, shot, draws):
+        return 2 * super().compute_reward(cell, gun, shot, draws)
+
+
 class ByBatchAlone(DoublesMany, ConstantHazard):
     pass
 
@@ -43,6 +49,7 @@ class NeverExposed(ConstantHazard):
 @pytest.mark.parametrize(
     ("kind", "reward", "exact"),
     [
+        (ByOwnMethod, 1.5, False),
         (ByMixin, 1.5, False),
         (ChildOfMixin, 1.5, False),
         (ByBatchAlone, 1.5, False),
@@ -50,8 +57,8 @@ class NeverExposed(ConstantHazard):
         (NeverExposed, 0.75, True),
     ],
 )
-@pytest.mark.slow
-def test_an_override_counts_alike_in_every_form(kind, reward, exact):
+def test_an_override_counts_alike_in_every_form(kind, reward, exact, monkeypatch):
+    monkeypatch.setattr(thresholds, "REWARD_DRAWS", 100)  # every draw gives the same reward
     game = {"field_size": 1, "enemy_probability": 1, "reward_model": kind([(0, 0)], 0, 0.25)}
     policy, batch = qsb.strategy("majority", **game), qsb.batch_env(1, **game)
     batch.step(policy(batch.reset(0)))

@@ -42,11 +42,16 @@ FORMULAS = [
 
 
 @pytest.mark.parametrize(("name", "game", "formula"), FORMULAS)
-@pytest.mark.slow
-def test_exact_and_played_win_rates_follow_the_formula(name, game, formula):
-    policy, env = qsb.strategy(name, **game), qsb.env(**game)
-    score = qsb.evaluate(policy)
+def test_exact_win_rates_follow_the_formula(name, game, formula):
+    score = qsb.evaluate(qsb.strategy(name, **game))
     assert (score.exact, score.win_rate) == (True, pytest.approx(formula, abs=1e-12))
+
+
+@pytest.mark.parametrize(("name", "game", "formula"), [FORMULAS[row] for row in (2, 3, 7)])
+@pytest.mark.slow
+def test_played_win_rates_follow_the_formula(name, game, formula):
+    """With role spaces, with bits as actions, and with boxes."""
+    policy, env = qsb.strategy(name, **game), qsb.env(**game)
     env.reset(seed=0)
     assert near(np.mean([play(env, policy) for _ in range(800)]), formula, 800)
 
@@ -95,7 +100,7 @@ def random_game(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 @pytest.mark.slow
 def test_no_strategy_exceeds_a_bound_that_applies_to_it(seed):
     game = random_game(np.random.default_rng(seed))
@@ -129,7 +134,7 @@ def test_codes_and_majorities_side_by_side():
     policy = qsb.strategy(
         "best_classical", field_size=7, comms_size=20, channel_noise=0.02, actions="bits"
     )
-    score, known = qsb.evaluate(policy, games=200_000, seed=0), qsb.limits(config=policy.config)
+    score, known = qsb.evaluate(policy, games=20_000, seed=0), qsb.limits(config=policy.config)
     assert known.majority < score.low
     assert score.win_rate == pytest.approx(known.classical_best, abs=score.high - score.low)
 

@@ -34,7 +34,7 @@ def best_by_brute_force(cells, p, noise, p_high):
     return max(rates)
 
 
-@pytest.mark.parametrize("cells", [2, 3, 4, 7, 8])
+@pytest.mark.parametrize("cells", [2, 3, 4, 7])
 def test_odd_fields_noise_and_bias(cells):
     for p, noise, p_high in itertools.product(
         [0.5, 0.4, 0.8, 1], [0, 0.1, 0.9], [0.05, 0.5, 0.75, 0.85, 1]

@@ -3,7 +3,6 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.theory.classical.planner import best_plan
@@ -105,11 +104,11 @@ def test_large_fields():
     assert qsb.limits(field_size=64, question_size=11, comms_size=2).classical_best == 1
 
 
-def best_sum(wins, sets):
-    """The most wins from any split of len(wins) − 1 cells into so many sets, added one by one."""
+def best_sum(wins, k):
+    """The most wins from any split of len(wins) − 1 cells into 2**k sets, by halves."""
     best = wins
-    for _ in range(sets - 1):
-        best = np.array([(best[: total + 1] + wins[total::-1]).max() for total in range(len(wins))])
+    for _ in range(k):
+        best = np.array([(best[: total + 1] + best[total::-1]).max() for total in range(len(wins))])
     return best[-1]
 
 
@@ -125,13 +124,13 @@ def test_an_odd_field_over_1024_cells_is_split_into_odd_sets():
     [(1089, 8, 0.5, 0), (1025, 1, 0.5, 0.1), (1201, 7, 0.4, 0.05), (1300, 3, 0.3, 0)],
 )
 def test_no_split_of_a_large_field_is_better_with_one_bit(cells, k, p, noise):
-    wins = [0.0]
+    wins, probs = [0.0], [1.0]
     for size in range(1, cells + 1):
-        enemies = np.arange(size + 1)
-        lead = stats.binom.pmf(enemies, size, p) @ np.abs(2 * enemies - size)
+        probs = np.convolve(probs, [1 - p, p])  # by the number of enemies
+        lead = probs @ np.abs(2 * np.arange(size + 1) - size)
         wins.append(max(size / 2 + (0.5 - noise) * lead, wins[-1] + 1 - p))
     rate = qsb.limits(config=game_of(cells, k, 1, p, noise)).classical_best
-    assert rate == pytest.approx(best_sum(np.array(wins), 2**k) / cells, abs=1e-11)
+    assert rate == pytest.approx(best_sum(np.array(wins), k) / cells, abs=1e-11)
 
 
 @pytest.mark.parametrize(("cells", "k", "bits"), [(74, 2, 12), (71, 2, 12), (1089, 8, 4)])
@@ -141,7 +140,7 @@ def test_no_split_is_better_with_several_bits(cells, k, bits):
         layout = qsb.GameLayout(1, min(bits, size), field_width=size)
         wins[size] = size * best_plan(layout)[1]
     known = qsb.limits(layout=qsb.GameLayout(1, bits, field_width=cells), question_size=k)
-    assert known.classical_best >= best_sum(wins, 2**k) / cells - 1e-12
+    assert known.classical_best >= best_sum(wins, k) / cells - 1e-12
 
 
 def test_the_tasks_never_change():

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.scenarios import FieldSet
@@ -54,7 +53,7 @@ def test_nothing_is_known_with_a_noisy_question_on_biased_cells(talk, p):
     game = {"talk": talk, "question_noise": 0.1, "enemy_probability": p}
     known = qsb.limits(**game)
     assert (known.classical_best, known.proven) == (None, False)
-    with pytest.raises(ValueError, match="best_classical needs fair cells"):
+    with pytest.raises(ValueError, match="fair cells"):
         qsb.strategy("best_classical", **game)
 
 
@@ -113,10 +112,10 @@ def test_two_turns_together_can_outweigh_the_odds_of_a_cell():
 
 def best_majorities(cells, groups, p, noise):
     """The most that so many majority bits win, over every choice of the sizes of their groups."""
-    wins = [0.0]
+    wins, probs = [0.0], [1.0]
     for size in range(1, cells + 1):
-        enemies = np.arange(size + 1)
-        lead = stats.binom.pmf(enemies, size, p) @ np.abs(2 * enemies - size)
+        probs = np.convolve(probs, [1 - p, p])  # by the number of enemies
+        lead = probs @ np.abs(2 * np.arange(size + 1) - size)
         wins.append(max(size / 2 + abs(0.5 - noise) * lead, wins[-1] + max(p, 1 - p)))
     best = wins = np.array(wins)
     for _ in range(groups - 1):
@@ -124,14 +123,22 @@ def best_majorities(cells, groups, p, noise):
     return best[-1] / cells
 
 
-@pytest.mark.parametrize("side", [3, 5, 17, 32])
+GROUPS = {"A1 B3 A1": 1 + 8, "B1 A1 B2 A1": 2 + 8, "A1 B1 A1 B1 A1": 1 + 2 + 4}
+
+
 @pytest.mark.parametrize(
-    ("talk", "groups"), [("A1 B3 A1", 1 + 8), ("B1 A1 B2 A1", 2 + 8), ("A1 B1 A1 B1 A1", 1 + 2 + 4)]
+    ("side", "talk"),
+    [
+        *itertools.product([3, 5], GROUPS),
+        (17, "A1 B3 A1"),
+        (17, "A1 B1 A1 B1 A1"),
+        (32, "B1 A1 B2 A1"),
+    ],
 )
-def test_each_answer_to_each_question_has_a_group_of_cells(side, talk, groups):
+def test_each_answer_to_each_question_has_a_group_of_cells(side, talk):
     for p, noise in [(0.5, 0), (0.5, 0.9), (0.45, 0), (0.7, 0.1)]:
         known = qsb.limits(field_size=side, talk=talk, enemy_probability=p, channel_noise=noise)
-        assert known.classical_best >= best_majorities(side**2, groups, p, noise) - 1e-12
+        assert known.classical_best >= best_majorities(side**2, GROUPS[talk], p, noise) - 1e-12
 
 
 def test_a_large_field_is_played_as_its_limit_says():

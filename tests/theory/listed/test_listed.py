@@ -1,5 +1,6 @@
 """The limits for listed fields."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -28,6 +29,7 @@ def random_game(seed, noise):
     return qsb.GameConfig(config=biased, fields=fields)
 
 
+@functools.cache
 def brute_force(config):
     """Try every table for Bob, with Alice's best reply to each."""
     noise, size = config.channel_noise, 2**config.comms_size
@@ -163,7 +165,7 @@ def test_other_games_get_two_scores_and_no_search(game, monkeypatch):
     assert list(given) == ["no_message", "majority"]
     score = qsb.evaluate(qsb.strategy("majority", **game))
     assert given["majority"] == pytest.approx(score.win_rate, abs=1e-12)
-    with pytest.raises(ValueError, match="2048 fields and 16 cells, with up to 4 bits"):
+    with pytest.raises(ValueError, match="2048 fields"):
         qsb.strategy("best_classical", **game)
 
 

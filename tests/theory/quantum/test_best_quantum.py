@@ -205,17 +205,17 @@ def test_the_strategy_scores_what_limits_says(seed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "game",
+    ("game", "games"),
     [
-        {"layout": strip(5, 2, 0.45, 0.9), "shared": SharedQubits(4, "all", 0.99)},
-        {"layout": strip(6, 1, 0.5, 0.1), "shared": SharedQubits(3, "all")},
-        {"shared": SharedQubits(2)},
-        {"field_size": 8, "shared": SharedQubits(32)},
-        {"field_size": 7, "comms_size": 3, "shared": SharedQubits(2, "all")},
-        {"layout": strip(40, 1, 0.45), "shared": SharedQubits(3)},
+        ({"layout": strip(5, 2, 0.45, 0.9), "shared": SharedQubits(4, "all", 0.99)}, None),
+        ({"layout": strip(6, 1, 0.5, 0.1), "shared": SharedQubits(3, "all")}, None),
+        ({"shared": SharedQubits(2)}, None),
+        ({"field_size": 8, "shared": SharedQubits(32)}, 5000),
+        ({"field_size": 7, "comms_size": 3, "shared": SharedQubits(2, "all")}, None),
+        ({"layout": strip(40, 1, 0.45), "shared": SharedQubits(3)}, None),
     ],
 )
-def test_so_it_does_on_stored_tables_and_larger_fields(game):
-    score = qsb.evaluate(qsb.strategy("best_quantum", **game), seed=0)
+def test_so_it_does_on_stored_tables_and_larger_fields(game, games):
+    score = qsb.evaluate(qsb.strategy("best_quantum", **game), games, seed=0)
     margin = score.high - score.low + 1e-7
     assert score.win_rate == pytest.approx(qsb.limits(**game).quantum_best, abs=margin)
