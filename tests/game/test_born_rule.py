@@ -128,9 +128,9 @@ def in_supersuit(policy, config, count, options):
 @pytest.mark.parametrize(
     ("form", "case"),
     [
-        (in_aec, CASES[3]),
-        (in_parallel, CASES[1]),
-        (in_gymnasium, CASES[2]),
+        (in_aec, CASES[1]),
+        (in_parallel, CASES[4]),
+        (in_gymnasium, CASES[0]),
         (in_supersuit, CASES[0]),
     ],
 )
@@ -140,7 +140,7 @@ def test_the_forms_that_play_one_game_at_a_time(form, case):
     They all play through `Match`, which test_parity.py holds to the batch engine draw by draw.
     """
     config, cells, count = game_of(*case), case[0], 600
-    policy = random_policy(config, 2)
+    policy = random_policy(config, 0)
     wins, blank = (state_vector.wins(policy, *each)[1] for each in (case, (*case[:-1], 0.0)))
     field, gun = np.unravel_index(np.abs(wins - blank).argmax(), wins.shape)
     options = {"field": [int(bit) for bit in f"{field:0{cells}b}"], "gun": int(gun)}

@@ -210,7 +210,7 @@ def test_the_strategy_scores_what_limits_says(seed):
         ({"layout": strip(5, 2, 0.45, 0.9), "shared": SharedQubits(4, "all", 0.99)}, None),
         ({"layout": strip(6, 1, 0.5, 0.1), "shared": SharedQubits(3, "all")}, None),
         ({"shared": SharedQubits(2)}, None),
-        ({"field_size": 8, "shared": SharedQubits(32)}, 5000),
+        ({"field_size": 8, "shared": SharedQubits(32)}, 20_000),
         ({"field_size": 7, "comms_size": 3, "shared": SharedQubits(2, "all")}, None),
         ({"layout": strip(40, 1, 0.45), "shared": SharedQubits(3)}, None),
     ],
