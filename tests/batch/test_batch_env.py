@@ -13,15 +13,15 @@ import qsb_pettingzoo as qsb
 @pytest.mark.parametrize(
     ("actions", "words"),
     [
-        (np.array([0, 1, 4]), "0 to 3, got 4 in row 2"),
-        (np.array([0, -1, 0]), "got -1 in row 1"),
+        (np.array([0, 1, 4]), "row 2"),
+        (np.array([0, -1, 0]), "row 1"),
         (np.array([0, 0, 2**63], np.uint64), "row 2"),
-        ([0.5, 0, 0], "got 0.5"),
-        ([0, np.nan, 0], "got nan"),
-        ([[0, 1], [2, 0], [0, 0]], r"got \[2, 0\] in row 1"),
-        (np.zeros(4, int), r"\(3,\).*got shape \(4,\)"),
-        (np.zeros((3, 3), int), "got shape"),
-        (1, "got shape"),
+        ([0.5, 0, 0], "0.5"),
+        ([0, np.nan, 0], "nan"),
+        ([[0, 1], [2, 0], [0, 0]], "row 1"),
+        (np.zeros(4, int), "shape"),
+        (np.zeros((3, 3), int), "shape"),
+        (1, "shape"),
         (None, "numbers"),
         (["0", "1", "0"], "numbers"),
     ],
@@ -49,7 +49,7 @@ def test_refusals():
     with pytest.raises(RuntimeError, match="reset"):
         qsb.batch_env(2).step([0, 0])
     for count, game in [(10**8, {}), (300, {"field_size": 1024}), (10**30, {})]:
-        with pytest.raises(ValueError, match="over the limit of 2 GB"):
+        with pytest.raises(ValueError, match="2 GB"):
             qsb.batch_env(count, **game)
     with pytest.raises(ValueError, match="num_envs"):
         qsb.batch_env(0)

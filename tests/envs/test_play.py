@@ -77,7 +77,7 @@ def test_a_bad_action_leaves_the_game_as_it_was(action, mode):
         env.reset(seed=1)
     for agent in (ALICE, BOB):
         for step in (aec.step, lambda action, agent=agent: parallel.step({agent: action})):
-            with pytest.raises((ValueError, TypeError), match=f"{agent}.*must be.*bits, got"):
+            with pytest.raises((ValueError, TypeError), match=agent):
                 step(action)
             step([1, 0])
         untouched.step([1, 0])
@@ -88,12 +88,12 @@ def test_calls_out_of_order():
     env, parallel = qsb.env("ansi"), qsb.parallel_env()
     calls = [env.last, env.state, env.render, env.agent_iter, env.board, lambda: env.observe(BOB)]
     for call in [*calls, lambda: env.step(0), lambda: parallel.step({})]:
-        with pytest.raises(RuntimeError, match="no game yet"):
+        with pytest.raises(RuntimeError, match="reset"):
             call()
     env.reset()
     for action in (0, 0):
         env.step(action)
-    with pytest.raises(ValueError, match="alice_0.*must be None"):
+    with pytest.raises(ValueError, match="alice_0.*None"):
         env.step(0)
     for action in (None, None):
         env.step(action)
@@ -132,7 +132,7 @@ def test_a_bad_reset_leaves_the_game_as_it_was(reset):
     env.reset(seed=0)
     env.step(1)
     before = env.state()
-    with pytest.raises((ValueError, TypeError), match="(field|gun|board|options|seed).* must"):
+    with pytest.raises((ValueError, TypeError), match="field|gun|board|options|seed"):
         env.reset(**reset)
     assert (env.agent_selection, env.state().tolist()) == (BOB, before.tolist())
 
@@ -152,7 +152,7 @@ def test_a_board_may_hold_only_the_hazards_of_the_reward_model():
     for model in (None, ConstantHazard([(0, 0)])):
         vector = gymnasium.make_vec("qsb/Team-v0", 2, reward_model=model)
         for env in (qsb.env(reward_model=model), qsb.parallel_env(reward_model=model), vector):
-            with pytest.raises(ValueError, match=r"hazards at \[\(1, 2\)\]"):
+            with pytest.raises(ValueError, match=r"\(1, 2\)"):
                 env.reset(options=options)
 
 

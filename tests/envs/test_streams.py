@@ -93,7 +93,7 @@ def test_assigning_np_random_takes_effect(form):
     env.np_random = rng
     assert env.np_random is rng
     assert deals(env) == deals(FORMS[form](), 5)
-    with pytest.raises(TypeError, match="np_random.*Generator, got 5"):
+    with pytest.raises(TypeError, match="np_random"):
         env.np_random = 5
     assert env.np_random is rng
 

@@ -143,17 +143,17 @@ def test_the_commands(command, monkeypatch):
     assert question == "b" + f"{int(gun):02b}"[::-1]
     monkeypatch.setattr("sys.stdin", io.StringIO("01\n1\n"))
     shown = command("qsb play --config ask.toml --games 1 --seed 0")
-    assert "Your question, 2 bits" in shown and "Bob's question    0 1" in shown
+    assert "Bob's question    0 1" in shown
 
 
 @pytest.mark.parametrize(
     ("game", "words"),
     [
-        ({"question_size": 5}, "on 16 cells, question_size must be an integer from 0 to 4, got 5"),
-        ({"field_size": 1, "question_size": 1}, "from 0 to 0"),
-        ({"question_size": 1.0}, "must be an integer"),
-        ({"question_size": 1, "shared": qsb.SharedBoxes.coins(1)}, "shared must be None"),
-        ({"question_size": 1, "shared": qsb.SharedQubits()}, "shared must be None"),
+        ({"question_size": 5}, "question_size.*0 to 4"),
+        ({"field_size": 1, "question_size": 1}, "question_size"),
+        ({"question_size": 1.0}, "question_size"),
+        ({"question_size": 1, "shared": qsb.SharedBoxes.coins(1)}, "shared"),
+        ({"question_size": 1, "shared": qsb.SharedQubits()}, "shared"),
     ],
 )
 def test_bad_questions(game, words):

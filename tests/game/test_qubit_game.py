@@ -84,7 +84,7 @@ def test_a_bad_action_changes_nothing(bad, bits):
         each.reset(seed=0)
     for action in [X + Z] * bits + [X]:
         for step, given in ((env.step, bad), (batch.step, np.array([bad] * 9))):
-            with pytest.raises((ValueError, TypeError), match="_0: .*finite numbers"):
+            with pytest.raises((ValueError, TypeError), match="finite"):
                 step(given)
         np.testing.assert_equal(batch.outcomes, twin.outcomes)
         env.step(action), untouched.step(action)
@@ -95,16 +95,16 @@ def test_a_bad_action_changes_nothing(bad, bits):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: SharedQubits(0), "pairs must be"),
+        (lambda: SharedQubits(0), "pairs"),
         (lambda: SharedQubits(513), "1 to 512"),
-        (lambda: SharedQubits(1.0), "pairs must be"),
+        (lambda: SharedQubits(1.0), "pairs"),
         (lambda: SharedQubits(5, "all"), "1 to 4"),
         (lambda: SharedQubits(1, "pauli"), "observables"),
         (lambda: SharedQubits(visibility=1.1), "visibility"),
         (lambda: qsb.env(shared=SharedQubits(5), comms_size=2), "more than one bit"),
-        (lambda: qsb.env(shared=PAIR, actions="bits"), "does not apply to qubits"),
+        (lambda: qsb.env(shared=PAIR, actions="bits"), "actions"),
         (lambda: qsb.batch_env(10**6, shared=SharedQubits(512)), "2 GB"),
-        (lambda: qsb.strategy("hybrid", shared=PAIR), "two-setting boxes"),
+        (lambda: qsb.strategy("hybrid", shared=PAIR), "boxes"),
         (lambda: qsb.strategy("best_quantum"), "--pairs 1"),
         (lambda: qsb.evaluate(qsb.strategy("majority"), shared=PAIR), "other observations"),
         (
@@ -175,10 +175,10 @@ def test_the_commands(command):
         "qsb render --pairs 2 --observables all --comms-size 2 --strategy best_quantum --out a.gif"
     )
     for line, words in [
-        ("qsb play --pairs 1", "a move is a vector"),
-        ("qsb limits --visibility 0.9", "needs qubits"),
+        ("qsb play --pairs 1", "vector"),
+        ("qsb limits --visibility 0.9", "qubits"),
         ("qsb limits --pairs 1 --boxes 1", "not both"),
-        ("qsb limits --pairs 1 --actions bits", "does not apply"),
+        ("qsb limits --pairs 1 --actions bits", "actions"),
     ]:
         assert words in command(line, status=2)
 

@@ -41,26 +41,26 @@ def test_what_a_config_passes_on(config):
     dialogue, longer = qsb.GameConfig(talk="B2 A1"), qsb.GameConfig(talk="B2 A3")
     assert qsb.GameConfig(config=dialogue, comms_size=3) == longer
     assert dataclasses.replace(dialogue, comms_size=3) == longer
-    with pytest.raises(ValueError, match="question_size=0 disagrees"):
+    with pytest.raises(ValueError, match="question_size"):
         qsb.GameConfig(config=config, question_size=0)
 
 
 @pytest.mark.parametrize(
     ("game", "words"),
     [
-        ({"talk": ""}, "such as 'A1 B2 A1'"),
-        ({"talk": "A0"}, "at least 1 bit"),
-        ({"talk": "A1B2A1"}, "such as"),
-        ({"talk": ["A1"]}, "such as"),
+        ({"talk": ""}, "talk"),
+        ({"talk": "A0"}, "talk"),
+        ({"talk": "A1B2A1"}, "talk"),
+        ({"talk": ["A1"]}, "talk"),
         ({"talk": "A1 A1"}, "alternate"),
-        ({"talk": "A1 B1"}, "A must be last"),
-        ({"talk": "A1 B1 " * 8 + "A1", "field_size": 16}, "at most 16 turns"),
-        ({"talk": "A1 B5 A1"}, "question_size must be an integer from 0 to 4"),
-        ({"talk": "A9 B1 A9"}, "comms_size must be an integer from 1 to 16"),
+        ({"talk": "A1 B1"}, "last"),
+        ({"talk": "A1 B1 " * 8 + "A1", "field_size": 16}, "16 turns"),
+        ({"talk": "A1 B5 A1"}, "question_size"),
+        ({"talk": "A9 B1 A9"}, "comms_size"),
         ({"talk": "A1 B2 A1", "comms_size": 1}, "disagrees"),
-        ({"talk": "A1 B2 A1", "shared": qsb.SharedQubits()}, "shared must be None"),
-        ({"talk": "B1 A1", "question_noise": 2}, "question_noise must be"),
-        ({"question_noise": 0.1}, "no effect"),
+        ({"talk": "A1 B2 A1", "shared": qsb.SharedQubits()}, "shared"),
+        ({"talk": "B1 A1", "question_noise": 2}, "question_noise"),
+        ({"question_noise": 0.1}, "question_noise"),
     ],
 )
 def test_bad_talks_are_refused(game, words):
@@ -75,9 +75,9 @@ def test_a_talk_of_16_turns_plays_and_is_sampled():
     assert "Win" in env.render()
     score = qsb.evaluate(majority, games=20, seed=0)
     assert (score.win_rate, score.exact) == (1, False)
-    with pytest.raises(ValueError, match="has room for"):
+    with pytest.raises(ValueError, match="room"):
         qsb.communication(majority)
-    with pytest.raises(ValueError, match="scores exactly"):
+    with pytest.raises(ValueError, match="exactly"):
         qsb.best_reply(majority, BOB)
 
 

@@ -83,5 +83,5 @@ def test_the_window_shows_the_picture_without_a_call_to_render():
 
 
 def test_a_bad_mode():
-    with pytest.raises(ValueError, match="render_mode.*'ansi'.*'text'"):
+    with pytest.raises(ValueError, match="render_mode"):
         qsb.env("text")

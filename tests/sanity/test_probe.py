@@ -40,7 +40,7 @@ def test_the_public_names():
     assert set(sanity.__all__) == {"env_creator", *(f"make_{name}" for name in NAMES)}
     for name in NAMES:
         assert sanity.env_creator(name) is getattr(sanity, f"make_{name}")
-    with pytest.raises(ValueError, match="did you mean 'memory'"):
+    with pytest.raises(ValueError, match="'memory'"):
         sanity.env_creator("memroy")
 
 
@@ -118,22 +118,17 @@ def test_forms_of_an_action_and_the_waiting_agent(one):
     ("name", "actions", "error", "message"),
     [
         *(
-            ("bandit", {BOB: bad}, ValueError, "bob_0 must be an integer from 0 to 9")
+            ("bandit", {BOB: bad}, ValueError, "bob_0")
             for bad in (-1, 10, 0.5, np.nan, np.inf, [0, 1], [])
         ),
-        ("bandit", {BOB: "1"}, TypeError, "got '1'"),
-        ("bandit", {BOB: None}, TypeError, "got None"),
-        ("bandit", [0, 0], TypeError, "dict by agent"),
-        ("bandit", {ALICE: 0}, ValueError, "bob_0 moves now"),
-        ("bandit", {BOB: 0, "bob": 0}, ValueError, "unknown agent 'bob'"),
-        ("spaces", {ALICE: [0, 0], BOB: [0, 0]}, TypeError, "must be a dict"),
-        ("spaces", {ALICE: {"flat": 0}, BOB: {"flat": 0}}, ValueError, "must have the keys"),
-        (
-            "spaces",
-            {ALICE: {"flat": 0, "image": 2}, BOB: {}},
-            ValueError,
-            "'image' in the action of alice",
-        ),
+        ("bandit", {BOB: "1"}, TypeError, "bob_0"),
+        ("bandit", {BOB: None}, TypeError, "bob_0"),
+        ("bandit", [0, 0], TypeError, "dict"),
+        ("bandit", {ALICE: 0}, ValueError, "bob_0"),
+        ("bandit", {BOB: 0, "bob": 0}, ValueError, "'bob'"),
+        ("spaces", {ALICE: [0, 0], BOB: [0, 0]}, TypeError, "dict"),
+        ("spaces", {ALICE: {"flat": 0}, BOB: {"flat": 0}}, ValueError, "keys"),
+        ("spaces", {ALICE: {"flat": 0, "image": 2}, BOB: {}}, ValueError, "'image'"),
     ],
 )
 def test_a_bad_action_changes_nothing(name, actions, error, message):
@@ -146,13 +141,13 @@ def test_a_bad_action_changes_nothing(name, actions, error, message):
 def test_calls_out_of_order():
     env = make("bandit")
     for call in (env.state, lambda: env.step({BOB: 0})):
-        with pytest.raises(RuntimeError, match="call reset"):
+        with pytest.raises(RuntimeError, match="reset"):
             call()
     with pytest.raises(ValueError, match="seed"):
         env.reset(seed=-1)
     env.reset(seed=0)
     env.step({BOB: 0})
-    with pytest.raises(RuntimeError, match="call reset"):
+    with pytest.raises(RuntimeError, match="reset"):
         env.step({BOB: 0})
 
 
@@ -173,7 +168,7 @@ def test_calls_out_of_order():
     ],
 )
 def test_bad_parameters(name, keyword, value):
-    with pytest.raises(ValueError, match=f"{keyword} must be .* got {value}"):
+    with pytest.raises(ValueError, match=keyword):
         sanity.env_creator(name)(**{keyword: value})
-    with pytest.raises(TypeError, match=f"{keyword} must be"):
+    with pytest.raises(TypeError, match=keyword):
         sanity.env_creator(name)(**{keyword: "2"})

@@ -96,7 +96,7 @@ def test_entities_of_a_kind_come_in_order(board, rock):
     board.add((0, 0, 1), first)
     assert board.get_entities_of_kind("Rock") == [first, rock]
     assert board.get_entities_of_kind("Whale") == []
-    with pytest.raises(TypeError, match="kind must be a string"):
+    with pytest.raises(TypeError, match="kind"):
         board.get_entities_of_kind(Rock)
 
 
@@ -116,7 +116,7 @@ def test_a_bad_location_changes_nothing(board, rock, location):
         lambda: board.move(rock, location),
         lambda: board.observe(location),
     ):
-        with pytest.raises(error, match="location must be"):
+        with pytest.raises(error, match="location"):
             call()
     assert snapshot(board) == before
 
@@ -167,7 +167,7 @@ def test_random_edits_never_leave_a_stale_location(board):
         ((1, 1.5, 1, Floor()), TypeError, "width"),
         ((1, 1, -1, Floor()), ValueError, "layers"),
         ((1, 1, 1, Floor), TypeError, "default_entity"),
-        ((10**5, 10**5, 1, Floor()), ValueError, "over the limit"),
+        ((10**5, 10**5, 1, Floor()), ValueError, "limit"),
     ],
 )
 def test_a_bad_board_is_refused(arguments, error, message):

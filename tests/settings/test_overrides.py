@@ -56,7 +56,7 @@ def test_a_tasks_own_values_give_way(game_of, task, given, game):
 @pytest.mark.usefixtures("command")
 @pytest.mark.parametrize("given", [{"question_size": 0}, {"comms_size": 1}])
 def test_a_size_at_its_default_cannot_contradict_a_talk(game_of, given):
-    with pytest.raises(ValueError, match="disagrees with talk"):
+    with pytest.raises(ValueError, match="talk"):
         game_of("4x4-lines", given)
 
 

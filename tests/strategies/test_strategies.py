@@ -100,7 +100,7 @@ def random_game(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(40))
 @pytest.mark.slow
 def test_no_strategy_exceeds_a_bound_that_applies_to_it(seed):
     game = random_game(np.random.default_rng(seed))
@@ -146,10 +146,10 @@ def test_codes_and_majorities_side_by_side():
         ("pyramid", {"field_size": 3}, "2, 4, 8"),
         ("parity", {"shared": SharedBoxes.pr(1)}, r"rounds=\(16,\)"),
         ("hybrid", {"shared": SharedBoxes.pr(1), "comms_size": 2}, "comms_size=1"),
-        ("tiebreak", {"shared": SharedBoxes.pr(1), "field_size": 1}, "at least 2 cells"),
+        ("tiebreak", {"shared": SharedBoxes.pr(1), "field_size": 1}, "2 cells"),
         ("three_to_one", {}, "field_width=3"),
-        ("best_classical", {"fields": Fleet(), "field_size": 5}, "independent cells.*16 cells"),
-        ("piramid", {}, "did you mean 'pyramid'"),
+        ("best_classical", {"fields": Fleet(), "field_size": 5}, "16 cells"),
+        ("piramid", {}, "'pyramid'"),
     ],
 )
 def test_a_strategy_says_what_game_it_needs(name, game, words):

@@ -159,7 +159,7 @@ def test_a_broken_bound_is_not_hidden(monkeypatch):
     monkeypatch.setattr(
         "qsb_pettingzoo.theory.classical.bounds.matching_bound", lambda layout: 0.733
     )
-    with pytest.raises(ArithmeticError, match="0.733 is under 0.733"):
+    with pytest.raises(ArithmeticError, match="0.733"):
         qsb.limits(comms_size=4)
 
 

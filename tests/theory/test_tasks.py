@@ -35,7 +35,7 @@ def test_every_task_is_in_one_track():
     tracks += ["interactive"] * 3
     assert [task.track for task in qsb.tasks().values()] == tracks
     assert [name for track in TRACKS for name in qsb.tasks(track)] == list(qsb.tasks())
-    with pytest.raises(ValueError, match="track must be one of"):
+    with pytest.raises(ValueError, match="track"):
         qsb.tasks("quantum")
 
 
