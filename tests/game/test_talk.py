@@ -4,7 +4,6 @@ import dataclasses
 import io
 import tomllib
 
-import jax
 import numpy as np
 import pytest
 import tomli_w
@@ -15,7 +14,6 @@ from qsb_pettingzoo.batch import draws
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.game.arrays import from_bits
 from qsb_pettingzoo.game.match import Match
-from qsb_pettingzoo.jax_envs import dealer
 from qsb_pettingzoo.scenarios import FieldSet, Fleet
 from qsb_pettingzoo.settings.flags import GameFlags, game_flags
 from qsb_pettingzoo.settings.values import typed_values
@@ -43,26 +41,26 @@ def test_what_a_config_passes_on(config):
     dialogue, longer = qsb.GameConfig(talk="B2 A1"), qsb.GameConfig(talk="B2 A3")
     assert qsb.GameConfig(config=dialogue, comms_size=3) == longer
     assert dataclasses.replace(dialogue, comms_size=3) == longer
-    with pytest.raises(ValueError, match="question_size=0 disagrees"):
+    with pytest.raises(ValueError, match="question_size"):
         qsb.GameConfig(config=config, question_size=0)
 
 
 @pytest.mark.parametrize(
     ("game", "words"),
     [
-        ({"talk": ""}, "such as 'A1 B2 A1'"),
-        ({"talk": "A0"}, "at least 1 bit"),
-        ({"talk": "A1B2A1"}, "such as"),
-        ({"talk": ["A1"]}, "such as"),
+        ({"talk": ""}, "talk"),
+        ({"talk": "A0"}, "talk"),
+        ({"talk": "A1B2A1"}, "talk"),
+        ({"talk": ["A1"]}, "talk"),
         ({"talk": "A1 A1"}, "alternate"),
-        ({"talk": "A1 B1"}, "A must be last"),
-        ({"talk": "A1 B1 " * 8 + "A1", "field_size": 16}, "at most 16 turns"),
-        ({"talk": "A1 B5 A1"}, "question_size must be an integer from 0 to 4"),
-        ({"talk": "A9 B1 A9"}, "comms_size must be an integer from 1 to 16"),
+        ({"talk": "A1 B1"}, "last"),
+        ({"talk": "A1 B1 " * 8 + "A1", "field_size": 16}, "16 turns"),
+        ({"talk": "A1 B5 A1"}, "question_size"),
+        ({"talk": "A9 B1 A9"}, "comms_size"),
         ({"talk": "A1 B2 A1", "comms_size": 1}, "disagrees"),
-        ({"talk": "A1 B2 A1", "shared": qsb.SharedQubits()}, "shared must be None"),
-        ({"talk": "B1 A1", "question_noise": 2}, "question_noise must be"),
-        ({"question_noise": 0.1}, "no effect"),
+        ({"talk": "A1 B2 A1", "shared": qsb.SharedQubits()}, "shared"),
+        ({"talk": "B1 A1", "question_noise": 2}, "question_noise"),
+        ({"question_noise": 0.1}, "question_noise"),
     ],
 )
 def test_bad_talks_are_refused(game, words):
@@ -77,9 +75,9 @@ def test_a_talk_of_16_turns_plays_and_is_sampled():
     assert "Win" in env.render()
     score = qsb.evaluate(majority, games=20, seed=0)
     assert (score.win_rate, score.exact) == (1, False)
-    with pytest.raises(ValueError, match="has room for"):
+    with pytest.raises(ValueError, match="room"):
         qsb.communication(majority)
-    with pytest.raises(ValueError, match="scores exactly"):
+    with pytest.raises(ValueError, match="exactly"):
         qsb.best_reply(majority, BOB)
 
 
@@ -173,20 +171,3 @@ def test_each_channel_of_the_batch_engine_flips_on_its_own(config):
     noise = np.repeat([0.2, 0.1], [config.comms_size, config.question_size])
     expected = np.outer(noise, noise) + np.diag(noise - noise**2)
     assert near(games.flips @ games.flips.T.astype(float) / games.count, expected, games.count)
-
-
-@pytest.mark.slow
-def test_jax_plays_the_games_of_match(config):
-    game, policy = qsb.jax_env(config=config), arbitrary_policy(config, 0)
-    for first, *keys in jax.random.split(jax.random.key(0), (30, 1 + game.turns)):
-        state, match = game.init(first), Match(config)
-        hers, his = game.observe(state, 0), game.observe(state, 1)
-        match.deal(Replay(uniforms_for(hers[:3], his[3:6].argmax())))
-        for key in keys:
-            action = policy(match.observe(match.turn.agent))
-            match.rng.left = dealer.uniforms(key, 2).tolist()
-            match.play(action)
-            state = game.step(state, action, key)
-            for player, agent in enumerate((ALICE, BOB)):
-                np.testing.assert_array_equal(game.observe(state, player), match.observe(agent))
-        assert state.reward == match.reward

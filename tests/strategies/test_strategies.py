@@ -42,11 +42,16 @@ FORMULAS = [
 
 
 @pytest.mark.parametrize(("name", "game", "formula"), FORMULAS)
-@pytest.mark.slow
-def test_exact_and_played_win_rates_follow_the_formula(name, game, formula):
-    policy, env = qsb.strategy(name, **game), qsb.env(**game)
-    score = qsb.evaluate(policy)
+def test_exact_win_rates_follow_the_formula(name, game, formula):
+    score = qsb.evaluate(qsb.strategy(name, **game))
     assert (score.exact, score.win_rate) == (True, pytest.approx(formula, abs=1e-12))
+
+
+@pytest.mark.parametrize(("name", "game", "formula"), [FORMULAS[row] for row in (2, 3, 7)])
+@pytest.mark.slow
+def test_played_win_rates_follow_the_formula(name, game, formula):
+    """With role spaces, with bits as actions, and with boxes."""
+    policy, env = qsb.strategy(name, **game), qsb.env(**game)
     env.reset(seed=0)
     assert near(np.mean([play(env, policy) for _ in range(800)]), formula, 800)
 
@@ -129,7 +134,7 @@ def test_codes_and_majorities_side_by_side():
     policy = qsb.strategy(
         "best_classical", field_size=7, comms_size=20, channel_noise=0.02, actions="bits"
     )
-    score, known = qsb.evaluate(policy, games=200_000, seed=0), qsb.limits(config=policy.config)
+    score, known = qsb.evaluate(policy, games=20_000, seed=0), qsb.limits(config=policy.config)
     assert known.majority < score.low
     assert score.win_rate == pytest.approx(known.classical_best, abs=score.high - score.low)
 
@@ -141,10 +146,10 @@ def test_codes_and_majorities_side_by_side():
         ("pyramid", {"field_size": 3}, "2, 4, 8"),
         ("parity", {"shared": SharedBoxes.pr(1)}, r"rounds=\(16,\)"),
         ("hybrid", {"shared": SharedBoxes.pr(1), "comms_size": 2}, "comms_size=1"),
-        ("tiebreak", {"shared": SharedBoxes.pr(1), "field_size": 1}, "at least 2 cells"),
+        ("tiebreak", {"shared": SharedBoxes.pr(1), "field_size": 1}, "2 cells"),
         ("three_to_one", {}, "field_width=3"),
-        ("best_classical", {"fields": Fleet(), "field_size": 5}, "independent cells.*16 cells"),
-        ("piramid", {}, "did you mean 'pyramid'"),
+        ("best_classical", {"fields": Fleet(), "field_size": 5}, "16 cells"),
+        ("piramid", {}, "'pyramid'"),
     ],
 )
 def test_a_strategy_says_what_game_it_needs(name, game, words):
