@@ -39,9 +39,13 @@ def save_figure(figure: "Figure", path: Path) -> None:
 
 def save_for_print(figure: "Figure", folder: Path, stem: str) -> None:
     """Save in every format."""
+    import matplotlib
+
     for ending in FORMATS:
         save_figure(figure, folder / f"{stem}.{ending}")
-        figure.set_layout_engine("none")  # The first save has done the slow layout.
+        # The first save has done the slow layout. With any engine, even "none", each draws twice.
+        with matplotlib.rc_context({"figure.autolayout": False}):
+            figure.set_layout_engine(None)
 
 
 def as_png(figure: "Figure") -> bytes:
