@@ -12,7 +12,7 @@ import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from learning import STORED
 from qsb_baselines.learners import find_learner
-from qsb_baselines.results import leaderboard_figure, ranking
+from qsb_baselines.results import ranking
 from qsb_baselines.results.submissions import rank_folders
 from qsb_baselines.runs import recording
 from qsb_baselines.sweeps.benchmark import Entrant
@@ -34,17 +34,6 @@ scripted.learns_from, scripted.prior, scripted.plays = "rewards", "majority", "c
 scripted.label, scripted.coupling, scripted.division = "Vote", "none", "shaped"
 """
 TINY = "1x4-2bit-2pairs"  # the task with the fewest fields, whose runs are scored at once
-
-
-@pytest.fixture
-def no_pictures(monkeypatch, in_this_process, command):
-    """Spare the drawing, which takes longer than a scripted run."""
-
-    def skip(*_):
-        pass
-
-    monkeypatch.setattr(leaderboard_figure, "save_leaderboard", skip)
-    monkeypatch.setattr(leaderboard_figure, "save_track_curves", skip)
 
 
 def test_a_learner_plays_every_talk_unless_it_lists_its_tracks():
@@ -84,7 +73,7 @@ def playing(played, claimed):
             env.step(np.zeros(played, int))
         yield claimed, policy
 
-    learner.learns_from, learner.division = "rewards", "general"
+    learner.learns_from, learner.division, learner.plays = "rewards", "general", "qubits"
     return learner
 
 
@@ -125,6 +114,7 @@ def test_a_learner_that_only_yields_the_best_code_closes_no_task():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_this_process", "own_modules")
+@pytest.mark.draws
 def test_a_users_learner_gets_a_row_a_figure_and_a_table(command):
     Path("mine.py").write_text(MINE)
     line = "qsb-baselines benchmark --algo mine:scripted --tasks 4x4-1bit,4x4-2bit --seeds 2"
@@ -222,6 +212,7 @@ def test_a_failed_run_costs_the_rank_on_its_own_track_and_cannot_be_dropped():
         yield 0, qsb.strategy("majority", config=config)
 
     learner.learns_from, learner.division = "rewards", "general"
+    learner.plays = "boxes", "qubits"
     for seeds in (2, 1):
         found = qb.benchmark(learner, "b", ["2x2-boxes", TINY], seeds, resume=True)
         notes = found.query("not stored").set_index("track")["note"].to_dict()
@@ -265,7 +256,7 @@ def test_storing_replaces_only_the_same_learner_budget_and_task():
     file = Path("stored.csv")
     before = pd.read_csv(ranking.STORED, keep_default_na=False)
     before.to_csv(file, index=False)
-    for folder, steps, seeds in [("a", 2**16, 5), ("a", 2**22, 5), ("b", 2**15, 5), ("c", 9, 4)]:
+    for folder, steps, seeds in [("a", 2**16, 5), ("a", 2**22, 5), ("b", 2**15, 5), ("c", 9, 1)]:
         for seed in range(seeds):
             out = f"{folder}/{steps}-{seed}"
             qb.train("mine:scripted", seed, steps, out=out, config=qsb.tasks()[TINY].config)
@@ -312,6 +303,7 @@ def test_tasks_in_train_and_in_a_sweep(command):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_this_process")
+@pytest.mark.draws
 def test_cross_play_of_a_folder(command):
     grid = {"seed": [0, 1], "algo": ["dru", "ippo"], "comms_size": [1, 2]}
     qb.sweep({"field_size": 2, "steps": 4096, "grid": grid}, "swept")

@@ -85,7 +85,7 @@ def test_a_report_does_not_pool_runs_from_before_and_after_an_edit(later_seed):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("in_this_process", "command")
+@pytest.mark.usefixtures("no_pictures")
 def test_each_benchmark_folder_keeps_its_label_in_a_report_over_both():
     Path("mine.py").write_text(SCRIPTED_LEARNER)
     for label, cost in ("First", 1), ("Second", 2):

@@ -69,6 +69,11 @@ def test_a_stored_sweep_goes_on_and_keeps_the_runs_of_todays_version(command, na
     assert before <= set(Path("stored/sweep/runs").iterdir())
 
 
+def test_a_users_stored_weights_are_read():
+    shapes = {array.shape for array in qb.load_weights(STORED / "format_4/users-weights").values()}
+    assert (64, 4) in shapes  # The hidden layer reads the four cells.
+
+
 def test_a_run_without_players_says_so(command):
     run = STORED / "format_2/users-scores"
     assert "scores only" in command(f"qsb-baselines evaluate {run}", status=2)

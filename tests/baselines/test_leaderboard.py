@@ -284,6 +284,7 @@ def test_the_three_ppos_stand_on_both_tracks_of_both_budgets():
 
 
 @pytest.mark.parametrize(("worst", "is_off"), [(-0.45, False), (-0.8, True)])
+@pytest.mark.draws
 def test_the_figure_explains_only_the_markers_that_it_draws(worst, is_off, tmp_path):
     scores = {"4x4-ask1": [1], "4x4-ask2": [worst]}
     leaderboard_figure.save_leaderboard(

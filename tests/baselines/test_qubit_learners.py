@@ -128,6 +128,7 @@ def test_the_reward_that_the_seesaw_climbs_is_what_its_players_earn(training_see
     ],
     ids=lambda job: job["algo"],
 )
+@pytest.mark.draws
 def test_runs_are_stored_resumed_and_shown(command, job):
     interrupted(Path("parts"), **TWO_CELLS, **job)
     whole = command("qsb-baselines train --config parts/config.toml --out whole --json")

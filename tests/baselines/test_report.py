@@ -62,6 +62,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.mark.draws
 def test_a_report(command):
     for seed, rate in enumerate([0.1, 0.60, 0.62, 0.67, 0.68]):
         add_run(f"all/a{seed}", rate, seed=seed)
@@ -142,6 +143,7 @@ def test_the_interval_of_the_iqm_covers_with_other_numbers_of_seeds(seeds):
     assert np.mean([low <= 0 <= high for low, high in map(iqm_interval, trials)]) >= 0.925
 
 
+@pytest.mark.draws
 def test_a_control_character_in_a_users_text_is_spelled_out(command):
     add_run("all/run", 0.6, result={"label": "a\x1b[2Jb $x^$", "given": {"prior: c\x1b[31md": ""}})
     for line in ("report all", "train --resume --out all/run"):
@@ -245,6 +247,7 @@ def test_a_learner_has_one_colour_in_a_report_and_the_users_is_orange(command, f
     assert curves["mine"] == against["mine"] == ORANGE != curves["a2c"] == against["a2c"]
 
 
+@pytest.mark.draws
 def test_only_options_that_were_chosen_and_differ_name_a_learner(command):
     for place, (rate, hidden) in enumerate([(0.1, [8, 4]), (0.2, [8, 4]), (0.2, [2])]):
         options = {"learning_rate": rate, "hidden": hidden, "stages": 5}

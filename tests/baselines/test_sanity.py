@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,6 +71,14 @@ def test_flattening_keeps_every_part():
 
 
 @pytest.mark.slow
-def test_the_flags_load_without_torch():
-    code = "import sys, qsb_baselines.cli.main; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_ranks_and_reports_need_no_torch(tmp_path):
+    stored = Path(__file__).with_name("stored")
+    code = f"""if True:
+        import sys
+        from qsb_baselines.cli.main import main
+        assert main(["leaderboard"]) == 0
+        assert "matplotlib" not in sys.modules
+        assert main(["report", r"{stored}/format_3/sweep", "--out", r"{tmp_path}"]) == 0
+        assert "torch" not in sys.modules"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

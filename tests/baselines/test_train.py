@@ -31,6 +31,7 @@ QUICK = f"{TRAIN} --options vec=native --steps 8192"
 PROGRAM = Path(sys.executable).with_name("qsb-baselines")
 
 
+@pytest.mark.draws
 def test_a_run_folder_from_start_to_evaluation(command, training_seed):
     table = command(f"{TRAIN} --algo codebook --steps 102400 --seed {training_seed} --tensorboard")
     for line in (
@@ -218,7 +219,7 @@ def test_a_failed_write_names_its_file(command):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_ctrl_c_or_a_kill_leaves_a_run_to_resume(command, stop):
-    line = f"{TRAIN} --options vec=native --steps 40000"
+    line = f"{TRAIN} --options vec=native --steps 24000"
     folder = Path("runs/ppo-seed0")
     with subprocess.Popen(
         [PROGRAM, *line.split()[1:]],

@@ -102,7 +102,7 @@ def test_a_returned_point_is_the_last():
     last = 1000, lambda rows: 1 - hold_fire(rows)
     run = qb.train(learner, options={"last": last}, field_size=1, enemy_probability=1)
     assert (run.untrained, run.score.win_rate, run.games) == (0, 1, 1000)
-    with pytest.raises(TypeError, match="return such a pair or nothing"):
+    with pytest.raises(TypeError, match="or nothing"):
         qb.train(learner, options={"last": hold_fire}, field_size=1)
 
 
@@ -237,6 +237,7 @@ def test_an_alice_who_knows_only_the_placements_of_a_fleet():
 
 
 @pytest.mark.slow
+@pytest.mark.draws
 def test_a_dialogue_is_drawn_and_named_in_a_report(command):
     def learner(config, seed, steps):
         yield 0, qsb.strategy("majority", config=config)

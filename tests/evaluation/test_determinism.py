@@ -8,7 +8,7 @@ from torch import nn
 import qsb_baselines as qb
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB
-from qsb_pettingzoo.evaluation import determinism
+from qsb_pettingzoo.evaluation import determinism, thresholds
 from support import certain, win_rate_by_hand
 
 majority = qsb.strategy("majority", field_size=2)
@@ -112,7 +112,10 @@ def test_a_batch_statistic_is_seen_where_it_moves_only_rows_that_play_seldom_rea
     assert not qsb.evaluate(players, seed=0, field_size=2, enemy_probability=0.001).exact
 
 
-def test_probabilities_with_dropout_are_exact_for_no_reader():
+def test_probabilities_with_dropout_are_exact_for_no_reader(monkeypatch):
+    monkeypatch.setattr(thresholds, "_MOST_GAMES", 1000)
+    monkeypatch.setattr(thresholds, "_CROSS_PLAY_ASKS", 1000)
+    monkeypatch.setattr(thresholds, "_CROSS_PLAY_CELLS", 1000)
     model = network(0, TALK, nn.Dropout())
     policy = qsb.stochastic(lambda rows: model(torch.tensor(rows)).softmax(dim=1))
     assert not qsb.evaluate(policy, config=TALK).exact
