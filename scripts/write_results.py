@@ -144,20 +144,28 @@ def leaderboard(full: Track, small: Track | None) -> str:
             "rank": str(entry.row["rank"] or "-") if name in at_full else "-",
             "method": f"{entry.row['label']} ({marks})".removesuffix(" ()"),
             "learns from": entry.row["learns_from"],
+            "independent rank": str((name in at_full and entry.row["independent_rank"]) or "-"),
             "untrained": number(entry.row["untrained"], 2),
             "full budget": mean_of(at_full.get(name)),
         }
         if entry.row["advantage"] is not None:
             row["advantage"] = number(entry.row["advantage"])
+            del row["independent rank"]
         if small:
             row["small budget"] = mean_of(None if entry.is_reference else at_small.get(name))
         rows.append(row)
     division = next(entry.section for entry in full.entries if entry.is_ranked)
-    open_tasks = ", ".join(f"`{task}`" for task in full.open_tasks[str(division)]) or "none"
+    groups = {str(division): f"in the {division} division"}
+    if division == "general":
+        groups["independent"] = "to independent methods"
+    open_tasks = [
+        f"Open {words}: {', '.join(f'`{task}`' for task in full.open_tasks[group]) or 'none'}."
+        for group, words in groups.items()
+    ]
     blocks = [
         as_markdown([list(rows[0]), *(list(row.values()) for row in rows)]),
         " ".join(f"({letter}) {sentence(text)}" for text, letter in letters.items()),
-        f"{full.scale} Open in the {division} division: {open_tasks}.",
+        " ".join([full.scale, *open_tasks]),
     ]
     return "\n\n".join(blocks)
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shlex
@@ -25,6 +26,12 @@ def pytest_collection_modifyitems(config, items):
         item.add_marker(pytest.mark.slow)
     if config.getoption("seeds"):
         items[:] = training
+
+
+def pytest_collection_finish():
+    # The collector would go through all of torch and JAX again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

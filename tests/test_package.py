@@ -15,14 +15,14 @@ PROBES = "bandit multiagent spaces password memory stochastic squared"
 # Each of these is a promise: names may be added here, and never taken away.
 PUBLIC = {
     qsb_pettingzoo: "ALICE BOB GameConfig GameEnv GameLayout SharedBoxes SharedQubits"
-    " batch_env best_reply communication cross_play recurrent stochastic "
+    " batch_env best_reply communication cross_play policy recurrent stochastic "
     "env evaluate jax_env jaxmarl_env limits parallel_env protocol qsb_v0 raw_env strategy tasks",
     qsb_v0: "env parallel_env raw_env",
     scenarios: "ConstantHazard DistanceDecayedHazard Entity FieldSet Fleet Gridworld Gun Hazard "
     "RewardModel Ship Water ZeroMeanHazardShock",
     sanity: " ".join(["env_creator", *(f"make_{name}" for name in PROBES.split())]),
     qsb_baselines: "benchmark leaderboard load_policy native_vec_env report sb3_policy_kwargs "
-    "supersuit_vec_env sweep train",
+    "supersuit_vec_env sweep train learner load_weights",
 }
 
 

@@ -9,6 +9,7 @@ from qsb_pettingzoo.batch.games import bytes_per_game
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.named import Pieces
 
 # The check of determinism.
 CALLS = 256  # So many small calls miss a draw with probability 0.05 twice in a million times.
@@ -130,6 +131,8 @@ def default_games(config: GameConfig, every_gun: bool, deterministic: bool = Tru
 
 def affords_every_gun(config: GameConfig) -> bool:
     """Whether the default number of fields takes a few seconds against every gun."""
+    if isinstance(config.fields, Pieces):  # A talk succeeds or fails by field, so many are needed.
+        return False
     return _FEWEST_GAMES * _floats_per_field(config, True, True) <= _MOST_FLOATS
 
 

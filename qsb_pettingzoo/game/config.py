@@ -84,9 +84,9 @@ class GameConfig:
             is last, and there are at most 16 turns. It sets `comms_size` and `question_size`. The
             attribute is spelled like the example, or is None if Alice speaks only once.
         shared: `SharedBoxes` or `SharedQubits` that both players may measure.
-        fields: In place of independent cells, a name such as "lines", or a function
-            `fields(rng, count, shape)` that returns (count, rows, cols) 0s and 1s. It cannot be
-            combined with `enemy_probability`.
+        fields: In place of independent cells, a function `fields(rng, count, shape)` that returns
+            (count, rows, cols) 0s and 1s, or "lines", "stripes" or "halves" on a square field of
+            side 4, 8, 16, 32 or 64. It cannot be combined with `enemy_probability`.
         reward_model: A `RewardModel` in place of the 0/1 match.
         spaces: "uniform", the same flat spaces for both agents, or "role", a `Dict` of each
             agent's own parts and its own action width.
@@ -335,8 +335,6 @@ def _given_and_inherited(game: Mapping[str, Any]) -> tuple[dict[str, Any], dict[
     if not isinstance(config, GameConfig | None):
         raise BadTypeError(f"config must be a GameConfig, got {config!r}")
     given = _layout_keywords(game) | {name: game[name] for name in _KEYWORDS if name in game}
-    if isinstance(given.get("fields"), str):
-        given["fields"] = named_fields(given["fields"])
     return given, config.__getstate__() if config else _DEFAULTS
 
 
@@ -358,7 +356,11 @@ def _checked(settings: dict[str, Any], given: Mapping[str, Any]) -> dict[str, An
             f"have no effect beside fields={settings['fields']!r}; leave one of them out"
         )
     question = {"question_size": size, "question_noise": noise if size else 0.0}
-    return settings | vars(layout) | question
+    # Fields that come from a task keep their name at another size.
+    fields = given.get("fields", name_of(settings["fields"]) or settings["fields"])
+    if isinstance(fields, str):
+        fields = named_fields(fields, layout.shape)
+    return settings | vars(layout) | question | {"fields": fields}
 
 
 def _sizes_of(talk: str, given: Mapping[str, Any]) -> dict[str, int]:

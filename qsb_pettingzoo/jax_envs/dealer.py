@@ -10,6 +10,7 @@ from jax import Array
 from qsb_pettingzoo.game.arrays import library_of
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.scenarios.field_set import listed_fields
+from qsb_pettingzoo.scenarios.named import Pieces
 from qsb_pettingzoo.support.checks import BadValueError
 
 _WORD = 32
@@ -24,13 +25,15 @@ class Dealer:
         self._is_fair = config.fields is None and config.enemy_probability == 0.5
         if config.fields is None:
             self._words = -(-cells // _WORD) if self._is_fair else cells
+        elif isinstance(config.fields, Pieces):
+            self._words = -(-config.fields.coins // _WORD)
         elif listed := listed_fields(config):
             self._words = 1
             self._fields = _packed(listed[0])
             self._thresholds = np.rint(listed[1].cumsum()[:-1] * 2**_WORD).clip(0, 2**_WORD - 1)
         else:
             raise BadValueError(
-                f"JAX needs fields that can be listed, such as a small Fleet or a FieldSet; got "
+                "JAX needs fields that have a name or can be listed, such as a small Fleet; got "
                 f"fields={config.fields!r}"
             )
 
@@ -52,6 +55,9 @@ class Dealer:
             return words
         if self._config.fields is None:
             return _packed(_as_uniforms(words) < self._config.enemy_probability)
+        if isinstance(pieces := self._config.fields, Pieces):
+            coins = cells_of(words, pieces.coins).astype(jnp.uint8)
+            return _packed(pieces.fields(coins[None])[0])
         row = jnp.searchsorted(self._thresholds.astype(np.uint32), words[0], side="right")
         return jnp.asarray(self._fields)[row]
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import lru_cache
-from typing import Unpack
+from typing import Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_a
 from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.game.names import NAMED_FIELDS, name_of
 from qsb_pettingzoo.scenarios.fleet import Distribution, Fleet, distribution
-from qsb_pettingzoo.scenarios.named import TALKS, transcripts
+from qsb_pettingzoo.scenarios.named import SIDES, FieldsName, Pieces
 from qsb_pettingzoo.support.checks import (
     BadTypeError,
     BadValueError,
@@ -87,8 +87,10 @@ class FieldSet:
         Raises:
             ValueError: There is no such name.
         """
-        one_of("name", name, TALKS)
-        return cls(transcripts(name)[..., -1].reshape(-1, 4, 4))
+        one_of("name", name, get_args(FieldsName))
+        pieces = Pieces(name, 4)
+        coins = to_bits(np.arange(2**pieces.coins), pieces.coins)[:, ::-1]
+        return cls(pieces.fields(coins).reshape(-1, 4, 4))
 
     @property
     def fields(self) -> Bits:
@@ -225,4 +227,5 @@ def all_fields(cells: int, probability: float) -> Distribution:
     return _read_only(to_bits(numbers, cells)), _read_only(probs)
 
 
-NAMED_FIELDS.update({name: FieldSet.named(name) for name in TALKS})
+for _name in get_args(FieldsName):
+    NAMED_FIELDS[_name] = {4: FieldSet.named(_name)} | {n: Pieces(_name, n) for n in SIDES[1:]}

@@ -138,7 +138,7 @@ class GameFlags:
     fleet: Counts = ()
     """Ship lengths, such as 3,2, in place of independent cells."""
     fields: FieldsName | None = None
-    """A named list of 4 × 4 fields, in place of independent cells."""
+    """Named fields, of side 4, 8, 16, 32 or 64, in place of independent cells."""
     field_set: tyro.conf.Suppress[FieldTable | None] = None
     hazard: tyro.conf.Suppress[HazardTable | None] = None
     spaces: Literal["uniform", "role"] = "uniform"

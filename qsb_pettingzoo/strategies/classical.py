@@ -11,9 +11,9 @@ from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.seen import Seen
-from qsb_pettingzoo.game.turns import ALICE, Turn
+from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.scenarios.field_set import listed_fields
-from qsb_pettingzoo.scenarios.named import transcripts
+from qsb_pettingzoo.strategies.perfect import Halves, Lines
 from qsb_pettingzoo.strategies.scripted import Scripted
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.theory.classical import talks
@@ -139,32 +139,6 @@ class Asking(Scripted):
         return messages
 
 
-class Perfect(Scripted):
-    """Wins every game on named fields."""
-
-    convention = "Alice tells each cut, Bob says which part has his gun, and she gives its value."
-
-    def __init__(self, config: GameConfig, name: str) -> None:
-        super().__init__(config)
-        self._transcripts = transcripts(name).astype(np.uint8)
-        self._place_values = np.array([turn.transcripts for turn in config.turns])
-
-    def _move(self, turn: Turn, seen: Seen) -> Numbers:
-        """Go on with the first transcript that fits all that the player knows."""
-        if turn.kind == "shoot":
-            return self._message(seen)[:, -1:]
-        if turn.agent == ALICE:
-            fields = from_bits(self._own(seen))
-            is_dealt = fields[:, None] == from_bits(self._transcripts[..., -1])
-            options = self._transcripts[is_dealt.argmax(axis=1)]
-        else:
-            options = self._transcripts.swapaxes(0, 1)[self._gun(seen)]
-        played = turn.index
-        beginnings = options[..., :played] @ self._place_values[:played]
-        first = (beginnings == seen.transcript[:, None]).argmax(axis=1)
-        return to_bits(options[np.arange(len(options)), first, played], turn.width)
-
-
 def simple(config: GameConfig) -> Scripted:
     """Send the first m cells; elsewhere guess the likelier value."""
     return _on_equal_runs(config, lambda cells, bits: [Blocks(bits, 1)])
@@ -177,14 +151,14 @@ def majority(config: GameConfig) -> Scripted:
 
 def best_classical(config: GameConfig) -> Scripted:
     """The best code that we know, whose score is `limits().classical_best`."""
-    if name := perfect_talk(config):
-        return Perfect(config, name)
+    if pieces := perfect_talk(config):
+        return (Halves if pieces.name == "halves" else Lines)(config, pieces)
     if config.fields is not None:
         if (found := scores.best_code(config)) is None:
             raise BadValueError(
                 "best_classical needs independent cells, or else a FieldSet or a Fleet of up to "
                 f"{scores.MAX_FIELDS} fields and {MAX_TABLE_CELLS} cells, with up to "
-                f"{scores.MAX_BITS} bits and no question, or an interactive task; got "
+                f"{scores.MAX_BITS} bits and no question, or named fields with their talk; got "
                 f"fields={config.fields!r} and talk={config.spelled_talk!r}"
             )
         return Classical(config, [Blocks(1, found.code.cells, found.code)])

@@ -6,7 +6,7 @@ from typing import Unpack
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.names import name_of
 from qsb_pettingzoo.scenarios.field_set import listed_fields
-from qsb_pettingzoo.scenarios.named import TALKS
+from qsb_pettingzoo.scenarios.named import Pieces
 from qsb_pettingzoo.theory.classical import bounds, dialogue, talks
 from qsb_pettingzoo.theory.classical.blocks import as_rate, equal_blocks, no_message
 from qsb_pettingzoo.theory.classical.bounds import is_optimal
@@ -61,7 +61,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     With a question or with `fields=`, `information_causality` and the quantum limits are None. A
     `FieldSet` or a listed `Fleet` has `no_message` and `majority`. Without a question, on up to 16
     cells, 4 bits and 2,048 fields, it also has the classical limits, whose search takes seconds the
-    first time. With any other `fields=`, all are None.
+    first time. Named fields have `no_message` at any size, and the classical limits with the talk
+    that wins every game. With any other `fields=`, all are None.
 
     With a noisy question, the optimum is known only for fair cells and one bit of answer. On biased
     cells `best_classical` then ignores Bob, and is unknown if he speaks first. In a talk of three
@@ -133,14 +134,17 @@ def _with_a_question(config: GameConfig) -> Limits:
     return Limits(floor, majority, best if stages else None, bound, proven=proven)
 
 
-def perfect_talk(config: GameConfig) -> str | None:
-    """The name of the fields, if the game has the talk that always wins on them, and no noise."""
-    name = name_of(config.fields)
-    is_clean = not (config.channel_noise or config.question_noise)
-    return name if name and is_clean and config.talk == TALKS[name] else None
+def perfect_talk(config: GameConfig) -> Pieces | None:
+    """The named fields, if the game has the talk that always wins on them, and no noise."""
+    if not (name := name_of(config.fields)) or config.channel_noise or config.question_noise:
+        return None
+    pieces = Pieces(name, config.field_size)
+    return pieces if config.talk == pieces.talk else None
 
 
 def _on_listed_fields(config: GameConfig) -> Limits:
+    if isinstance(config.fields, Pieces):  # Each cell is a fair coin.
+        return Limits(0.5, None, 1.0, 1.0, proven=True) if perfect_talk(config) else Limits(0.5)
     if (listed := listed_fields(config)) is None:
         return Limits()
     floor = scores.no_message(*listed)

@@ -7,11 +7,11 @@ from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.names import TASK_GAMES
 from qsb_pettingzoo.game.qubits import SharedQubits
-from qsb_pettingzoo.scenarios.field_set import FieldSet
-from qsb_pettingzoo.scenarios.named import TALKS, FieldsName
+from qsb_pettingzoo.scenarios import field_set as _names_the_fields  # noqa: F401
+from qsb_pettingzoo.scenarios.named import FieldsName, Pieces
 from qsb_pettingzoo.support.checks import one_of
 
-TRACKS = "classical", "boxes", "qubits", "dialogue", "interactive"
+TRACKS = "classical", "boxes", "qubits", "dialogue", "interactive", "large"
 BUDGET = 2**22  # games in a run, with all restarts and the choice among them
 BUDGETS = {"full": BUDGET, "small": 2**16}
 
@@ -22,8 +22,8 @@ class Task:
 
     Attributes:
         config: The game.
-        floor: The optimum without a message. If Bob speaks, it is the optimum when he says
-            nothing and Alice has the same bits.
+        floor: The optimum without a message. On the dialogue and interactive tracks, it is the
+            optimum when Bob says nothing and Alice has the same bits.
         reference: The best that was known for these players when the task was fixed.
         ceiling: The lowest ceiling that is proven for them. It is no part of a score.
         track: One of `TRACKS`.
@@ -44,7 +44,8 @@ def tasks(track: str | None = None) -> dict[str, Task]:
     """Return tasks of the benchmark by name.
 
     Args:
-        track: "classical", "boxes", "qubits", "dialogue" or "interactive". By default, every task.
+        track: "classical", "boxes", "qubits", "dialogue", "interactive" or "large". By default,
+            every task.
 
     Raises:
         ValueError: There is no such track.
@@ -59,8 +60,8 @@ def _task(
     return Task(GameConfig(**game), floor, reference, ceiling, track)
 
 
-def _interactive(name: FieldsName, floor: float) -> Task:
-    return _task("interactive", 1.0, 1.0, floor, fields=FieldSet.named(name), talk=TALKS[name])
+def _named(track: str, name: FieldsName, side: int, floor: float = 0.5) -> Task:
+    return _task(track, 1.0, 1.0, floor, fields=name, field_size=side, talk=Pieces(name, side).talk)
 
 
 _MAJORITY = 0.5981903076171875
@@ -94,8 +95,11 @@ _TASKS = {
     "4x4-ask4": _task("dialogue", 1.0, 1.0, _MAJORITY, question_size=4),
     "4x4-ask2-2bit": _task("dialogue", 0.8125, 0.8125, _TWO_BITS, question_size=2, comms_size=2),
     "8x8-ask6": _task("dialogue", 1.0, 1.0, 0.5496733768739834, field_size=8, question_size=6),
-    "4x4-lines": _interactive("lines", 0.765625),
-    "4x4-stripes": _interactive("stripes", 0.796875),
-    "4x4-halves": _interactive("halves", 0.83203125),
+    "4x4-lines": _named("interactive", "lines", 4, 0.765625),
+    "4x4-stripes": _named("interactive", "stripes", 4, 0.796875),
+    "4x4-halves": _named("interactive", "halves", 4, 0.83203125),
+    "16x16-lines": _named("large", "lines", 16),
+    "16x16-stripes": _named("large", "stripes", 16),
+    "16x16-halves": _named("large", "halves", 16),
 }
 TASK_GAMES.update({name: task.config for name, task in _TASKS.items()})

@@ -87,9 +87,31 @@ def test_each_division_is_ranked_by_itself_and_a_wired_entry_not_at_all():
         ("unstated", None, "states no division"),
         ("wired", None, "wired"),
     ]
-    assert track.open_tasks == {"general": names, "shaped": []}
+    assert track.open_tasks == {"general": names, "shaped": [], "independent": names}
     bold = re.findall(r"\\textit{(\w+)}.*textbf{(.*?)}", leaderboard.scores_table(track))
     assert bold == [("General", "0.300"), ("Shaped", "1.000")]
+
+
+def test_independent_methods_have_a_rank_and_open_tasks_of_their_own():
+    names = ["4x4-ask1"]
+    methods = {
+        "critic": (1.0, {"coupling": "critic"}),
+        "labels": (0.9, {"learns_from": "labels"}),
+        "shaped": (1.0, {"division": "shaped"}),
+        "greedy": (1.0, {"games": 2**23}),
+        "unsaid": (0.8, {"coupling": "unstated"}),
+        "weights": (0.7, {"coupling": "weights"}),
+        "apart": (0.6, {}),
+    }
+    runs = [
+        runs_of(name, {names[0]: [at] * 5}).assign(**how) for name, (at, how) in methods.items()
+    ]
+    found = standings(pd.concat(runs), names)
+    assert set(found.query("independent").index) == {"weights", "apart", "greedy"}
+    assert found["independent_rank"].dropna().to_dict() == {"weights": 1, "apart": 2}
+    assert found.loc[["weights", "apart"], "rank"].tolist() == [4, 5]
+    (track,) = ranking.rank(pd.concat(runs), names, "full")
+    assert track.open_tasks == {"general": [], "shaped": [], "independent": names}
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ NAMES = "GameConfig env raw_env parallel_env batch_env strategy evaluate communi
 
 def test_the_type_lists_the_keywords_of_the_config():
     own = {field.name for field in fields(qsb.GameConfig)}
-    assert GameKeywords.__optional_keys__ == own | {"layout", "config"}
+    assert GameKeywords.__optional_keys__ == own | {"layout", "config", "task"}
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ FROZEN = {
 
 def test_version_1_never_changes():
     found = {name: (task.floor, task.reference, task.ceiling) for name, task in qsb.tasks().items()}
-    assert list(found) == [*FROZEN, *qsb.tasks("dialogue"), *qsb.tasks("interactive")]
+    assert list(found) == [*FROZEN, *(name for track in TRACKS[3:] for name in qsb.tasks(track))]
+    assert {found[name] for name in qsb.tasks("large")} == {(0.5, 1, 1)}
     for name, rates in FROZEN.items():
         assert found[name] == pytest.approx(rates, abs=1e-6)
     assert qsb.tasks()["4x4-1bit-biased"].score(0.709375) == pytest.approx(0.5)
@@ -32,7 +33,7 @@ def test_version_1_never_changes():
 
 def test_every_task_is_in_one_track():
     tracks = ["classical"] * 7 + ["boxes"] * 2 + ["qubits"] * 3 + ["dialogue"] * 5
-    tracks += ["interactive"] * 3
+    tracks += ["interactive"] * 3 + ["large"] * 3
     assert [task.track for task in qsb.tasks().values()] == tracks
     assert [name for track in TRACKS for name in qsb.tasks(track)] == list(qsb.tasks())
     with pytest.raises(ValueError, match="track"):

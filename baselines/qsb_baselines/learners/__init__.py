@@ -18,6 +18,7 @@ BUILT_IN = {
     "dqn": "sb3:Dqn",
     "ippo": "ippo:Ippo",
     "mappo": "mappo:Mappo",
+    "marginal": "marginal:Marginal",
     "gumbel": "gumbel:Gumbel",
     "dru": "dru:Dru",
     "codebook": "codebook:CodebookSearch",

@@ -53,6 +53,7 @@ def defaults(
         "bits": config.actions == "bits",
         "hard": bool(config.qubits) and not config.born.closed_form,
         "tiny": config.cells <= 4,
+        "large": config.cells > 64,
     }
     rules = [rule for rule in _RULES.get(name, ()) if rule.get("if", {}).get("budget") == budget]
     return applied(rules, given | known | {"budget": budget})

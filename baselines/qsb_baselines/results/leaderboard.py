@@ -25,6 +25,10 @@ _OVERALL = (
     "before training. Coupling is what passes between the players in training."
 )
 _ADVANTAGE = " The advantage is the score with each task's classical optimum as 0."
+_INDEPENDENT = (
+    " The independent rank is among the general methods that learn from rewards and share at most "
+    "weights."
+)
 _BY_TASK = "Mean scores by task."
 
 
@@ -73,6 +77,8 @@ def overall(track: Track) -> Cells:
         }
         if has_advantage(track.name):
             cells[entry]["advantage"] = number(row["advantage"])
+        else:
+            cells[entry]["indep. rank"] = str(row["independent_rank"] or "-")
     return cells
 
 
@@ -128,16 +134,17 @@ def as_text(track: Track, cells: Cells) -> list[list[str]]:
 
 
 def open_tasks(track: Track) -> str:
-    """Sentences that list the tasks that no entry of a division closes."""
+    """Sentences that list the tasks that no entry of a group closes."""
     return " ".join(
-        f"Open in the {division} division: {', '.join(tasks) or 'none'}."
-        for division, tasks in track.open_tasks.items()
+        f"Open {'to independent methods' if group == 'independent' else f'in the {group} division'}"
+        f": {', '.join(tasks) or 'none'}."
+        for group, tasks in track.open_tasks.items()
     )
 
 
 def compact_table(track: Track) -> str:
     """The standings for a paper."""
-    words = _OVERALL + _ADVANTAGE if has_advantage(track.name) else _OVERALL
+    words = _OVERALL + (_ADVANTAGE if has_advantage(track.name) else _INDEPENDENT)
     return _paper_table(track, "compact", words, overall(track))
 
 

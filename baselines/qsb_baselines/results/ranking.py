@@ -81,6 +81,8 @@ class Standing(TypedDict):
     budget: str
     trial: str
     division: str
+    independent: bool
+    independent_rank: int | None
 
 
 class Entry:
@@ -104,7 +106,9 @@ class Entry:
         row.update(track=track, rank=None, budget=budget, seeds=int(by_task.size().min()))
         row.update(mean=np.mean([*self.means.values()]), worst_task=min(self.means.values()))
         row["mean_low"], row["mean_high"] = mean_interval([scores for _, scores in by_task])
-        row["advantage"] = None
+        row["advantage"] = row["independent_rank"] = None
+        is_general = (row["division"], row["learns_from"]) == ("general", "rewards")
+        row["independent"] = is_general and row["coupling"] in ("none", "weights")
         if has_advantage(track):
             shares = [(1 - mean) / (1 - classical_score(task)) for task, mean in self.means.items()]
             row["advantage"] = 1 - np.mean(shares)
@@ -166,7 +170,8 @@ class Track:
 
     Attributes:
         entries: Each division's ranked ones from the best down, the others, and the references.
-        open_tasks: By ranked division, the tasks that none of its entries closes.
+        open_tasks: By ranked division, and for the "independent" entries, the tasks that none of
+            them closes.
         letters: Each remark on an entry stands once, under its letter.
         trial: What makes these standings a trial, with the numbers; or else nothing.
         title, notice, scale: Sentences on the track, on its being a trial, and on its scores.
@@ -178,12 +183,15 @@ class Track:
         self.budget = budget
         self.entries = sorted(entries, key=_place)
         self.open_tasks = {}
-        for division in RANKED:
-            ranked = [entry for entry in entries if entry.section == division]
+        for group in (*RANKED, "independent"):
+            if group in RANKED:
+                ranked = [entry for entry in entries if entry.section == group]
+            else:
+                ranked = [e for e in entries if e.is_ranked and e.row["independent"]]
             for entry in ranked:
-                better = [e for e in ranked if e.row["mean"] > entry.row["mean"] + 1e-9]
-                entry.row["rank"] = 1 + len(better)
-            self.open_tasks[division] = [t for t in judged if not any(e.closes(t) for e in ranked)]
+                place = 1 + sum(e.row["mean"] > entry.row["mean"] + 1e-9 for e in ranked)
+                entry.row["rank" if group in RANKED else "independent_rank"] = place
+            self.open_tasks[group] = [t for t in judged if not any(e.closes(t) for e in ranked)]
         remarks = dict.fromkeys(text for entry in self.entries for text in entry.remarks)
         self.letters = {
             text: string.ascii_lowercase[place % 26] * (1 + place // 26)
@@ -231,7 +239,8 @@ def standings(tracks: list[Track]) -> pd.DataFrame:
     """A row for each track and learner."""
     rows = [entry.row for track in tracks for entry in track.entries]
     types = {key: float for key, kind in Standing.__annotations__.items() if kind == float | None}
-    return pd.DataFrame(rows, columns=[*Standing.__annotations__]).astype(types | {"rank": "Int64"})
+    ranks = dict.fromkeys(["rank", "independent_rank"], "Int64")
+    return pd.DataFrame(rows, columns=[*Standing.__annotations__]).astype(types | ranks)
 
 
 def stored_runs(budget: str) -> pd.DataFrame:

@@ -33,6 +33,8 @@ def leaderboard(*folders: str | os.PathLike[str], budget: str = "full") -> pd.Da
         and 1 its reference.
 
         - `track`, `budget`, `division`, `rank`: where it stands. `note` says why a rank is missing.
+        - `independent`: whether it is general, learns from rewards and shares at most weights.
+          `independent_rank` is its rank among those that do.
         - `learner`, `label`, `version`, and `stored` if the row ships with the package.
         - `mean`, by which it is ranked: the mean over tasks of each task's mean score. `mean_low`
           and `mean_high` are Welch's 95% interval, and `worst_task` is the lowest of those means.
