@@ -92,9 +92,9 @@ class BitMoves:
                 valid = (values >= 0) & (values < limit) & (np.floor(values) == values)
             _refuse_invalid(array, valid, turn, f"an integer from 0 to {limit - 1}")
             # Games lie along the last axis in memory, as the batch engine wants them.
-            kind = np.uint8 if turn.width <= 8 else np.int64
+            kind: Any = np.uint8 if turn.width <= 8 else np.int64
             numbers = array.astype(np.int64, copy=False).astype(kind, copy=False)
-            bits = numbers >> np.arange(turn.width, dtype=kind)[:, None] & 1
+            bits: Numbers = numbers >> np.arange(turn.width, dtype=kind)[:, None] & 1
             return bits.astype(np.uint8, copy=False).T
         if array.ndim == 2 and len(array) == count and array.shape[1] in lengths:
             if not are_bits(array):

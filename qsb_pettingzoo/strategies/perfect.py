@@ -1,5 +1,7 @@
 """The talks that win every game on named fields."""
 
+from typing import Any
+
 import numpy as np
 
 from qsb_pettingzoo.game.arrays import Bits, Numbers, from_bits, to_bits
@@ -25,7 +27,7 @@ class Perfect(Scripted):
             return said[:, -1:]
         return to_bits(self._speech(turn, seen, said), turn.width)
 
-    def _speech(self, turn: Turn, seen: Seen, said: Bits) -> Numbers:
+    def _speech(self, turn: Turn, seen: Seen, said: Bits) -> Any:
         """The move (B,) as integers."""
         raise NotImplementedError
 
@@ -33,7 +35,7 @@ class Perfect(Scripted):
 class Lines(Perfect):
     """Plays lines and stripes."""
 
-    def _speech(self, turn: Turn, seen: Seen, said: Bits) -> Numbers:
+    def _speech(self, turn: Turn, seen: Seen, said: Bits) -> Any:
         ways = self._pieces.ways
         if turn.agent == BOB:
             return ways[from_bits(said), self._gun(seen)]
@@ -52,7 +54,7 @@ class Lines(Perfect):
 class Halves(Perfect):
     """Plays halves. A piece is known by its cuts across and down, and by its row and column."""
 
-    def _speech(self, turn: Turn, seen: Seen, said: Bits) -> Numbers:
+    def _speech(self, turn: Turn, seen: Seen, said: Bits) -> Any:
         side = self._pieces.side
         rounds = self._pieces.rounds
         across, down, row, col = np.zeros((4, len(said)), int)
