@@ -17,6 +17,7 @@ from typing import Any
 
 import qsb_pettingzoo as qsb
 from qsb_baselines.results.aggregate import DIVISIONS
+from qsb_baselines.results.leaderboard import open_to
 from qsb_baselines.results.leaderboard_figure import save_track_curves
 from qsb_baselines.results.ranking import Entry, Track, rank, stored_runs
 from qsb_baselines.results.tables import as_markdown, number
@@ -155,12 +156,10 @@ def leaderboard(full: Track, small: Track | None) -> str:
             row["small budget"] = mean_of(None if entry.is_reference else at_small.get(name))
         rows.append(row)
     division = next(entry.section for entry in full.entries if entry.is_ranked)
-    groups = {str(division): f"in the {division} division"}
-    if division == "general":
-        groups["independent"] = "to independent methods"
     open_tasks = [
-        f"Open {words}: {', '.join(f'`{task}`' for task in full.open_tasks[group]) or 'none'}."
-        for group, words in groups.items()
+        f"Open {open_to(group)}: {', '.join(map('`{}`'.format, tasks)) or 'none'}."
+        for group, tasks in full.open_tasks.items()
+        if group == division or (group, division) == ("independent", "general")
     ]
     blocks = [
         as_markdown([list(rows[0]), *(list(row.values()) for row in rows)]),

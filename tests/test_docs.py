@@ -159,7 +159,7 @@ def test_the_tables_of_tasks():
     pages = "".join(
         (ROOT / f"docs/{name}.md").read_text() for name in ("benchmark", "entanglement")
     )
-    rows = re.findall(r"^\| (\w+) \| `(\dx[\w-]+)` \|(.*)\|$", pages, re.MULTILINE)
+    rows = re.findall(r"^\| (\w+) \| `(\d+x[\w-]+)` \|(.*)\|$", pages, re.MULTILINE)
     assert sorted(name for _, name, _ in rows) == sorted(qsb.tasks())
     for track, name, rest in rows:
         task = qsb.tasks()[name]

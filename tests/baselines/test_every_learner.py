@@ -120,7 +120,7 @@ GAMES = [
 
 # These are the places in GAMES of those that each learner plays, if it does not play all.
 PLAYED = dict.fromkeys(["gumbel", "dru"], (0, 1)) | {"dqn": (0, 1, 2, 3), "born": (4,)}
-PLAYED |= {"codebook": (0, 1), "reinforce": (0, 1, 3), "seesaw": (0, 3, 4)}
+PLAYED |= {"marginal": (0, 1, 2), "codebook": (0, 1), "reinforce": (0, 1, 3), "seesaw": (0, 3, 4)}
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def test_a_stored_checkpoint_ends_with_the_options_and_steps_of_its_release(tmp_
     assert (after[-1]["step"], run.games) == (expected["steps"], expected["games"])
 
 
-@pytest.mark.parametrize("algo", [algo for algo in BUILT_IN if algo != "seesaw"])
+@pytest.mark.parametrize("algo", [algo for algo in BUILT_IN if algo not in ("seesaw", "marginal")])
 def test_an_older_checkpoint_owes_no_option_to_todays_defaults(algo):
     folder = RunFolder(STORED / "format_2_later/unfinished" / algo)
     notes = folder.read_arrays(folder.checkpoint)[1]

@@ -29,6 +29,9 @@ def test_letters_that_tex_lacks():
     assert escaped("Gödel λ 量 a--b") == r"G\"odel \ensuremath{\lambda} U+91CF a{-}{-}b"
 
 
+named.plays = "qubits"
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX Live")
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -143,9 +143,9 @@ def test_the_division_of_a_built_in_learner(algo, options, task, division):
 
 
 @pytest.mark.parametrize("budget", GAMES)
-@pytest.mark.parametrize("algo", ["ippo", "mappo", "gumbel", "dru", "ppo", "dqn"])
+@pytest.mark.parametrize("algo", ["ippo", "mappo", "gumbel", "dru", "ppo", "dqn", "marginal"])
 def test_a_general_learner_has_one_setting_for_a_whole_track(algo, budget):
-    entrant = Entrant(find_learner(algo), {"bob": "plain"}, budget)
+    entrant = Entrant(find_learner(algo), {} if algo == "marginal" else {"bob": "plain"}, budget)
     for track in {*TRACKS} - {"boxes", "qubits"}:
         played = [name for name, task in qsb.tasks(track).items() if entrant.learner.can_play(task)]
         options = [entrant.job(task).options for task in played]
@@ -268,7 +268,8 @@ def test_every_table_marks_a_trial_with_its_numbers(capsys):
 def test_only_a_fit_entry_closes_a_task(scores, changes, closed):
     names, runs = ["4x4-4bit"], runs_of("mine", {"4x4-4bit": scores}).assign(**changes)
     (track,) = ranking.rank(runs, names, "full")
-    assert track.open_tasks == {"general": [] if closed else names, "shaped": names}
+    general = [] if closed else names
+    assert track.open_tasks == {"general": general, "shaped": names, "independent": general}
 
 
 def test_a_prior_is_never_read_as_anything_else():

@@ -104,12 +104,14 @@ class Marginal(StagedLearner):
         """
         # Many games have the same field or gun, and a table is worked out once for all of them.
         packed = np.packbits(fields, axis=1)
-        _, firsts, field = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], True, True)
+        keys = packed.view((np.void, packed.shape[1])).ravel()
+        _, firsts, field = np.unique(keys, return_index=True, return_inverse=True)
         cells, gun = np.unique(guns, return_inverse=True)
         one_hots = torch.from_numpy(cells[:, None] == np.arange(self.config.cells)).float()
         hers, her_entropy = self.table(ALICE, torch.from_numpy(fields[firsts]).float())
         his, his_entropy = self.table(BOB, one_hots)
 
+        # The entropy of a move counts by the probability of reaching it, which needs both tables.
         log_shots = self.pairs.networks[-1](one_hots).log_softmax(dim=2)
         shots = his[:, :, None] * log_shots.exp()
         his_entropy = his_entropy - self.options.shot_entropy * (shots * log_shots).sum(dim=2)

@@ -26,8 +26,8 @@ _OVERALL = (
 )
 _ADVANTAGE = " The advantage is the score with each task's classical optimum as 0."
 _INDEPENDENT = (
-    " The independent rank is among the general methods that learn from rewards and share at most "
-    "weights."
+    " A number after the coupling is the rank among independent methods: general ones that learn "
+    "from rewards and share at most weights."
 )
 _BY_TASK = "Mean scores by task."
 
@@ -77,8 +77,8 @@ def overall(track: Track) -> Cells:
         }
         if has_advantage(track.name):
             cells[entry]["advantage"] = number(row["advantage"])
-        else:
-            cells[entry]["indep. rank"] = str(row["independent_rank"] or "-")
+        if row["independent_rank"]:
+            cells[entry]["coupling"] += f" ({row['independent_rank']})"
     return cells
 
 
@@ -94,7 +94,7 @@ def by_task(track: Track) -> Cells:
 def print_track(track: Track) -> None:
     """Print a track's standings, its scores by task, and the remarks on its entries."""
     for heading, cells in (
-        (f"{track.title}. {track.scale}", overall(track)),
+        (f"{track.title}. {track.scale}{_on_independence(track)}", overall(track)),
         (_BY_TASK, by_task(track)),
     ):
         head, *rows = as_text(track, cells)
@@ -114,7 +114,7 @@ def track_as_markdown(track: Track) -> str:
     remarks = [f"- ({letter}) {markdown_text(text)}" for text, letter in track.letters.items()]
     blocks = [
         f"## {track.title}",
-        track.scale + notice,
+        track.scale + _on_independence(track) + notice,
         as_markdown(as_text(track, overall(track))),
         "\n".join(remarks),
         _BY_TASK + notice,
@@ -136,21 +136,29 @@ def as_text(track: Track, cells: Cells) -> list[list[str]]:
 def open_tasks(track: Track) -> str:
     """Sentences that list the tasks that no entry of a group closes."""
     return " ".join(
-        f"Open {'to independent methods' if group == 'independent' else f'in the {group} division'}"
-        f": {', '.join(tasks) or 'none'}."
+        f"Open {open_to(group)}: {', '.join(tasks) or 'none'}."
         for group, tasks in track.open_tasks.items()
     )
 
 
+def open_to(group: str) -> str:
+    """The words that say for whom a task is open."""
+    return "to independent methods" if group == "independent" else f"in the {group} division"
+
+
 def compact_table(track: Track) -> str:
     """The standings for a paper."""
-    words = _OVERALL + (_ADVANTAGE if has_advantage(track.name) else _INDEPENDENT)
+    words = _OVERALL + _ADVANTAGE * has_advantage(track.name) + _on_independence(track)
     return _paper_table(track, "compact", words, overall(track))
 
 
 def scores_table(track: Track) -> str:
     """The mean scores by task for a paper."""
     return _paper_table(track, "scores", _BY_TASK, by_task(track))
+
+
+def _on_independence(track: Track) -> str:
+    return _INDEPENDENT * any(entry.row["independent_rank"] for entry in track.entries)
 
 
 def _paper_table(track: Track, kind: str, words: str, cells: Cells) -> str:
