@@ -33,6 +33,7 @@ def scripted(config, seed, steps, *, extra: int = 0, broken: bool = False):
 scripted.learns_from, scripted.prior, scripted.plays = "rewards", "majority", "classical"
 scripted.label, scripted.coupling, scripted.division = "Vote", "none", "shaped"
 """
+TALKS = "classical", "dialogue", "interactive"
 TINY = "1x4-2bit-2pairs"  # the task with the fewest fields, whose runs are scored at once
 
 
@@ -43,17 +44,17 @@ def test_a_learner_plays_every_talk_unless_it_lists_its_tracks():
     def planned():
         return [name for name, task in qsb.tasks().items() if find_learner(learner).can_play(task)]
 
-    assert planned() == [name for name, task in qsb.tasks().items() if not task.config.shared]
+    assert planned() == [name for name, task in qsb.tasks().items() if task.track in TALKS]
     learner.plays = ["dialogue"]
     assert planned() == list(qsb.tasks("dialogue"))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("algo", ["ppo", "a2c", "ippo", "dru", "reinforce", "born"])
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "ippo", "dru", "reinforce", "born", "marginal"])
 def test_no_plan_of_a_built_in_learner_is_over_the_budget(algo):
     entrant = Entrant(find_learner(algo), {}, "full")
     played = [name for name, task in qsb.tasks().items() if entrant.learner.can_play(task)]
-    assert len(played) == {"dru": 7, "reinforce": 9, "born": 3}.get(algo, len(qsb.tasks()))
+    assert len(played) == {"dru": 7, "reinforce": 9, "born": 3, "marginal": 18}.get(algo, 20)
     for name in played:
         learner = recording.Recording(entrant.learner, entrant.job(name).settings).learner
         turns = len(learner.config.schedule.turns) if learner.unit == "steps" else 1

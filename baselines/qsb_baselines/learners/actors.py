@@ -263,6 +263,8 @@ def _check_size(
     )
     inner = schedule.size + message + sum(layers) + 2 * (questions - 1)
     outer = message * questions + config.layout.cells * per_cell
+    if options.bob == "plain":
+        outer = message + per_cell
     weights = inner * max(layers, default=0) + outer * max(layers, default=message + 2)
     weights += message * questions * config.layout.cells
     game = len(schedule.turns) * (2 * bytes_per_game(config) + 16 * (inner + outer))

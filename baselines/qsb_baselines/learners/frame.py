@@ -201,6 +201,7 @@ class StagedLearner(Learner):
     has_checkpoints = True
     usual_settings = True
     Options: ClassVar[type[BaseOptions]]
+    tuned_for_large: ClassVar[bool] = False  # If not, it plays that track only when asked to.
     steps: int
 
     def __init_subclass__(cls) -> None:
@@ -208,6 +209,8 @@ class StagedLearner(Learner):
 
     @classmethod
     def can_play(cls, task: Task) -> bool:
+        if task.track == "large" and not cls.tuned_for_large:
+            return False
         try:
             with isolated(0):
                 steps, options = cls.fit_budget(task.config, "full", {})

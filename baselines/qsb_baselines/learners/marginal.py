@@ -65,6 +65,7 @@ class Marginal(StagedLearner):
     division = "general"
     learns_from = "labels"
     coupling = "gradients"
+    tuned_for_large = True
     Options = MarginalOptions
     options: MarginalOptions
 
