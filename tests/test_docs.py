@@ -136,12 +136,16 @@ def test_the_pages_of_results_are_current():
 
 
 def test_the_readme_has_the_best_general_scores():
-    best = qb.leaderboard().query("division == 'general' and rank == 1")
+    ranked = qb.leaderboard().dropna(subset="rank").query("division == 'general'")
     page = (ROOT / "README.md").read_text()
-    assert re.findall(r"^\| (\w+): .* \| (.*) \| (\S+) \| (\S+) \|$", page, re.MULTILINE) == [
-        (row.track, row.label, f"{row.untrained:z.2f}", f"{row.mean:.3f}")
-        for row in best.itertuples()
-    ]
+    rows = re.findall(r"^\| (\w+): [^|]* \| ([^|]*) \| ([^|]*) \|$", page, re.MULTILINE)
+    assert [track for track, *_ in rows] == list(ranked["track"].unique())
+    for track, *cells in rows:
+        for cell, independent in zip(cells, (True, False), strict=True):
+            rivals = ranked[(ranked["track"] == track) & (ranked["independent"] == independent)]
+            best = rivals.nlargest(1, "mean").itertuples()
+            words = [f"{row.label}: {row.mean:.3f} ({row.untrained:z.2f})" for row in best]
+            assert [cell] == (words or ["none stored"])
 
 
 def test_the_readme_names_the_pythons_that_we_and_pettingzoo_admit():
