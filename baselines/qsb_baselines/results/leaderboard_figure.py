@@ -121,7 +121,7 @@ def _draw_track(axes: Axes, track: Track) -> None:
         if row["mean_low"] is not None and row["mean_high"] is not None:
             axes.hlines(place, max(row["mean_low"], left), row["mean_high"], colour, lw=2.2)
             words += f" ({interval(row['mean_low'], row['mean_high'])})"
-        words += f"  {row['division']}{', independent' * row['independent']}"
+        words += f"  {row['division']}{', indep.' * row['independent']}"
         axes.text(1.015, place, words, transform=axes.get_yaxis_transform(), va="center")
         if place and entry.section != track.entries[place - 1].section:
             axes.axhline(place - 0.5, c="0.15", lw=0.6)
@@ -140,6 +140,8 @@ def _draw_track(axes: Axes, track: Track) -> None:
 
 def _footnotes(track: Track) -> str:
     sentences = [track.scale, "Each division is ranked by itself."]
+    if any(entry.row["independent"] for entry in track.entries):
+        sentences.append("Indep. players learn from rewards, and share at most weights.")
     if not all(entry.row["stored"] for entry in track.entries):
         sentences.append("We ran the methods in orange.")
     # The space after a letter does not break.
