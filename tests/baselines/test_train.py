@@ -289,7 +289,8 @@ def test_a_damaged_checkpoint_is_refused(command):
     assert "its checksum" in command("qsb-baselines train --resume --out run", status=2)
 
 
-def test_the_curve_of_a_large_field_is_finer_than_the_gaps_that_matter():
+def test_the_curve_of_a_large_field_is_finer_than_the_gaps_that_matter(monkeypatch):
+    monkeypatch.undo()  # This needs samples of the real size.
     run = qb.train("codebook", steps=1, field_size=16)
     last = run.curve.iloc[-1]
     assert last["high"] - last["low"] < 0.002
