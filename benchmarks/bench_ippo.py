@@ -21,7 +21,7 @@ from timing import check, finish
 def training_speed(algo: str, config: qsb.GameConfig, **options: str) -> Callable[[], float]:
     """A function that trains for a while, and returns the games a second."""
     kind = find_learner(algo)
-    learner = kind(config, {"stages": 1, **options}, 2**18, 0)
+    learner = kind(config, {"stages": 1, **options}, 2**18)
 
     def speed() -> float:
         before, start = learner.games, time.perf_counter()

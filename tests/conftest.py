@@ -3,6 +3,7 @@ import json
 import os
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +33,29 @@ def pytest_collection_finish():
     # The collector would go through all of torch and JAX again and again.
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture
+def blank_figures(request, monkeypatch):
+    """Rendering a figure takes longer than most runs, so only the tests that ask for it do."""
+
+    def save_the_lines(figure, stream, **how):
+        lines = [line.get_xydata() for axes in figure.axes for line in axes.lines]
+        data = b"".join([b"lines", *(line.tobytes() for line in lines)])
+        (Path(stream).write_bytes if isinstance(stream, str) else stream.write)(data)
+
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_the_lines)
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    """The size of a sampled score is tested with `evaluate`."""
+    from qsb_pettingzoo.evaluation import thresholds
+
+    monkeypatch.setattr(thresholds, "_MOST_GAMES", 2**14)
+    monkeypatch.setattr(thresholds, "_DEFAULT_FLOATS", 2**24)
+    monkeypatch.setattr(thresholds, "QUICK_FLOATS", 2**23)
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def run_line(line, command, parsed_only):
 
 @EACH_PAGE
 @pytest.mark.slow
-@pytest.mark.usefixtures("in_this_process", "own_modules")
+@pytest.mark.usefixtures("in_this_process", "own_modules", "blank_figures", "small_samples")
 def test_code_blocks(page, command, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO())
     names, parsed_only = {"__name__": "__main__"}, set()

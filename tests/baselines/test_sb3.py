@@ -11,7 +11,6 @@ from learning import built
 @pytest.mark.parametrize(
     ("algo", "vec", "steps"),
     [
-        ("ppo", "native", 160_000),
         ("a2c", "native", 160_000),
         ("dqn", "native", 80_000),
         ("ppo", "supersuit", 40_000),

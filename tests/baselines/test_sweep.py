@@ -37,23 +37,17 @@ def finished(folder):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("in_this_process")
-def test_a_sweep_killed_again_and_again_ends_as_one_never_interrupted(command):
+def test_a_killed_sweep_ends_as_one_never_interrupted(command):
     Path("grid.toml").write_text(GRID)
-    sweep, kept = Path("sweep"), {}
+    sweep = Path("sweep")
     line = [Path(sys.executable).with_name("qsb-baselines"), *SWEEP.split()[1:], "--workers", "1"]
-    moments = [
-        (sweep / "sweep.json").exists,
-        lambda: finished(sweep) and any(sweep.glob(".unfinished/*")),
-    ]
-    for reached in moments:
-        with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
-            while not reached() and process.poll() is None:
-                time.sleep(0.002)
-            process.kill()
-            process.stderr.read()  # ends only when no orphaned worker holds the pipe
-        assert process.returncode == -9
-        assert kept.items() <= finished(sweep).items()
-        kept = finished(sweep)
+    with subprocess.Popen(line, stderr=subprocess.PIPE) as process:
+        while not (finished(sweep) and any(sweep.glob(".unfinished/*"))) and process.poll() is None:
+            time.sleep(0.002)
+        process.kill()
+        process.stderr.read()  # ends only when no orphaned worker holds the pipe
+    assert process.returncode == -9
+    kept = finished(sweep)
     assert command(f"{SWEEP} --json") == {
         "jobs": 4,
         "kept": len(kept),

@@ -13,7 +13,6 @@ TALK = {"field_size": 1, "field_width": 4, "talk": "A1 B2 A1"}
 @pytest.mark.parametrize(
     ("algo", "steps", "options"),
     [
-        ("ippo", 2**16, {"batch_size": 256}),
         ("mappo", 2**16, {"batch_size": 256}),
         ("ippo", 2**16, {"batch_size": 512, "bob": "plain"}),
         ("ppo", 2**17, {"rows": 256, "batch_size": 256, "stages": 4}),

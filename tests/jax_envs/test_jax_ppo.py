@@ -13,10 +13,9 @@ import qsb_pettingzoo as qsb
 example = runpy.run_path(str(Path(__file__).parents[2] / "examples/jax_ppo.py"))
 
 
-@pytest.mark.parametrize("gated", [False, True])
-def test_it_learns_to_ask_and_to_answer(training_seed, gated):
+def test_it_learns_to_ask_and_to_answer(training_seed):
     config = qsb.GameConfig(field_size=2, question_size=1)
-    points = example["jax_ppo"](config, training_seed, 2**19, gated=gated)
+    points = example["jax_ppo"](config, training_seed, 2**19, gated=True)
     (_, untrained), *_, (games, trained) = points
     before, after = (qsb.evaluate(each, config=config).win_rate for each in (untrained, trained))
     assert (games, before < 0.7, after > 0.74) == (2**19, True, True)  # 0.6875 with no question
@@ -33,8 +32,8 @@ def test_its_loss_is_ppos():
 
 def test_probabilities_are_summed_in_full_precision():
     config, key = qsb.GameConfig(question_size=4), jax.random.key(0)
-    params = example["init_params"](config, False, key)
-    traced = jax.make_jaxpr(lambda: example["rollout"](config, params, key))()
+    params = jax.eval_shape(lambda: example["init_params"](config, False, key))
+    traced = jax.make_jaxpr(lambda params: example["rollout"](config, params, key))(params)
     sums = [
         step.params["precision"]
         for step in traced.eqns

@@ -5,12 +5,14 @@ import pickle
 from collections import Counter
 from functools import cache
 
+import jax
 import numpy as np
 import pytest
 from scipy import stats
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo.scenarios import FieldSet
+from quick_jit import quick_jit
 
 NAMES = "lines", "stripes", "halves"
 
@@ -55,8 +57,8 @@ def in_a_batch(config, count):
 
 
 def in_jax(config, count):
-    jax = pytest.importorskip("jax")
-    states = jax.vmap(qsb.jax_env(config=config).init)(jax.random.split(jax.random.key(0), count))
+    deal = jax.vmap(qsb.jax_env(config=config).init)
+    states = quick_jit(lambda: deal(jax.random.split(jax.random.key(0), count)))()
     return np.asarray(states.observation)
 
 
