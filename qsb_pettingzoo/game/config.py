@@ -357,7 +357,9 @@ def _checked(settings: dict[str, Any], given: Mapping[str, Any]) -> dict[str, An
         )
     question = {"question_size": size, "question_noise": noise if size else 0.0}
     # Fields that come from a task keep their name at another size.
-    fields = given.get("fields", name_of(settings["fields"]) or settings["fields"])
+    fields = settings["fields"]
+    if "fields" not in given:
+        fields = name_of(fields) or fields
     if isinstance(fields, str):
         fields = named_fields(fields, layout.shape)
     return settings | vars(layout) | question | {"fields": fields}

@@ -130,3 +130,8 @@ def test_a_name_follows_the_size_of_the_game(name):
     for fields in (large.fields, FieldSet.named(name)):
         with pytest.raises(ValueError, match="fields"):
             qsb.GameConfig(fields=fields, field_size=8)
+
+
+def test_an_array_in_place_of_a_generator_is_refused_by_name():
+    with pytest.raises(TypeError, match="fields must be a name"):
+        qsb.GameConfig(fields=np.zeros((3, 4, 4)))
