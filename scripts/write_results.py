@@ -166,7 +166,7 @@ def leaderboard(full: Track, small: Track | None) -> str:
         " ".join(f"({letter}) {sentence(text)}" for text, letter in letters.items()),
         " ".join([full.scale, *open_tasks]),
     ]
-    return "\n\n".join(blocks)
+    return "\n\n".join(filter(None, blocks))
 
 
 def pages() -> dict[Path, str]:

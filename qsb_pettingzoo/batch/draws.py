@@ -1,4 +1,4 @@
-"""All the probability in a batch of games, drawn at the deal.
+"""All the randomness in a batch of games, drawn at the deal.
 
 Word i of a deal is SplitMix64 at position i after the deal's key. Biased bits need many words, so
 they come from SFC64 generators, which are cheaper and which those words seed.

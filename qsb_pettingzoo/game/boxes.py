@@ -31,8 +31,8 @@ class SharedBoxes:
     """K boxes that share one table of correlations. Build them with the class methods.
 
     Each player gives a box a setting and gets an outcome that is a fair coin by itself, so no box
-    can signal. With settings x and y, the two outcomes agree with probability (1 + table[x][y]) /
-    2.
+    can signal. With settings x and y, the two outcomes agree with probability
+    (1 + table[x][y]) / 2.
 
     Attributes:
         table: Correlations in [-1, 1], by Alice's setting and then Bob's.

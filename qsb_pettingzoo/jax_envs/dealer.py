@@ -1,4 +1,4 @@
-"""All the probability in a JAX game. Random words are the main cost on a CPU, so few are drawn."""
+"""All the randomness in a JAX game. Random words are the main cost on a CPU, so few are drawn."""
 
 from typing import Any
 

@@ -65,8 +65,8 @@ def limits(**game: Unpack[GameKeywords]) -> Limits:
     that wins every game. With any other `fields=`, all are None.
 
     With a noisy question, the optimum is known only for fair cells and one bit of answer. On biased
-    cells `best_classical` then ignores Bob, and is unknown if he speaks first. In a talk of three
-    turns or more, there is a ceiling only if `best_classical` wins every game.
+    cells `classical_best` is then None. In a talk of three turns or more, there is a ceiling only
+    if `best_classical` wins every game.
 
     Raises:
         TypeError, ValueError: A keyword is not allowed.
