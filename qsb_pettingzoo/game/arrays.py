@@ -34,6 +34,14 @@ def from_bits(bits: Numbers) -> Integers:
     return bits.astype(np.int64) @ (1 << np.arange(bits.shape[-1]))
 
 
+def distinct_rows(bits: Bits) -> tuple[Integers, Integers]:
+    """Where each distinct row of bits (B, N) first stands, and which of those each row (B,) is."""
+    packed = np.packbits(bits, axis=1)
+    keys = packed.view((np.void, packed.shape[1])).ravel()
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts, inverse
+
+
 def are_bits(values: Numbers) -> bool:
     """Whether an array holds real numbers that are all 0 or 1."""
     return values.dtype.kind in "biuf" and bool(((values == 0) | (values == 1)).all())

@@ -7,7 +7,7 @@ from typing import Unpack, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, are_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, are_bits, distinct_rows, to_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords, with_suitable_actions
 from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.game.names import NAMED_FIELDS, name_of
@@ -43,9 +43,7 @@ class FieldSet:
         given = np.ones(len(fields)) if weights is None else _checked_weights(weights, len(fields))
         fields = fields[given > 0]
         given = given[given > 0]
-        packed = np.packbits(fields.reshape(len(fields), -1), axis=1)
-        keys = packed.view(np.dtype((np.void, packed.shape[1]))).ravel()
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        first, inverse = distinct_rows(fields.reshape(len(fields), -1))
         merged = np.bincount(inverse, given)[first.argsort()].astype(float)
         self._fields: Bits = fields[np.sort(first)]
         self._weights: Floats = merged if _are_probs(merged) else merged / merged.sum()

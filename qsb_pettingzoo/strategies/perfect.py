@@ -1,5 +1,6 @@
 """The talks that win every game on named fields."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,20 +36,24 @@ class Perfect(Scripted):
 class Lines(Perfect):
     """Plays lines and stripes."""
 
+    @cached_property
+    def _firsts(self) -> Numbers:
+        """The first cell (W, n) of each piece, in each way to cut."""
+        return np.array([np.unique(way, return_index=True)[1] for way in self._pieces.ways])
+
     def _speech(self, turn: Turn, seen: Seen, said: Bits) -> Any:
         ways = self._pieces.ways
         if turn.agent == BOB:
             return ways[from_bits(said), self._gun(seen)]
         fields = self._own(seen)
-        firsts = np.array([np.unique(way, return_index=True)[1] for way in ways])
         if turn.index == 0:
             fits = [
                 (fields == fields[:, at[way]]).all(axis=1)
-                for way, at in zip(ways, firsts, strict=True)
+                for way, at in zip(ways, self._firsts, strict=True)
             ]
             return np.argmax(fits, axis=0)
         way, line = map(from_bits, np.hsplit(said, [self.config.turns[0].bits]))
-        return fields[np.arange(len(fields)), firsts[way, line]]
+        return fields[np.arange(len(fields)), self._firsts[way, line]]
 
 
 class Halves(Perfect):

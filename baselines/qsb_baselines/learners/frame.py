@@ -87,7 +87,7 @@ class Learner(ABC):
     @classmethod
     def fit_budget(cls, config: GameConfig, budget: str, given: Values) -> tuple[int, Values]:
         """The steps and options that make the most of a budget; 0 steps for its own length."""
-        options = defaults(cls.name, config, given, cls.facts(config, given), budget)
+        options = defaults(cls, config, given, cls.facts(config, given), budget)
         return int(options.pop("share", 1) * BUDGETS[budget]), options
 
     @staticmethod
@@ -219,9 +219,10 @@ class StagedLearner(Learner):
             return False
         return True
 
-    def resolve(self, config: GameConfig, given: Values, **formulas: Any) -> Values:
+    @classmethod
+    def resolve(cls, config: GameConfig, given: Values, **formulas: Any) -> Values:
         """Options by the learner's formulas, then by defaults.toml, and last as given."""
-        return formulas | defaults(self.name, config, given, self.facts(config, given)) | given
+        return formulas | defaults(cls, config, given, cls.facts(config, given)) | given
 
     def set_up(
         self,

@@ -23,7 +23,7 @@ from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Values, Weight
 from qsb_baselines.learners.transcripts import TranscriptNetworks
 from qsb_pettingzoo import ALICE, BOB, GameConfig
-from qsb_pettingzoo.game.arrays import Bits, Numbers
+from qsb_pettingzoo.game.arrays import Bits, Numbers, distinct_rows
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 
@@ -104,9 +104,7 @@ class Marginal(StagedLearner):
             guns: (B,) cell numbers.
         """
         # Many games have the same field or gun, and a table is worked out once for all of them.
-        packed = np.packbits(fields, axis=1)
-        keys = packed.view((np.void, packed.shape[1])).ravel()
-        _, firsts, field = np.unique(keys, return_index=True, return_inverse=True)
+        firsts, field = distinct_rows(fields)
         cells, gun = np.unique(guns, return_inverse=True)
         one_hots = torch.from_numpy(cells[:, None] == np.arange(self.config.cells)).float()
         hers, her_entropy = self.table(ALICE, torch.from_numpy(fields[firsts]).float())

@@ -42,7 +42,7 @@ class Options(BaseModel):
 
 
 def defaults(
-    name: str, config: GameConfig, given: Values, facts: Values, budget: str | None = None
+    learner: type, config: GameConfig, given: Values, facts: Values, budget: str | None = None
 ) -> Values:
     """What defaults.toml sets for a learner on this game, or else what it changes at a budget."""
     track = {1: "classical", 2: "dialogue"}.get(len(config.speeches), "interactive")
@@ -55,7 +55,9 @@ def defaults(
         "tiny": config.cells <= 4,
         "large": config.cells > 64,
     }
-    rules = [rule for rule in _RULES.get(name, ()) if rule.get("if", {}).get("budget") == budget]
+    names = [vars(base).get("name") for base in reversed(learner.__mro__)]
+    rules = [rule for name in filter(None, names) for rule in _RULES.get(name, ())]
+    rules = [rule for rule in rules if rule.get("if", {}).get("budget") == budget]
     return applied(rules, given | known | {"budget": budget})
 
 

@@ -183,9 +183,10 @@ def _track_row(track: str, groups: list[Group]) -> Row:
         return [tasks()[g.row["task"]].score(g.runs[column].to_numpy(float)) for g in groups]
 
     first = groups[0]
-    means = [by_seed.mean() for by_seed in scores("win_rate")]
+    trained = scores("win_rate")
+    means = [by_seed.mean() for by_seed in trained]
     untrained = np.mean([by_seed.mean() for by_seed in scores("untrained")])
-    low, high = mean_interval(scores("win_rate"))
+    low, high = mean_interval(trained)
     return {
         "track": track,
         "label": first.row["label"],

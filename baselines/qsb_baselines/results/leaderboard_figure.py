@@ -1,6 +1,7 @@
 """The leaderboard as a figure with a panel for each track, and each track's learning curves."""
 
 import textwrap
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -86,10 +87,15 @@ def save_track_curves(folder: Path, track: Track) -> None:
 
 def _styles(track: Track) -> Styles:
     """The user's methods are orange. A stored one has its own colour at any track and budget."""
+    yours = sorted(entry.row["label"] for entry in track.entries if not entry.row["stored"])
+    return _stored_styles() | styles_for(yours, ORANGE)
+
+
+@cache
+def _stored_styles() -> Styles:
     # Those with curves come first, since only they are told apart by colour.
     stored = pd.read_csv(STORED).sort_values("curve", key=pd.Series.isna, kind="stable")
-    yours = sorted(entry.row["label"] for entry in track.entries if not entry.row["stored"])
-    return styles_for(stored["label"], *OTHERS) | styles_for(yours, ORANGE)
+    return styles_for(stored["label"], *OTHERS)
 
 
 def _draw_curve(axes: Axes, games: Any, by_task: list[Any], style: Row) -> None:
