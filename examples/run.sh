@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1}
 
 TARGET=0.68 # the optimum is 0.6875; the next best score is 0.671875
-LIBRARIES=(sb3 torchrl tianshou rllib benchmarl jaxmarl qiskit)
+LIBRARIES=(sb3 torchrl tianshou rllib benchmarl jaxmarl rejax qiskit)
 
 # Make .venv-LIBRARY, or bring it up to date if a requirement has changed.
 prepare() {
@@ -16,6 +16,7 @@ prepare() {
     [[ $1 == benchmarl ]] && project='.[baselines]' # to time our IPPO beside its own
     [[ $1 == qiskit ]] && project='.[baselines,qiskit]'
     [[ $1 == jaxmarl ]] && project='.[jaxmarl]' && common=/dev/null # it needs no torch
+    [[ $1 == rejax ]] && project='.[jax]' && common=/dev/null
     wanted=$(cat pyproject.toml "$common" "$own" | cksum)
     [[ -f $venv/installed && $(<"$venv/installed") == "$wanted" ]] && return
     [[ -x $venv/bin/python ]] || "${PYTHON:-python3}" -m venv "$venv"
@@ -48,6 +49,9 @@ for library; do
     prepare "$library"
     if [[ $library == qiskit ]]; then # it trains nothing itself, but runs our circuits
         .venv-qiskit/bin/python -m pytest -q -s tests/protocols/test_qiskit.py
+        continue
+    elif [[ $library == rejax ]]; then # it is the yardstick for our own JAX example
+        taskset --cpu-list 0 .venv-rejax/bin/python benchmarks/beside_rejax.py
         continue
     fi
     check "$library" || failed+=("$library")

@@ -8,6 +8,7 @@ from qsb_baselines.extra import require_baselines as _require_baselines
 if TYPE_CHECKING:
     from qsb_baselines.adapters.features import sb3_policy_kwargs
     from qsb_baselines.adapters.vec_envs import native_vec_env, supersuit_vec_env
+    from qsb_baselines.learners.talk_policy import TalkPolicy
     from qsb_baselines.learners.users import learner
     from qsb_baselines.results.report import report
     from qsb_baselines.results.submissions import leaderboard
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from qsb_baselines.sweeps.sweep import sweep
 
 __all__ = [
+    "TalkPolicy",
     "benchmark",
     "leaderboard",
     "learner",
@@ -31,6 +33,7 @@ __all__ = [
     "train",
 ]
 _HOMES = {
+    "TalkPolicy": "learners.talk_policy",
     "benchmark": "sweeps.benchmark",
     "leaderboard": "results.submissions",
     "learner": "learners.users",

@@ -77,12 +77,12 @@ def test_gaussian_actions_are_drawn_and_scored_as_torchs_normal_has_it():
 
 @pytest.mark.parametrize(("played", "entropy_weight"), [(0, 0.1), (1, 0.3)])
 def test_ppos_loss_is_the_one_worked_by_hand(played, entropy_weight):
-    learner, batch = begun("ippo", {"batch_size": 4}, field_size=1)
+    learner, batch = begun("ippo", {"batch_size": 4, "ent_coef": 0.2}, field_size=1)
     set_all(learner.model, 0)  # so each move has a probability of ½, and each value is 0
     step = learner.rollout(batch)[0][played]
     step = replace(step, log_probs=(0.5 / torch.tensor([1.5, 1.5, 0.5, 0.5])).log())
     advantages, returns = torch.tensor([1.0, -1, 1, -1]), torch.tensor([1.0, 0, 2, 0])
-    loss = learner.loss(step, advantages, returns, slice(None), 0.1)
+    loss = learner.loss(step, advantages, returns, slice(None), 0.5)
     # A ratio is clipped to 1 ± 0.2 only where that lowers the objective.
     objective, value_loss = (1.2 - 1.5 + 0.5 - 0.8) / 4, (1 + 0 + 4 + 0) / 4
     assert loss.item() == pytest.approx(value_loss - objective - entropy_weight * math.log(2))

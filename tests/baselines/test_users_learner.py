@@ -17,7 +17,7 @@ from qsb_baselines.runs.folder import RunFolder
 from qsb_pettingzoo.scenarios import FieldSet, Fleet
 
 pytestmark = pytest.mark.usefixtures("own_modules")
-EXAMPLE = Path(__file__).parents[2] / "examples/reinforce.py"
+EXAMPLE = Path(__file__).parents[2] / "examples/counting.py"
 
 
 def yielding(*points):
@@ -27,14 +27,8 @@ def yielding(*points):
     return learner
 
 
-def test_the_example_learns_to_ask(command, training_seed):
-    shutil.copy(EXAMPLE, ".")
-    run = qb.train("reinforce:mlp_reinforce", training_seed, 2**17, field_size=2, question_size=2)
-    assert run.score.win_rate > 0.7  # Without the question, the optimum is 11/16.
-
-
 def test_the_wired_example_finds_the_best_shots_for_its_code(command):
-    shutil.copy(EXAMPLE.with_name("counting.py"), ".")
+    shutil.copy(EXAMPLE, ".")
     run = qb.train("counting:counting", question_size=2)
     assert run.score.win_rate == pytest.approx(11 / 16)  # It is the majority of four cells.
 

@@ -71,7 +71,7 @@ class Centred(BaseFeaturesExtractor):
 
     def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
         size, parts = config.schedule.size, config.schedule.slices
-        _check_space(space, config)
+        check_space(space, config)
         super().__init__(space, size)
         self.register_buffer("scale", torch.ones(size), persistent=False)
         self.register_buffer("shift", torch.zeros(2, size), persistent=False)
@@ -89,7 +89,7 @@ class Centred(BaseFeaturesExtractor):
 
     def forward(self, observations: Tensor) -> Tensor:
         role = observations[:, self._roles]
-        _check_unscaled(role)
+        check_unscaled(role)
         return observations * self.scale + role @ self.shift
 
     def absorb(self, weight: Tensor) -> None:
@@ -134,7 +134,7 @@ class Crossed(BaseFeaturesExtractor):
     """
 
     def __init__(self, space: gymnasium.spaces.Box, config: GameConfig, loudness: float) -> None:
-        _check_space(space, config)
+        check_space(space, config)
         super().__init__(space, self.size(config))
         self._config, self._loudness = config, loudness
 
@@ -149,7 +149,7 @@ class Crossed(BaseFeaturesExtractor):
         field, gun, comm, role, turn = (
             observations[:, parts[name]] for name in ("field", "gun", "comm", "role", "turn")
         )
-        _check_unscaled(role)
+        check_unscaled(role)
         together = (gun[:, :, None] * one_hot(_number(comm), 2**bits)[:, None]).flatten(1)
         hers = torch.cat([field - 0.5, comm, turn], dim=1) * role[:, :1]
         return torch.cat([hers, self._loudness * together, role], dim=1)
@@ -164,19 +164,20 @@ def _number(bits: Tensor) -> Tensor:
     return (bits.long() << torch.arange(bits.shape[1], device=bits.device)).sum(dim=1)
 
 
-def _check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:
+def check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:
+    """Raise ValueError unless these are the game's flat observations."""
     if space.shape != (size := (config.schedule.size,)):
         raise BadValueError(
             f"these inputs are for observations of shape {size}, got {space.shape}; give "
-            "sb3_policy_kwargs the same game keywords as the environment, and use no wrapper that "
-            "changes the shape, such as VecFrameStack"
+            "the policy the same game keywords as the environment, and use no wrapper that changes "
+            "the shape, such as VecFrameStack"
         )
 
 
-def _check_unscaled(role: Tensor) -> None:
-    """A wrapper that normalises leaves the space as it was, so only the values can show it."""
+def check_unscaled(role: Tensor) -> None:
+    """Raise ValueError if a wrapper has normalised the roles (B, 2). No space would show that."""
     if not torch.equal(role, role * role):
         raise BadValueError(
-            "the inputs of sb3_policy_kwargs need the game's own observations of 0 and 1, but "
-            "these are normalised or scaled; give VecNormalize norm_obs=False"
+            "this policy needs the game's own observations of 0 and 1, but these are normalised or "
+            "scaled; give VecNormalize norm_obs=False"
         )

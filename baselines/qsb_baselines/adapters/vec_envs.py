@@ -17,7 +17,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from qsb_pettingzoo import parallel_env
+from qsb_pettingzoo import GameConfig, parallel_env
 from qsb_pettingzoo.envs.vector import QSeaBattleVectorEnv
 from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.support.checks import BadValueError, check_int, fits_memory
@@ -215,13 +215,14 @@ def native_vec_env(num_envs: int, **game: Unpack[GameKeywords]) -> VecEnv:
     Raises:
         ValueError: The games would take over 2 GB.
     """
-    return _Native(QSeaBattleVectorEnv(num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **game))
+    return _Native(num_envs, **game)
 
 
 class _Native(SharedVecEnv):
     _acts_as = Monitor
 
-    def __init__(self, games: QSeaBattleVectorEnv) -> None:
+    def __init__(self, num_envs: int, **game: Unpack[GameKeywords]) -> None:
+        games = QSeaBattleVectorEnv(num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **game)
         self._games = games
         self._started = time.time()
         spaces = games.single_observation_space, games.single_action_space
@@ -253,3 +254,14 @@ class _Native(SharedVecEnv):
 
     def close(self) -> None:
         self._games.close()
+
+
+def quiet_vec_env(num_envs: int, config: GameConfig) -> VecEnv:
+    """`native_vec_env` with empty infos. Filling them would take a third of PPO's time."""
+    return _Quiet(num_envs, config=config)
+
+
+class _Quiet(_Native):
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, *_ = self._games.step(self._actions)
+        return observations, rewards.astype(np.float32), dones, [{}] * self.num_envs

@@ -207,12 +207,13 @@ class ActorLearner(StagedLearner):
 
     Options: ClassVar[type[ActorOptions]] = ActorOptions
     options: ActorOptions
+    actors: Team
 
-    def new_actors(self, symbol_bits: int, critic: tuple[int, ...] = ()) -> None:
-        """Begin with untrained actors; ValueError unless they and such a critic fit in memory."""
+    def new_actors(self, symbol_bits: int, critic: tuple[int, ...] = ()) -> Actors:
+        """Untrained actors; ValueError unless they and such a critic fit in memory."""
         options = self.options
         _check_size(self.config, options, symbol_bits, critic)
-        self.actors = Actors(
+        return Actors(
             self.config,
             options.hidden,
             options.bob,
@@ -223,7 +224,7 @@ class ActorLearner(StagedLearner):
 
     def division_with(self, chosen: Values) -> str:
         # If something is shared, the defaults depend on the game.
-        return "shaped" if self.given() or self.config.shared else "general"
+        return "shaped" if self.options.bob == "per_cell" or self.config.shared else "general"
 
     def given(self) -> dict[str, str]:
         words = "built in: the gun chooses among Bob's outputs, and a question among Alice's"
@@ -239,16 +240,16 @@ class ActorLearner(StagedLearner):
     def learn(self, batch: Batch, remaining: float) -> None:
         """Play fresh games and learn from them, with this share of the run still to come."""
 
-    def team(self) -> Actors:
+    def team(self) -> Team:
         return self.actors
 
 
 def _check_size(
     config: GameConfig, options: ActorOptions, symbol_bits: int, critic: tuple[int, ...]
 ) -> None:
-    if _whole_symbol(config) % symbol_bits:
+    if whole_symbol(config) % symbol_bits:
         raise BadValueError(
-            f"symbol_bits must divide the bits of each message, and so {_whole_symbol(config)}; "
+            f"symbol_bits must divide the bits of each message, and so {whole_symbol(config)}; "
             f"got {symbol_bits}"
         )
     schedule = config.schedule
@@ -274,7 +275,7 @@ def _check_size(
 
 def default_symbol_bits(config: GameConfig) -> int:
     """The most bits, up to 4, that divide each message evenly."""
-    return max(bits for bits in range(1, 5) if _whole_symbol(config) % bits == 0)
+    return max(bits for bits in range(1, 5) if whole_symbol(config) % bits == 0)
 
 
 def signal(config: GameConfig) -> float:
@@ -287,7 +288,7 @@ def normalized(advantages: Tensor) -> Tensor:
     return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
 
-def _whole_symbol(config: GameConfig) -> int:
+def whole_symbol(config: GameConfig) -> int:
     """The most bits that a symbol can have, if none is to span two of Alice's turns."""
     return math.gcd(*(bits for agent, bits, _ in config.speeches if agent != BOB))
 

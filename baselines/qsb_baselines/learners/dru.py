@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from qsb_baselines.learners import actors
-from qsb_baselines.learners.actors import ActorLearner, ActorOptions
+from qsb_baselines.learners.actors import ActorLearner, ActorOptions, Actors
 from qsb_baselines.learners.frame import refuse_questions, step
 from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.heads import draw
@@ -52,7 +52,7 @@ class Dru(ActorLearner):
             raise BadValueError("dru has no gradient through boxes or qubits; use ippo or mappo")
         options = self.Options(**self.resolve(config, given, **tuned(config)))
         self.set_up(config, options, steps or BUDGET, options.batch_size)
-        self.new_actors(symbol_bits=1)
+        self.actors: Actors = self.new_actors(symbol_bits=1)
         self.optimize(nn.ModuleDict({"players": self.actors}))
 
     def learn(self, batch: Batch, remaining: float) -> None:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from qsb_baselines.learners import actors
-from qsb_baselines.learners.actors import ActorLearner, ActorOptions, SymbolBits
+from qsb_baselines.learners.actors import ActorLearner, ActorOptions, Actors, SymbolBits
 from qsb_baselines.learners.frame import refuse_questions, step
 from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.options import Positive, Values, Weight
@@ -65,7 +65,7 @@ class Gumbel(ActorLearner):
             )
         options = self.Options(**self.resolve(config, given, **tuned(config)))
         self.set_up(config, options, steps or BUDGET, options.batch_size)
-        self.new_actors(options.symbol_bits)
+        self.actors: Actors = self.new_actors(options.symbol_bits)
         self.optimize(nn.ModuleDict({"players": self.actors}))
 
     def learn(self, batch: Batch, remaining: float) -> None:

@@ -7,28 +7,35 @@ weights, and these do not.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
-from qsb_baselines.learners import actors
+from qsb_baselines.learners import actors, biases, transcripts
 from qsb_baselines.learners.actors import (
     ActorLearner,
     ActorOptions,
+    Actors,
     Inputs,
     Mlp,
     SymbolBits,
 )
 from qsb_baselines.learners.frame import step
 from qsb_baselines.learners.games import Batch
-from qsb_baselines.learners.options import Count, LogStd, Positive, Share, Values, Weight
+from qsb_baselines.learners.options import Count, Decay, LogStd, Positive, Share, Values, Weight
+from qsb_baselines.learners.transcripts import TranscriptNetworks
 from qsb_pettingzoo import BOB, GameConfig
 from qsb_pettingzoo.game.turns import AGENTS, Turn
-from qsb_pettingzoo.support.checks import BadValueError
+from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 from qsb_pettingzoo.theory.tasks import BUDGET
 
 
 class IppoOptions(ActorOptions):
+    network: Literal["mlp", "transcripts"] = "mlp"
+    """With transcripts, each turn has one hidden layer, and an output layer for each transcript so
+    far. That is the default with bob=plain in talks of up to 12 bits, unless you give symbol_bits,
+    loudness, or another number of hidden layers."""
     symbol_bits: SymbolBits
     """Alice draws her message as symbols of this many bits, which Bob reads as one-hots. The
     default is the largest number up to 4 that divides the message."""
@@ -56,6 +63,13 @@ class IppoOptions(ActorOptions):
     log_std_init: LogStd | None = None
     """With qubits, actions are Gaussian, and this is their log standard deviation at the start.
     The default is 0.4, or −1 with several bits or with all observables of several pairs."""
+    signalling: Weight = 0.0
+    """With network=transcripts, the weight of Eccles et al.'s bias towards signalling at the start,
+    from which it falls to zero."""
+    listening: Weight = 0.0
+    """Likewise, the weight of their bias towards listening."""
+    beta2: Decay = 0.999
+    """The decay of Adam's second moments."""
 
 
 def tuned(config: GameConfig) -> Values:
@@ -90,6 +104,7 @@ class Ippo(ActorLearner):
     coupling = "none"
     Options = IppoOptions
     options: IppoOptions
+    actors: Actors | TranscriptNetworks
 
     def __init__(self, config: GameConfig, given: Values, steps: int | None) -> None:
         options = self.Options(**self.resolve(config, given, **tuned(config)))
@@ -102,8 +117,14 @@ class Ippo(ActorLearner):
                 f"batch_size must be at least 2 × minibatches, {options.minibatches}"
             )
         self.set_up(config, options, steps or BUDGET, options.batch_size)
-        self.new_actors(options.symbol_bits, options.critic)
-        log_stds = nn.ParameterDict(self.actors.log_stds)
+        log_stds = nn.ParameterDict()
+        if options.network == "transcripts":
+            self.actors = self.new_transcript_networks()
+        elif options.signalling or options.listening:
+            raise BadValueError("signalling and listening need network=transcripts and bob=plain")
+        else:
+            self.actors = self.new_actors(options.symbol_bits, options.critic)
+            log_stds.update(self.actors.log_stds)
         for log_std in log_stds.values():
             log_std.data.fill_(options.log_std_init)
 
@@ -113,9 +134,31 @@ class Ippo(ActorLearner):
             example = self.critic_inputs(self.actors.inputs(agent, blank), lambda _: blank)
             outputs = dict.fromkeys(config.schedule.turns_of(agent), 1)
             self.critics[agent] = Mlp(example, options.critic, outputs, options.initial_gain)
-        self.optimize(
-            nn.ModuleDict({"players": self.actors, "critics": self.critics, "log_stds": log_stds})
-        )
+        parts = {"players": self.actors, "critics": self.critics, "log_stds": log_stds}
+        self.optimize(nn.ModuleDict(parts), options.beta2)
+
+    @staticmethod
+    def facts(config: GameConfig, given: Values) -> dict[str, bool]:
+        needs_mlp = {"symbol_bits", "loudness"} & given.keys() or len(given.get("hidden", [1])) != 1
+        return {"few": transcripts.suits(config) and not needs_mlp}
+
+    def new_transcript_networks(self) -> TranscriptNetworks:
+        """Untrained actors; ValueError unless they suit the game and the other options."""
+        options = self.options
+        if options.bob != "plain" or len(options.hidden) != 1:
+            raise BadValueError("network=transcripts needs bob=plain and one hidden layer")
+        options.reset("loudness")
+        options.symbol_bits = 1
+        networks = TranscriptNetworks(self.config, options.hidden[0], gain=options.initial_gain)
+        units = sum(options.critic)
+        floats = networks.floats(options.batch_size) + units * (units + options.batch_size)
+        remedy = "use a smaller game, batch_size or network"
+        fits_memory("training on this game", 16 * floats, remedy)
+        return networks
+
+    def given(self) -> dict[str, str]:
+        added = [name for name in ("signalling", "listening") if getattr(self.options, name)]
+        return super().given() | {f"{name} bias": f"adds a bias towards {name}" for name in added}
 
     def learn(self, batch: Batch, remaining: float) -> None:
         self.update(*self.rollout(batch), remaining)
@@ -139,26 +182,26 @@ class Ippo(ActorLearner):
         """Make PPO's passes over a rollout, with this share of the run still to come."""
         options = self.options
         samples = [
-            (played, actors.normalized(returns - played.values), returns)
+            (played, actors.normalized(self.advantages(played, returns)), returns)
             for trajectory in self.trajectories(steps)
             for played, returns in lambda_returns(trajectory, rewards, options.gae_lambda)
         ]
-        ent_coef = options.ent_coef * remaining
         size = -(-options.batch_size // options.minibatches)
         for _ in range(options.n_epochs):
             # The games of a batch are independent, so they need no shuffling.
             for start in range(0, options.batch_size, size):
                 minibatch = slice(start, start + size)
-                losses = [self.loss(*sample, minibatch, ent_coef) for sample in samples]
+                losses = [self.loss(*sample, minibatch, remaining) for sample in samples]
                 torch.stack(losses).sum().backward()
                 step(self.optimizer, options.learning_rate * remaining)
 
     def loss(
-        self, played: Step, advantages: Tensor, returns: Tensor, games: slice, ent_coef: float
+        self, played: Step, advantages: Tensor, returns: Tensor, games: slice, remaining: float
     ) -> Tensor:
         """PPO's loss on one turn of some of the games."""
         turn = played.turn
-        outputs = self.actors.outputs(turn, played.actor_inputs[games])
+        inputs = played.actor_inputs[games]
+        outputs = self.actors.outputs(turn, inputs)
         log_probs, entropy = self.actors.heads[turn].evaluate(outputs, played.actions[:, games])
         ratios = (log_probs - played.log_probs[games]).exp()
         unclipped = ratios * advantages[games]
@@ -169,11 +212,35 @@ class Ippo(ActorLearner):
         values: Tensor = self.critics[turn.agent](turn, played.critic_inputs[games])[0]
         value_loss = (values - returns[games]).square().mean()
 
+        ent_coef = self.options.ent_coef * remaining
         if turn.kind == "shoot" and self.config.question_size:
             ent_coef *= self.options.shot_entropy
         elif turn.agent == BOB:
             ent_coef *= self.options.bob_entropy
-        return policy_loss + value_loss - ent_coef * entropy
+        bonus = ent_coef * entropy + remaining * self.biases(turn, inputs, outputs)
+        return policy_loss + value_loss - bonus
+
+    def biases(self, turn: Turn, inputs: Inputs, logits: Tensor) -> Tensor | float:
+        """The weighted biases on one turn."""
+        options = self.options
+        total: Tensor | float = 0.0
+        if not isinstance(self.actors, TranscriptNetworks):
+            return total
+        observations = inputs.features.T
+        transcript = self.actors.transcript(observations)
+        if options.signalling and turn.kind != "shoot":
+            variety = biases.signalling(logits.log_softmax(0), transcript, turn.transcripts)
+            total += options.signalling * variety
+        if options.listening and turn.spoken:
+            own = self.config.parse(turn, observations).own
+            with torch.no_grad():
+                misled = self.actors.logits(turn, own, transcript.roll(1))
+            total += options.listening * biases.listening(logits.softmax(0), misled.softmax(0))
+        return total
+
+    def advantages(self, played: Step, returns: Tensor) -> Tensor:
+        """How much better than expected each game went."""
+        return returns - played.values
 
     def critic_inputs(self, actor_inputs: Inputs, observe: Callable[[str], Tensor]) -> Inputs:
         """What the mover's critic reads. `observe` gives either agent's observations."""

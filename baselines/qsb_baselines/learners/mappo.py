@@ -13,7 +13,7 @@ from torch.nn.functional import one_hot
 
 from qsb_baselines.learners.actors import Inputs
 from qsb_baselines.learners.ippo import Ippo, IppoOptions, Step
-from qsb_baselines.learners.options import Values
+from qsb_baselines.learners.options import Power, Values
 from qsb_pettingzoo import ALICE, BOB
 
 
@@ -21,6 +21,9 @@ class MappoOptions(IppoOptions):
     critic_inputs: Literal["crossed", "plain"] = "crossed"
     """With plain, a critic reads the inputs of both actors. With crossed, it also reads Bob's
     inputs times the cell under the gun, without which it needs hidden layers to represent a win."""
+    power: Power = 1.0
+    """Each advantage is multiplied by (value + 0.05)^(power − 1). Under 1, that weighs the games
+    that are being lost, as in marginal. It is no part of MAPPO."""
 
 
 class Mappo(Ippo):
@@ -37,6 +40,14 @@ class Mappo(Ippo):
         if self.options.critic_inputs == "crossed":
             return "shaped"
         return super().division_with(chosen)
+
+    def given(self) -> dict[str, str]:
+        words = "weighs the games that are being lost"
+        return super().given() | ({"lost games": words} if self.options.power != 1 else {})
+
+    def advantages(self, played: Step, returns: Tensor) -> Tensor:
+        weights = (played.values.clamp(0, 1) + 0.05) ** (self.options.power - 1)
+        return weights * super().advantages(played, returns)
 
     def critic_inputs(self, actor_inputs: Inputs, observe: Callable[[str], Tensor]) -> Inputs:
         hers = observe(ALICE)

@@ -11,25 +11,19 @@ its logarithm at q = 0. A lower q weighs the games that are being lost, so that 
 settle for a code that wins most games and gives up the rest.
 """
 
-from typing import Annotated
-
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 
 from qsb_baselines.learners.frame import StagedLearner, step
 from qsb_baselines.learners.games import Batch
-from qsb_baselines.learners.options import BatchSize, Count, Options, Rate, Values, Weight
-from qsb_baselines.learners.transcripts import TranscriptNetworks
+from qsb_baselines.learners.options import BatchSize, Count, Options, Power, Rate, Values, Weight
+from qsb_baselines.learners.transcripts import MOST_BITS, TranscriptNetworks
 from qsb_pettingzoo import ALICE, BOB, GameConfig
 from qsb_pettingzoo.game.arrays import Bits, Numbers, distinct_rows
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 
-Power = Annotated[float, Field(ge=-4, le=4)]
-
-MOST_BITS = 12
 _FLOOR = 1e-3  # With this added to w, a game that is all but lost has a bounded weight.
 
 

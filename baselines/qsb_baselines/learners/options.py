@@ -15,6 +15,7 @@ Positive = Annotated[float, Field(gt=0, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
+Power = Annotated[float, Field(ge=-4, le=4)]
 LogStd = Annotated[float, Field(ge=-10, le=10)]
 
 Values = dict[str, Any]  # It holds some options by name.

@@ -5,7 +5,7 @@ The options that SB3 has too keep its names.
 
 import copy
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss, one_hot
 
 from qsb_baselines.adapters.features import LOUDNESS, Bob, Centred, default_bob, extractor, features
-from qsb_baselines.adapters.vec_envs import native_vec_env, supersuit_vec_env
+from qsb_baselines.adapters.vec_envs import quiet_vec_env, supersuit_vec_env
 from qsb_baselines.learners.frame import StagedLearner, Team, check_finite
 from qsb_baselines.learners.imitate import ImitationOptions, clone, teacher
 from qsb_baselines.learners.options import (
@@ -31,6 +31,8 @@ from qsb_baselines.learners.options import (
     Weight,
 )
 from qsb_baselines.learners.sb3_teams import MeasuringTeam, MlpTeam
+from qsb_baselines.learners.talk_policy import TalkPolicy
+from qsb_baselines.learners.transcripts import suits
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
@@ -89,6 +91,11 @@ class OnPolicyOptions(Sb3Options):
 
 
 class PpoOptions(OnPolicyOptions):
+    network: Literal["mlp", "transcripts"] = "mlp"
+    """With transcripts, the policy is TalkPolicy. That is the default with bob=plain in talks of up
+    to 12 bits, unless you give layers, loudness, per_bit or imitate."""
+    shot_entropy: Weight = 1.0
+    """With network=transcripts, the entropy bonus on the shot is multiplied by this."""
     n_epochs: Count
     """The number of passes over each rollout. The default is 2, or 1 on native games with several
     bits or qubits."""
@@ -136,15 +143,14 @@ class Sb3Learner(StagedLearner):
         self.set_up(config, options, steps, options.rows * options.rollout)
         self._check_memory()
 
-        make_env = native_vec_env if options.vec == "native" else supersuit_vec_env
+        make_env = quiet_vec_env if options.vec == "native" else supersuit_vec_env
         game = GameConfig(config=config, actions="bits" if self._per_bit else "discrete")
-        network = {"net_arch": [options.hidden] * options.layers}
         self.agent = self.build(
-            policy="MlpPolicy",
+            **self.policy_arguments(),
             env=make_env(options.rows // _ROWS_PER_GAME[options.vec], config=game),
-            policy_kwargs=features(config, options.loudness, options.bob) | network,
             gamma=options.gamma,
             max_grad_norm=options.max_grad_norm,
+            learning_rate=options.learning_rate,
             device="cpu",
         )
         self.agent.set_logger(Logger(None, []))  # The default one makes a temporary folder.
@@ -186,6 +192,14 @@ class Sb3Learner(StagedLearner):
     def given(self) -> dict[str, str]:
         words = "built in: products of gun and message, and of any question and the field"
         return {"Bob: crossed": words} if self.options.bob == "crossed" else {}
+
+    def policy_arguments(self) -> Values:
+        """SB3's `policy` and `policy_kwargs`."""
+        options = self.options
+        own = features(self.config, options.loudness, options.bob)
+        own |= options.model_dump(include={"log_std_init"})
+        own["net_arch"] = [options.hidden] * options.layers
+        return {"policy": "MlpPolicy", "policy_kwargs": own}
 
     @abstractmethod
     def build(self, **common: Any) -> Any:
@@ -289,6 +303,30 @@ class Ppo(Sb3Learner):
     Options = PpoOptions
     options: PpoOptions
 
+    @staticmethod
+    def facts(config: GameConfig, given: Values) -> dict[str, bool]:
+        needs_mlp = {"layers", "loudness", "per_bit", "imitate"} & given.keys()
+        few = suits(config) and config.actions == "discrete" and not needs_mlp
+        return Sb3Learner.facts(config, given) | {"few": few}
+
+    def policy_arguments(self) -> Values:
+        options = self.options
+        if options.network == "mlp":
+            options.reset("shot_entropy")
+            return super().policy_arguments()
+        if options.bob != "plain" or options.layers > 1 or options.imitate:
+            raise BadValueError("network=transcripts needs bob=plain, one layer and no imitate")
+        options.reset("loudness")
+        floats = options.rows * options.rollout * 2 ** (1 + self.config.turns[-1].spoken)
+        fits_memory("ppo on this talk", 8 * floats, "use fewer rows or bits")
+        own = options.model_dump(include={"hidden", "shot_entropy"})
+        return {"policy": TalkPolicy, "policy_kwargs": own | {"config": self.config}}
+
+    def team(self) -> Team:
+        if self.options.network == "mlp":
+            return super().team()
+        return cast(Team, self.agent.policy.actors)
+
     def fitted(self, config: GameConfig, values: Values) -> Values:
         values = super().fitted(config, values)
         steps = values["rows"] * values["rollout"]
@@ -310,7 +348,6 @@ class Ppo(Sb3Learner):
 
 
 def _on_policy(options: OnPolicyOptions, common: Values) -> Values:
-    common["policy_kwargs"]["log_std_init"] = options.log_std_init
     names = {"ent_coef", "vf_coef", "gae_lambda", "normalize_advantage"}
     return common | options.model_dump(include=names) | {"n_steps": options.rollout}
 

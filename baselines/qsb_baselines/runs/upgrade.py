@@ -56,7 +56,13 @@ def result(stored: Table) -> Table:
         stored = _result_of_format_3(stored)
     if stored["format"] < 4:
         stored |= declared(stored)
-    return stored | {"settings": _without_idle_flags(stored["settings"])}
+    return _with_added_options(stored | {"settings": _without_idle_flags(stored["settings"])})
+
+
+def _with_added_options(stored: Table) -> Table:
+    """A learner that has gained an option played as it does with the value on record."""
+    added = LEARNERS.get(stored["settings"]["algo"], {}).get("added", {})
+    return stored | {"options": added | stored["options"]}
 
 
 def _result_of_format_3(stored: Table) -> Table:
@@ -77,21 +83,21 @@ def _result_of_format_3(stored: Table) -> Table:
     stored = lacking | stored | {"algo": algo, "settings": asked}
     if learner := LEARNERS.get(algo):
         stored |= learner["declared"] | {"planned_steps": stored["steps"]}
-        stored["options"] |= learner.get("added", {})
     return stored
 
 
 def notes(stored: Table, config: Settings) -> Table:
     """The notes of a weights file or a checkpoint, beside this config.toml."""
     if stored["format"] > 2:
-        return stored | {"settings": _without_idle_flags(stored["settings"])}
+        return _with_added_options(stored | {"settings": _without_idle_flags(stored["settings"])})
     asked = settings(stored["settings"]) if "settings" in stored else config.table()
     stored = {"version": 1, "checksum": None} | stored | {"settings": asked}
     if "metrics" not in stored:
         return stored
     options, steps = earlier_defaults(Settings.from_table(asked), stored["version"])
     curve = [{"games": None} | point for point in stored["metrics"]]
-    return stored | {"options": options, "planned_steps": steps, "metrics": curve}
+    stored |= {"options": options, "planned_steps": steps, "metrics": curve}
+    return _with_added_options(stored)
 
 
 def manifest(stored: Table) -> Table:
