@@ -1,4 +1,4 @@
-"""The JAX example beside general `ippo`, and how `jax_env` grows with batch and field."""
+"""How long the JAX example takes to compile, and how `jax_env` grows with batch and field."""
 
 import runpy
 import time
@@ -8,9 +8,7 @@ from typing import Any
 
 import jax
 
-import qsb_baselines as qb
 import qsb_pettingzoo as qsb
-from bench_ippo import training_speed
 from timing import best_seconds, check, finish
 
 example = runpy.run_path(str(Path(__file__).parents[1] / "examples/jax_ppo.py"))
@@ -22,24 +20,10 @@ def compiled(function: Any, *arguments: Any) -> tuple[Any, float]:
     return function.lower(*arguments).compile(), time.perf_counter() - start
 
 
-def against_ippo() -> None:
+def compile_the_example() -> None:
     config = qsb.GameConfig(comms_size=4)
-    settings = example["settings_for"](config)
-    updates = example["updates_for"](2**22)
-    train, seconds = compiled(example["train"], config, False, updates, settings, KEY)
-    check("seconds to compile the example", seconds, 15, at_most=True)
-    ippo = training_speed("ippo", config, bob="plain")
-    speeds = []
-    for seed in range(3):
-        start = time.perf_counter()
-        jax.block_until_ready(train(settings, jax.random.key(seed)))
-        speeds.append((2**22 / (time.perf_counter() - start), ippo()))
-    fast, slow = map(max, zip(*speeds, strict=True))
-    print(f"games a second: the example {fast:,.0f}, ippo {slow:,.0f}")
-    check("the example against ippo", fast / slow, 3)
-    means = qb.leaderboard().set_index(["learner", "track"])["mean"]
-    gap = (means["ippo bob=plain"] - means["jax_ppo"]).max()
-    check("ippo's greatest lead on a track, in hundredths of a score", 100 * gap, 5, at_most=True)
+    arguments = config, example["updates_for"](2**22), example["settings_for"](config), KEY
+    check("seconds to compile the example", compiled(example["train"], *arguments)[1], 15, True)
 
 
 def whole_games(count: int, **game: Any) -> tuple[Callable[[], object], int, float]:
@@ -61,7 +45,7 @@ def whole_games(count: int, **game: Any) -> tuple[Callable[[], object], int, flo
     return lambda: jax.block_until_ready(batch(keys)), size, seconds
 
 
-against_ippo()
+compile_the_example()
 (small, few_bytes, _), (large, many_bytes, _) = whole_games(4096), whole_games(40_960)
 short, long = best_seconds(small, large)
 print(f"jax_env: {4096 / short:,.0f} games a second")

@@ -52,18 +52,12 @@ class AsGymnax:
 
 
 def centred(rows: Any) -> Any:
-    """Cells and bits as ±1, and the gun scaled up. On raw observations Rejax stays with one bit."""
+    """Cells, gun and message centred on zero, and the last two scaled up."""
     field, gun, comm = (rows[..., CONFIG.observation_slices[at]] for at in ("field", "gun", "comm"))
     is_bob = gun.sum(axis=-1, keepdims=True)
-    parts = [
-        (2 * field - 1) * (1 - is_bob),
-        GUN * (gun - is_bob / 16),
-        BITS * (2 * comm - 1) * is_bob,
-    ]
+    hers = (1 - is_bob) * (2 * field - 1)
+    parts = [hers, 4 * (gun - is_bob / 16), 3 * is_bob * (2 * comm - 1)]
     return jnp.concatenate([*parts, rows[..., CONFIG.observation_slices["comm"].stop :]], axis=-1)
-
-
-GUN, BITS = 4, 1
 
 
 @cache
@@ -74,12 +68,12 @@ def rejax_ppo(games: int) -> Any:
         agent_kwargs={"hidden_layer_sizes": [64], "activation": "relu"},
         total_timesteps=2 * games,
         eval_freq=2 * games,
-        num_envs=1024,
+        num_envs=256,
         num_steps=2,
         num_minibatches=1,
         num_epochs=1,
-        learning_rate=0.01,
-        ent_coef=0.1,
+        learning_rate=0.003,
+        ent_coef=0.15,
         gamma=1.0,
         gae_lambda=1.0,
         skip_initial_evaluation=True,

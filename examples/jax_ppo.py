@@ -38,7 +38,7 @@ class Settings(NamedTuple):
 
 def settings_for(config):
     """One setting for each track, by the number of turns."""
-    one_way, dialogue = Settings(0.01, 0.07, 0.5), Settings(0.007, 0.03, 0.09)
+    one_way, dialogue = Settings(0.01, 0.04, 0.5), Settings(0.007, 0.03, 0.09)
     return {2: one_way, 3: dialogue}.get(len(config.turns), Settings(0.005, 0.12, 0.66))
 
 

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1}
 
-TARGET=0.68 # the optimum is 0.6875; the next best score is 0.671875
+TARGET=0.68 # on 2 × 2 the optimum is 0.6875; the next best score is 0.671875
 LIBRARIES=(sb3 torchrl tianshou rllib benchmarl jaxmarl rejax qiskit)
 
 # Make .venv-LIBRARY, or bring it up to date if a requirement has changed.
@@ -28,8 +28,10 @@ prepare() {
 # Run the example; fail if it fails, or if it prints no exact win rate that reaches the target.
 check() {
     local command=(".venv-$1/bin/python" examples/"$1"_*.py "${SEED:-0}")
+    local target=$TARGET
+    [[ $1 == sb3 ]] && target=0.59 # it plays the default game, whose optimum is 0.5982
     [[ $1 == rllib ]] && command=(bash examples/on_loopback.sh "${command[@]}")
-    "${command[@]}" | awk -v target=$TARGET '
+    "${command[@]}" | awk -v target=$target '
         { print }
         /^exact win rate: / { reached = $4 + 0 >= target }
         END { exit !reached }'
@@ -67,6 +69,6 @@ for library; do
     fi
 done
 if ((${#failed[@]})); then
-    echo "run.sh: no exact win rate of $TARGET or more from: ${failed[*]}" >&2
+    echo "run.sh: no exact win rate that reaches the target from: ${failed[*]}" >&2
     exit 1
 fi

@@ -49,11 +49,18 @@ def curve_as_text(run: Any) -> str:
     return " ".join(f"{point['games']}:{point['win_rate']:.4f}" for point in points)
 
 
+def printable_label(run: Any) -> str:
+    """The method's name, which says if it has additions. The division shows what `bob` was."""
+    label = str(run["label"]).removesuffix(", bob = plain")
+    return label + " + biases" * any(name.endswith(" bias") for name in run["given"])
+
+
 def store(folders: list[Path], file: Path) -> None:
     """Put the runs of the folders into the leaderboard's file."""
     stored = pd.read_csv(file, keep_default_na=False)
     found = pd.concat(runs for folder in folders for runs in runs_in(folder))
     found["curve"] = [curve_as_text(run) for run in found.to_dict("records")]
+    found["label"] = [printable_label(run) for run in found.to_dict("records")]
     found["given"] = found["given"].map(json.dumps)
     groups = dict(list(stored.groupby(KEY, sort=False)))
     for key, rows in found[stored.columns].sort_values("seed").groupby(KEY):

@@ -139,6 +139,8 @@ def test_the_division_of_a_built_in_learner(algo, options, task, division):
     assert stated["division"] == division
     # A run from before learners stated these gets the same ones as it is read.
     upgraded = declared(job.notes() | {"algo": algo, "prior": kind.prior, "division": None})
+    stated["given"].pop("signalling bias", None)  # No such run had a bias.
+    stated["given"].pop("listening bias", None)
     assert upgraded.items() <= stated.items()
 
 

@@ -33,6 +33,12 @@ def test_the_wired_example_finds_the_best_shots_for_its_code(command):
     assert run.score.win_rate == pytest.approx(11 / 16)  # It is the majority of four cells.
 
 
+def test_the_one_way_example_plays_the_majority_of_each_half(command):
+    shutil.copy(EXAMPLE, ".")
+    run = qb.train("counting:one_way", talk="A1 B2 A1")
+    assert run.score.win_rate == pytest.approx(0.5 + 35 / 256)  # That is the majority of eight.
+
+
 def test_it_gets_the_game_the_seed_the_budget_and_typed_options():
     got = []
 

@@ -60,6 +60,8 @@ class IppoOptions(ActorOptions):
     shot_entropy: Weight = 1.0
     """With a question, the entropy bonus on Bob's shot is multiplied by this. In a talk of three
     turns or more the default is 10."""
+    opening_entropy: Weight = 1.0
+    """In a talk of three turns or more, the entropy bonus on the first is multiplied by this."""
     log_std_init: LogStd | None = None
     """With qubits, actions are Gaussian, and this is their log standard deviation at the start.
     The default is 0.4, or −1 with several bits or with all observables of several pairs."""
@@ -112,6 +114,8 @@ class Ippo(ActorLearner):
             options.reset("log_std_init")
         if not config.question_size:
             options.reset("shot_entropy")
+        if len(config.speeches) < 3:
+            options.reset("opening_entropy")
         if options.batch_size < 2 * options.minibatches:
             raise BadValueError(
                 f"batch_size must be at least 2 × minibatches, {options.minibatches}"
@@ -213,6 +217,8 @@ class Ippo(ActorLearner):
         value_loss = (values - returns[games]).square().mean()
 
         ent_coef = self.options.ent_coef * remaining
+        if turn.index == 0:
+            ent_coef *= self.options.opening_entropy
         if turn.kind == "shoot" and self.config.question_size:
             ent_coef *= self.options.shot_entropy
         elif turn.agent == BOB:

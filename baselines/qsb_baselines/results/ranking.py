@@ -99,6 +99,8 @@ class Entry:
     def __init__(self, runs: pd.DataFrame, track: str, judged: list[str], budget: str) -> None:
         self.runs = runs
         by_task = runs.groupby("task", sort=False)["score"]
+        self._rows = by_task.indices
+        self._scores = runs[["score", "first_score"]].to_numpy()
         self.means = {str(task): float(scores.mean()) for task, scores in by_task}
         row = _summary(runs, "score")
         if row["untrained"] is not None:
@@ -145,13 +147,11 @@ class Entry:
 
     def closes(self, task: str) -> bool:
         """Whether it has shown that a task can be learned."""
-        own = self.runs[self.runs["task"] == task]
-        return bool(
-            self.is_ranked
-            and len(own) >= SEEDS
-            and interquartile_mean(own.score) >= _SOLVED
-            and interquartile_mean(own.first_score) < _UNTRAINED
-        )
+        rows = self._rows.get(task, [])
+        if not self.is_ranked or len(rows) < SEEDS:
+            return False
+        last, first = interquartile_mean(self._scores[rows])
+        return bool(last >= _SOLVED and first < _UNTRAINED)
 
     @cached_property
     def remarks(self) -> list[str]:
