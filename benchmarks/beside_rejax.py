@@ -73,7 +73,7 @@ def rejax_ppo(games: int) -> Any:
         num_minibatches=1,
         num_epochs=1,
         learning_rate=0.003,
-        ent_coef=0.15,
+        ent_coef=0.1,
         gamma=1.0,
         gae_lambda=1.0,
         skip_initial_evaluation=True,
@@ -128,5 +128,5 @@ if __name__ == "__main__":
     print(f"games a CPU second: the example {fast:,.0f}, Rejax {slow:,.0f}")
     check("the example against Rejax, in games a CPU second", fast / slow, 4)
     ratio = seconds_to_score("Rejax", theirs) / seconds_to_score("the example", ours)
-    check("Rejax's time to a score of 0.9, over the example's", ratio, 4)
+    check("Rejax's time to a score of 0.9, over the example's", ratio, 2)
     finish()

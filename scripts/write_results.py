@@ -19,9 +19,10 @@ import qsb_pettingzoo as qsb
 from qsb_baselines.results.aggregate import DIVISIONS
 from qsb_baselines.results.leaderboard import open_to
 from qsb_baselines.results.leaderboard_figure import save_track_curves
-from qsb_baselines.results.ranking import Entry, Track, rank, stored_runs
+from qsb_baselines.results.ranking import Entry, Track, has_advantage, rank, stored_runs
 from qsb_baselines.results.tables import as_markdown, number
 from qsb_pettingzoo.settings.flags import GameFlags, parse_counts, without_task
+from qsb_pettingzoo.support.checks import counted
 
 ROOT = Path(__file__).parents[1]
 TEMPLATES = Path(__file__).with_name("templates")
@@ -57,11 +58,9 @@ def _value(key: str, text: str) -> Any:
 
 
 def game_name(config: qsb.GameConfig) -> str:
-    """The field and the message, and any pairs."""
-    words = ["{} × {}".format(*config.layout.shape), f"m = {config.comms_size}"]
-    if qubits := config.qubits:
-        words.append(f"{qubits.pairs} {'pair' if qubits.pairs == 1 else 'pairs'}")
-    return ", ".join(words)
+    """The field, and its pairs or else its message. All stored games with pairs have one bit."""
+    pairs = config.qubits and counted(config.qubits.pairs, "pair")
+    return "{} × {}, {}".format(*config.layout.shape, pairs or counted(config.comms_size, "bit"))
 
 
 def sentence(words: str) -> str:
@@ -128,12 +127,11 @@ def mean_of(entry: Entry | None) -> str:
     return f"{number(entry.row['mean'])} ± {number(entry.row['mean_high'] - entry.row['mean'])}"
 
 
-def leaderboard(full: Track, small: Track | None) -> str:
-    """One table of a track's entries at both budgets, with the remarks and the open tasks."""
+def leaderboard(full: Track, small: Track | None, letters: dict[str, str]) -> str:
+    """A track's entries at both budgets, and its open tasks. New remarks go into `letters`."""
     at_full = {entry.row["learner"]: entry for entry in full.entries}
     at_small = {entry.row["learner"]: entry for entry in small.entries} if small else {}
     entries = at_full | {name: entry for name, entry in at_small.items() if name not in at_full}
-    letters: dict[str, str] = {}
     rows = []
     for name in sorted(entries, key=lambda name: DIVISIONS.index(entries[name].row["division"])):
         entry = entries[name]
@@ -161,20 +159,20 @@ def leaderboard(full: Track, small: Track | None) -> str:
         for group, tasks in full.open_tasks.items()
         if group == division or (group, division) == ("independent", "general")
     ]
-    blocks = [
-        as_markdown([list(rows[0]), *(list(row.values()) for row in rows)]),
-        " ".join(f"({letter}) {sentence(text)}" for text, letter in letters.items()),
-        " ".join([full.scale, *open_tasks]),
-    ]
-    return "\n\n".join(filter(None, blocks))
+    entries_table = as_markdown([list(rows[0]), *(list(row.values()) for row in rows)])
+    return f"{entries_table}\n\n{' '.join(open_tasks)}"
 
 
 def pages() -> dict[Path, str]:
     """The text of each page."""
     small = standings("small")
-    tables = {
-        name: leaderboard(track, small.get(name)) for name, track in standings("full").items()
-    }
+    tables = {}
+    letters: dict[str, dict[str, str]] = {"notes": {}, "entangled_notes": {}}
+    for name, track in standings("full").items():
+        own = letters["entangled_notes" if has_advantage(name) else "notes"]
+        tables[name] = leaderboard(track, small.get(name), own)
+    for name, own in letters.items():
+        tables[name] = " ".join(f"({letter}) {sentence(text)}" for text, letter in own.items())
     tables["dru"] = table("dru", published=QSEABATTLE)
     tables["born"] = table("born", precise=True)
     tables["one_pair"] = table("seesaw-one-pair", published=AMBAINIS, precise=True)

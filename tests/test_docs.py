@@ -57,7 +57,8 @@ def test_code_blocks(page, command, monkeypatch):
     names, parsed_only = {"__name__": "__main__"}, set()
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
         if language == "python":
-            code = code.replace("262_144", "512")  # SB3's training is cut short too
+            # SB3's training is cut short too.
+            code = code.replace("262_144", "1").replace("env(1024,", "env(8,")
             if saved := re.match(r"# (\w+\.py)\n", code):
                 Path(saved[1]).write_text(code)
             exec(compile(code, page.name, "exec"), names)

@@ -21,8 +21,8 @@ PUBLIC = {
     scenarios: "ConstantHazard DistanceDecayedHazard Entity FieldSet Fleet Gridworld Gun Hazard "
     "RewardModel Ship Water ZeroMeanHazardShock",
     sanity: " ".join(["env_creator", *(f"make_{name}" for name in PROBES.split())]),
-    qsb_baselines: "TalkPolicy benchmark leaderboard load_policy native_vec_env report sb3_policy_kwargs "
-    "supersuit_vec_env sweep train learner load_weights",
+    qsb_baselines: "benchmark leaderboard load_policy native_vec_env report sb3_policy_kwargs "
+    "supersuit_vec_env sweep train learner load_weights TalkPolicy",
 }
 
 

@@ -158,7 +158,7 @@ def test_a_stored_config_with_a_fleet_and_a_probability_opens(command):
 @pytest.mark.parametrize("name", json.loads((STORED / "sb3/win-rates.json").read_text()))
 def test_a_saved_sb3_model_loads_and_scores_what_it_scored(name):
     model = PPO.load(STORED / "sb3" / name)
-    config = model.policy_kwargs["features_extractor_kwargs"]["config"]
+    config = model.policy_kwargs.get("features_extractor_kwargs", model.policy_kwargs)["config"]
     score = qsb.evaluate(lambda rows: model.predict(rows, deterministic=True)[0], config=config)
     stored = json.loads((STORED / "sb3/win-rates.json").read_text())
     assert score.win_rate == pytest.approx(stored[name], abs=1e-6)

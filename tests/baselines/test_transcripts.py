@@ -97,8 +97,9 @@ def test_a_run_names_what_it_adds_to_the_papers_method(algo, options, given):
 @pytest.mark.parametrize(
     ("algo", "options", "game", "network"),
     [
-        ("ippo", {}, {"comms_size": 12}, "transcripts"),
-        ("ippo", {}, {"comms_size": 13}, "mlp"),
+        ("ippo", {}, {"talk": "B2 A8"}, "transcripts"),
+        ("ippo", {}, {"talk": "B3 A8"}, "mlp"),
+        ("ippo", {}, {"comms_size": 9}, "mlp"),
         ("ippo", {}, {"shared": qsb.SharedQubits()}, "mlp"),
         ("ippo", {"hidden": (8, 8)}, {}, "mlp"),
         ("mappo", {"loudness": 2}, {}, "mlp"),
@@ -119,7 +120,7 @@ def test_the_default_network_suits_the_game_and_the_options(algo, options, game,
         ("ippo", PLAIN | {"network": "transcripts"}, {"comms_size": 13}, "at most 12 bits"),
         ("ippo", {"bob": "plain", "batch_size": 10**7}, {}, "GB"),
         ("ppo", PLAIN | {"network": "transcripts", "layers": 2}, {}, "one layer"),
-        ("ppo", {"bob": "plain", "rows": 10**5}, {"comms_size": 8, "question_size": 4}, "GB"),
+        ("ppo", {"bob": "plain", "rows": 10**6}, {"comms_size": 8, "question_size": 2}, "GB"),
     ],
 )
 def test_refusals(algo, options, game, words):

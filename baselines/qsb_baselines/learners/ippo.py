@@ -34,8 +34,8 @@ from qsb_pettingzoo.theory.tasks import BUDGET
 class IppoOptions(ActorOptions):
     network: Literal["mlp", "transcripts"] = "mlp"
     """With transcripts, each turn has one hidden layer, and an output layer for each transcript so
-    far. That is the default with bob=plain in talks of up to 12 bits, unless you give symbol_bits,
-    loudness, or another number of hidden layers."""
+    far. That is the default with bob=plain in talks of up to 10 bits and 8 a turn, unless you give
+    symbol_bits, loudness, or another number of hidden layers."""
     symbol_bits: SymbolBits
     """Alice draws her message as symbols of this many bits, which Bob reads as one-hots. The
     default is the largest number up to 4 that divides the message."""
@@ -144,7 +144,7 @@ class Ippo(ActorLearner):
     @staticmethod
     def facts(config: GameConfig, given: Values) -> dict[str, bool]:
         needs_mlp = {"symbol_bits", "loudness"} & given.keys() or len(given.get("hidden", [1])) != 1
-        return {"few": transcripts.suits(config) and not needs_mlp}
+        return {"few": transcripts.are_few(config) and not needs_mlp}
 
     def new_transcript_networks(self) -> TranscriptNetworks:
         """Untrained actors; ValueError unless they suit the game and the other options."""

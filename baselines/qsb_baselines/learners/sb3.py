@@ -32,7 +32,7 @@ from qsb_baselines.learners.options import (
 )
 from qsb_baselines.learners.sb3_teams import MeasuringTeam, MlpTeam
 from qsb_baselines.learners.talk_policy import TalkPolicy
-from qsb_baselines.learners.transcripts import suits
+from qsb_baselines.learners.transcripts import are_few
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
@@ -93,7 +93,7 @@ class OnPolicyOptions(Sb3Options):
 class PpoOptions(OnPolicyOptions):
     network: Literal["mlp", "transcripts"] = "mlp"
     """With transcripts, the policy is TalkPolicy. That is the default with bob=plain in talks of up
-    to 12 bits, unless you give layers, loudness, per_bit or imitate."""
+    to 10 bits and 8 a turn, unless you give layers, loudness, per_bit or imitate."""
     shot_entropy: Weight = 1.0
     """With network=transcripts, the entropy bonus on the shot is multiplied by this."""
     n_epochs: Count
@@ -306,7 +306,7 @@ class Ppo(Sb3Learner):
     @staticmethod
     def facts(config: GameConfig, given: Values) -> dict[str, bool]:
         needs_mlp = {"layers", "loudness", "per_bit", "imitate"} & given.keys()
-        few = suits(config) and config.actions == "discrete" and not needs_mlp
+        few = are_few(config) and config.actions == "discrete" and not needs_mlp
         return Sb3Learner.facts(config, given) | {"few": few}
 
     def policy_arguments(self) -> Values:

@@ -43,7 +43,7 @@ class TurnNetwork(nn.Module):
         count, cells = own.shape
         rows = torch.arange(count, device=own.device)
         if self._turn.agent != ALICE and count > cells:  # Each gun is then worked out only once.
-            rows = (own @ rows[:cells].to(own)).long()
+            rows = (own * rows[:cells]).sum(dim=1).long()
             own = torch.eye(cells).to(own)
         table = self.forward(own).squeeze(0)
         if not self._turn.spoken and self._turn.agent == ALICE:
@@ -64,7 +64,7 @@ class TranscriptNetworks(Team):
 
     def __init__(self, config: GameConfig, hidden: int, restarts: int = 1, gain: float = 1) -> None:
         super().__init__()
-        if not suits(config):
+        if config.shared or config.turns[-1].spoken > MOST_BITS:
             raise BadValueError(
                 f"an output layer for each transcript needs a talk of at most {MOST_BITS} bits, "
                 f"and no boxes or qubits; got {config.spelled_talk!r} with shared={config.shared}"
@@ -75,9 +75,7 @@ class TranscriptNetworks(Team):
         self.arguments = {"hidden": hidden}
         self.symbol_bits = whole_symbol(config)
         self._config = config
-        places = config.schedule.spoken_places
-        self._place_values = torch.zeros(config.schedule.size)
-        self._place_values[places] = 2.0 ** torch.arange(len(places))
+        self._spoken = torch.tensor(config.schedule.spoken_places)
         self.heads = {turn: Categorical(turn.bits, turn.bits) for turn in config.turns}
         self.networks = nn.ModuleList(
             TurnNetwork(turn, config.cells, hidden, restarts, gain) for turn in config.turns
@@ -94,9 +92,10 @@ class TranscriptNetworks(Team):
         return self.logits(turn, own, self.transcript(observations))
 
     def transcript(self, observations: Tensor) -> Tensor:
-        """`Seen.transcript` (B,) in one product, which is exact since the bits are few."""
+        """`Seen.transcript` (B,), in a few calls to torch and not in several for each bit."""
         # Bits that are still to be spoken are 0, so one sum serves every turn.
-        return (observations @ self._place_values.to(observations)).long()
+        bits = observations.index_select(1, self._spoken.to(observations.device))
+        return (bits.long() << torch.arange(bits.shape[1], device=bits.device)).sum(dim=1)
 
     def logits(self, turn: Turn, own: Tensor, transcript: Tensor) -> Tensor:
         """The logits (moves, B) for fields or one-hot guns (B, N), after transcripts (B,)."""
@@ -111,6 +110,6 @@ class TranscriptNetworks(Team):
         return head.moves(head.mode(self.outputs(turn, Inputs(observations.T))))
 
 
-def suits(config: GameConfig) -> bool:
-    """Whether a game is only talk, with few enough transcripts."""
-    return not config.shared and config.turns[-1].spoken <= MOST_BITS
+def are_few(config: GameConfig) -> bool:
+    """Whether these networks are cheap enough to be a learner's default."""
+    return not config.shared and config.turns[-1].spoken <= 10 and config.schedule.width <= 8
