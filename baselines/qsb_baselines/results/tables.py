@@ -42,7 +42,7 @@ def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
 def as_markdown(table: Sequence[Sequence[str]]) -> str:
     """Rows of text, headings first."""
     head, *body = ("| " + " | ".join(map(markdown_text, row)) + " |" for row in table)
-    return "\n".join([head, "|" + " --- |" * len(table[0]), *body])
+    return "\n".join([head, "|" + "---|" * len(table[0]), *body])
 
 
 def markdown_text(text: str) -> str:
