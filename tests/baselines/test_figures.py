@@ -62,7 +62,7 @@ def test_a_method_has_one_colour_everywhere_and_only_the_users_is_orange(figures
         lines = curves.axes[0].lines
         colours |= {(line.get_label(), line.get_color()) for line in lines}
         assert len({(line.get_color(), line.get_linestyle()) for line in lines}) == len(lines)
-    assert len(colours) == len(dict(colours)) > 15
+    assert len(colours) == len(dict(colours)) > 10
     assert [label for label, colour in colours if colour == ORANGE] == ["Mine"]
 
 

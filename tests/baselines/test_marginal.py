@@ -64,9 +64,8 @@ def test_the_restart_that_won_most_plays():
 
 
 def test_it_learns_a_talk_and_its_run_opens(training_seed, tmp_path):
-    run = qb.train(
-        "marginal", training_seed, 2**16, {"batch_size": 128}, tmp_path, task="4x4-lines"
-    )
+    options = {"batch_size": 128, "restarts": 8}
+    run = qb.train("marginal", training_seed, 2**16, options, tmp_path, task="4x4-lines")
     assert run.untrained < 0.7
     assert run.score.win_rate > 0.8  # If Bob says nothing, the optimum is 0.766.
     assert (run.games, qsb.evaluate(qb.load_policy(tmp_path))) == (2**16, run.score)

@@ -89,6 +89,7 @@ def test_a_worker_that_dies_fails_its_own_job_alone(tmp_path):
     def dies(config, seed, steps):
         import os
 
+        assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"  # Workers share a GPU.
         if seed == 0:
             os._exit(7)
         if seed == 2:
@@ -147,18 +148,6 @@ def test_a_run_is_reused_only_for_the_same_version_and_resolved_options(monkeypa
 def test_a_runs_name_tells_its_question():
     (job,) = read_grid({"algo": "ippo", "task": "4x4-ask2", "grid": {"seed": [7]}}).jobs
     assert run_name(job).startswith("ippo-4x4-k2-m1-seed7-")
-
-
-@pytest.mark.slow
-def test_workers_leave_a_gpu_to_each_other(tmp_path):
-    def learner(config, seed, steps):
-        import os
-
-        assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
-        yield 0, lambda rows: rows[:, 0]
-
-    runs = qb.sweep({"algo": learner, "field_size": 1, "grid": {"seed": [0]}}, tmp_path, workers=1)
-    assert runs["error"].tolist() == [None]
 
 
 @pytest.mark.parametrize(

@@ -304,7 +304,7 @@ def test_a_policy_that_has_no_table_keeps_its_scores_only(command):
     assert qb.report("run")["iqm"].tolist() == [run.score.win_rate]
 
 
-@pytest.mark.slow
+@pytest.mark.usefixtures("in_this_process")
 def test_a_sweep_goes_on_past_a_learner_that_raises(command):
     Path("study").mkdir()
     Path("study/mine.py").write_text(SCRIPTED_LEARNER)

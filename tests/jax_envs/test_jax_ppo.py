@@ -2,6 +2,7 @@
 
 import math
 import runpy
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -12,6 +13,7 @@ import torch
 
 import qsb_pettingzoo as qsb
 from qsb_baselines.learners.transcripts import TranscriptNetworks
+from quick_jit import quick_jit
 
 example = runpy.run_path(str(Path(__file__).parents[2] / "examples/jax_ppo.py"))
 
@@ -47,15 +49,19 @@ def test_probabilities_are_summed_in_full_precision():
 
 def test_its_networks_are_those_of_general_ippo():
     config = qsb.GameConfig(field_size=2, talk="A1 B2 A1")
-    params = example["init_params"](config, jax.random.key(0))
+    shapes = jax.eval_shape(lambda: example["init_params"](config, jax.random.key(0)))
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(lambda like: rng.normal(0, 0.3, like.shape).astype("f4"), shapes)
     ours = TranscriptNetworks(config, example["HIDDEN"])
     batch = qsb.batch_env(50, config=config)
     observations = batch.reset(seed=0)
     for turn, network, theirs in zip(config.turns, ours.networks, params, strict=True):
-        outputs = np.array(theirs["output"]).reshape(turn.transcripts, 2**turn.bits, -1)
-        network.hidden.data[0] = torch.tensor(np.array(theirs["hidden"]).T)
-        network.output.data[0] = torch.tensor(outputs.T).flatten(1)
+        for name, weights in network.named_parameters():
+            # The example's outputs go by transcript and then by move, and ours the other way.
+            groups = turn.transcripts if name.startswith("output") else 1
+            values = theirs[name].reshape(groups, -1, theirs[name].shape[1]).T
+            weights.data[0] = torch.tensor(values).flatten(1)
         logits = ours.outputs(turn, ours.inputs(turn.agent, torch.tensor(observations)))
-        log_probs, _ = example["forward"](config, params, turn, observations.T)
+        log_probs, _ = quick_jit(partial(example["forward"], config, params, turn))(observations.T)
         assert np.allclose(log_probs, logits.detach().log_softmax(dim=0), atol=1e-4)
         observations = batch.step(np.arange(50) % 2**turn.bits)[0]
