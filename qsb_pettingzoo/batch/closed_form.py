@@ -1,18 +1,14 @@
 """The closed form of the Born rule, compiled for many games."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.arrays import Floats, Numbers
 from qsb_pettingzoo.game.born import POSITIVE, Born
 from qsb_pettingzoo.game.resources import Resource, Results, State
 from qsb_pettingzoo.game.turns import ALICE, Turn
 from qsb_pettingzoo.support.jit import kernel, summing_kernel
-
-Array = NDArray[Any]
 
 _USUAL_TYPES = np.dtype(np.float32), np.dtype(np.float64)
 _FIRST = np.uint64(1)  # unsigned, so that Numba checks for no negative index
@@ -24,7 +20,9 @@ class CompiledQubits(Resource):
 
     def __init__(self, born: Born, count: int) -> None:
         self._visibility = born.qubits.visibility
-        self._hers: Array = np.zeros((count, born.size))  # This is her action, but for its offset.
+        self._hers: Numbers = np.zeros(
+            (count, born.size)
+        )  # This is her action, but for its offset.
         self._scales = np.zeros(count)  # These are ± 1 / its length by her outcome, or 0 if fixed.
 
     def effects(self) -> Floats:
@@ -33,10 +31,12 @@ class CompiledQubits(Resource):
         effects[:, 0] = 1
         return effects
 
-    def measure(self, state: State, turn: Turn, move: Array, draws: Array) -> tuple[State, Results]:
+    def measure(
+        self, state: State, turn: Turn, move: Numbers, draws: Numbers
+    ) -> tuple[State, Results]:
         return state, self.if_sound(turn, move.astype(float, copy=False), draws[:, 0])
 
-    def if_sound(self, turn: Turn, actions: Array, draws: Array) -> Results:
+    def if_sound(self, turn: Turn, actions: Numbers, draws: Numbers) -> Results:
         """The results of unchecked actions; none unless they are floats (B, A) of a safe size."""
         if actions.dtype not in _USUAL_TYPES or actions.shape != self._hers.shape:
             return ()
@@ -54,7 +54,7 @@ class CompiledQubits(Resource):
 
 @kernel
 def _alice_measures(
-    actions: Array, draws: Array, hers: Array, scales: Array, positive: float, out: Array
+    actions: Numbers, draws: Numbers, hers: Numbers, scales: Numbers, positive: float, out: Numbers
 ) -> bool:
     offsets, squares = _keep(actions, hers)
     for game in range(len(actions)):  # a loop of its own, so that it runs on vectors
@@ -66,13 +66,13 @@ def _alice_measures(
 
 @kernel
 def _bob_measures(
-    actions: Array,
-    draws: Array,
-    hers: Array,
-    scales: Array,
+    actions: Numbers,
+    draws: Numbers,
+    hers: Numbers,
+    scales: Numbers,
     visibility: float,
     positive: float,
-    out: Array,
+    out: Numbers,
 ) -> bool:
     offsets, squares, overlaps = _products(actions, hers)
     for game in range(len(actions)):
@@ -82,7 +82,7 @@ def _bob_measures(
 
 
 @summing_kernel
-def _keep(actions: Array, hers: Array) -> tuple[Array, Array]:
+def _keep(actions: Numbers, hers: Numbers) -> tuple[Numbers, Numbers]:
     """The first numbers (B,) and the squared lengths of the rest, which is copied to `hers`."""
     offsets = np.empty(len(actions))
     squares = np.empty(len(actions))
@@ -97,7 +97,7 @@ def _keep(actions: Array, hers: Array) -> tuple[Array, Array]:
 
 
 @summing_kernel
-def _products(actions: Array, hers: Array) -> tuple[Array, Array, Array]:
+def _products(actions: Numbers, hers: Numbers) -> tuple[Numbers, Numbers, Numbers]:
     """The first numbers (B,), and the dot products of the rest with itself and with `hers`."""
     count = len(actions)
     offsets = np.empty(count)
@@ -127,7 +127,7 @@ def _prob(offset: float, squares: float, positive: float) -> tuple[float, float]
 
 
 @kernel
-def _are_sound(actions: Array, offsets: Array, squares: Array) -> bool:
+def _are_sound(actions: Numbers, offsets: Numbers, squares: Numbers) -> bool:
     """Whether each action is zero, or has a length that floats can hold. NaN has none."""
     lengths = squares + offsets**2
     are_held = (lengths > 1 / _SAFE_SQUARE) & (lengths < _SAFE_SQUARE)

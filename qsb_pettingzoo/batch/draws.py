@@ -4,16 +4,13 @@ Word i of a deal is SplitMix64 at position i after the deal's key. Biased bits n
 they come from SFC64 generators, which are cheaper and which those words seed.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.support.jit import kernel
 
-Array = NDArray[Any]
 U64 = np.uint64
 
 _GAMMA = U64(0x9E3779B97F4A7C15)
@@ -26,12 +23,12 @@ _PLACES_PER_WORD = 64  # of the deal's words, set aside for each word of cells
 _PLACES_PER_CHANNEL = 2**48  # Channels after the first take words far beyond all other draws.
 
 
-def odds(config: GameConfig) -> NDArray[np.uint64]:
+def odds(config: GameConfig) -> Numbers:
     """What `deal` takes: the start, stop and probability of the cells, and then of each channel."""
     enemies = config.enemy_probability if config.fields is None else 0
     channels = [
         (turn.channel.start, turn.channel.stop, digits_of(turn.noise))
-        for turn in config.schedule.turns
+        for turn in config.turns
         if turn.channel
     ]
     return np.array([(0, config.cells, digits_of(enemies)), *sorted(channels)], U64)
@@ -50,7 +47,7 @@ def key(rng: np.random.Generator) -> int:
     return (word ^ 2**63) - 2**63
 
 
-def lookup_of(listed: FieldSet) -> tuple[Array, Array, Array]:
+def lookup_of(listed: FieldSet) -> tuple[Numbers, Numbers, Numbers]:
     """What `pick` takes: the packed fields, where each one's share of [0, 1) ends, and a guide.
 
     The guide cuts [0, 1) into equal parts, and gives the first field of each.
@@ -63,7 +60,9 @@ def lookup_of(listed: FieldSet) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def pick(uniforms: Array, packed: Array, ends: Array, guide: Array, fields: Array) -> None:
+def pick(
+    uniforms: Numbers, packed: Numbers, ends: Numbers, guide: Numbers, fields: Numbers
+) -> None:
     """Write the fields that a `FieldSet` deals for these draws."""
     for game in range(len(uniforms)):
         row = U64(guide[np.uint32(uniforms[game] * len(guide))])
@@ -74,7 +73,9 @@ def pick(uniforms: Array, packed: Array, ends: Array, guide: Array, fields: Arra
 
 
 @kernel
-def deal(key: int, odds: Array, fields: Array, guns: Array, flips: Array, uniforms: Array) -> None:
+def deal(
+    key: int, odds: Numbers, fields: Numbers, guns: Numbers, flips: Numbers, uniforms: Numbers
+) -> None:
     """Draw packed cells, guns, the channels' flips and uniforms for boxes and rewards."""
     start = U64(key)
     cells = int(np.int64(odds[0, 1]))
@@ -99,7 +100,7 @@ def deal(key: int, odds: Array, fields: Array, guns: Array, flips: Array, unifor
 
 
 @kernel
-def _fill_flips(key: np.uint64, eights: Array, digits: np.uint64) -> None:
+def _fill_flips(key: np.uint64, eights: Numbers, digits: np.uint64) -> None:
     """Give every byte of `eights` a bit of its own."""
     count = len(eights) // 8
     words = eights[:count]
@@ -111,7 +112,7 @@ def _fill_flips(key: np.uint64, eights: Array, digits: np.uint64) -> None:
 
 
 @kernel
-def _fill_bits(key: np.uint64, words: Array, digits: np.uint64) -> None:
+def _fill_bits(key: np.uint64, words: Numbers, digits: np.uint64) -> None:
     """Make each bit 1 with the probability whose binary digits are given."""
     if digits == _HALF:
         for i in range(len(words)):
@@ -124,7 +125,7 @@ def _fill_bits(key: np.uint64, words: Array, digits: np.uint64) -> None:
 
 
 @kernel
-def _fill_biased(key: np.uint64, words: Array, digits: np.uint64) -> None:
+def _fill_biased(key: np.uint64, words: Numbers, digits: np.uint64) -> None:
     """Compare 64 uniforms with the probability at once, digit by digit.
 
     The few bits that the first digits leave undecided then get a whole word each.
@@ -185,7 +186,7 @@ def _compare(drawn: np.uint64, digits: np.uint64, lanes: np.uint64) -> tuple[np.
 
 
 @kernel
-def _fill_guns_by_byte(key: np.uint64, used: int, guns: Array, cells: int) -> None:
+def _fill_guns_by_byte(key: np.uint64, used: int, guns: Numbers, cells: int) -> None:
     """A power of two divides 256 evenly, so one word serves eight games."""
     mask = U64(cells - 1)
     whole_words = len(guns) // 8

@@ -3,9 +3,8 @@
 from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats
+from qsb_pettingzoo.game.arrays import Bits, Floats, Observations
 from qsb_pettingzoo.game.config import FixedGame, GameConfig, GameKeywords, as_observed
 from qsb_pettingzoo.game.stream import stream_from
 from qsb_pettingzoo.game.turns import AGENTS, Turn
@@ -25,7 +24,7 @@ class BatchEnv(FixedGame):
         self._config = GameConfig(**game)
         self._games = Games(self.config, num_envs)
         self.num_envs = self._games.count
-        self._views = [self._games.views[turn.agent] for turn in self.config.schedule.turns]
+        self._views = [self._games.views[turn.agent] for turn in self.config.turns]
 
     @property
     def agent(self) -> str:
@@ -37,7 +36,7 @@ class BatchEnv(FixedGame):
         """The turn to be played, one of `config.turns`; RuntimeError before the first `reset`."""
         return self._games.turn
 
-    def state(self) -> NDArray[np.float32]:
+    def state(self) -> Observations:
         """Alice's flat observations followed by Bob's, (B, 2 D), for centralised critics."""
         self._games.require_deal()
         return np.concatenate([self._games.observe(agent) for agent in AGENTS], axis=1)

@@ -8,12 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch import draws
 from qsb_pettingzoo.batch.closed_form import CompiledQubits
 from qsb_pettingzoo.batch.observe import Buffers, writer
-from qsb_pettingzoo.game.arrays import MAX_INTEGER_BITS, Bits, Floats
+from qsb_pettingzoo.game.arrays import MAX_INTEGER_BITS, Bits, Flags, Floats, Numbers, Observations
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.core import count_games
 from qsb_pettingzoo.game.fields import draw_fields
@@ -24,8 +23,6 @@ from qsb_pettingzoo.game.turns import AGENTS, ALICE, Schedule, Span, Turn, other
 from qsb_pettingzoo.scenarios.field_set import FieldSet
 from qsb_pettingzoo.support.checks import check_int, fits_memory
 from qsb_pettingzoo.support.jit import kernel, require_compiler
-
-Array = NDArray[Any]
 
 _INT64 = np.dtype(np.int64)
 
@@ -79,7 +76,7 @@ class View:
         for span, bits in zip(spans, results, strict=False):
             self.history[span.rows] = bits.T
 
-    def observe(self, played: int) -> NDArray[np.float32]:
+    def observe(self, played: int) -> Observations:
         """Return new flat observations (B, D), as they are once `played` turns are over."""
         out = self._buffers.take()
         write = writer(self.count, self.schedule.size)
@@ -88,7 +85,7 @@ class View:
 
 
 @lru_cache
-def _plans(schedule: Schedule, agent: str) -> list[NDArray[np.uint64]]:
+def _plans(schedule: Schedule, agent: str) -> list[Numbers]:
     """By the turns played, what the kernel must show: places, and then spans of the history."""
     first = schedule.history.start
     places = [agent == ALICE, schedule.slices["field"].stop, schedule.slices["gun"].start, first]
@@ -149,10 +146,10 @@ class Games(InPlay):
             seat: 1 << width if width <= MAX_INTEGER_BITS else 0
             for seat, width in config.moves.widths.items()
         }
-        self._operands = [self._operands_of(turn) for turn in config.schedule.turns]
+        self._operands = [self._operands_of(turn) for turn in config.turns]
 
     @property
-    def wins(self) -> NDArray[np.bool_]:
+    def wins(self) -> Flags:
         """Which games (B,) were won, once they are over."""
         return np.equal(self.shots, self.targets)
 
@@ -194,7 +191,7 @@ class Games(InPlay):
         self.dealt = True
         self.played = 0
 
-    def observe(self, agent: str) -> NDArray[np.float32]:
+    def observe(self, agent: str) -> Observations:
         """Return new flat observations (B, D)."""
         return self.views[agent].observe(self.played)
 
@@ -224,12 +221,12 @@ class Games(InPlay):
                 return self._end_turn(turn, results)
         return self.play_checked(self.config.moves.checked_batch(actions, self.count, turn, seat))
 
-    def play_checked(self, moves: Array) -> Floats:
+    def play_checked(self, moves: Numbers) -> Floats:
         """Play checked moves (B, turn.width), and return the (B,) rewards."""
         turn = self.turn
         return self._end_turn(turn, self._results(turn, moves))
 
-    def advance(self, moves: Array) -> None:
+    def advance(self, moves: Numbers) -> None:
         """Play checked moves, but work out neither rewards nor `targets`."""
         turn = self.turn
         self._record(turn, self._results(turn, moves))
@@ -251,7 +248,7 @@ class Games(InPlay):
             return span.start, span.stop, own, self.views[other(turn.agent)].history, self.flips
         return self.shots, self._alice.packed, self.guns, self.targets
 
-    def _results(self, turn: Turn, moves: Array) -> Results:
+    def _results(self, turn: Turn, moves: Numbers) -> Results:
         if not turn.draws:
             return (moves,)
         self._state, results = self._resource.measure(self._state, turn, moves, self._draws(turn).T)
@@ -278,7 +275,7 @@ class Games(InPlay):
         self.played += 1
         return rewards
 
-    def _end_game(self, wins: Array) -> Floats:
+    def _end_game(self, wins: Numbers) -> Floats:
         count_games(self.count)
         rewards = wins
         if (model := self.config.reward_model) is not None:
@@ -291,14 +288,14 @@ class Games(InPlay):
 
 @kernel
 def _speak(
-    actions: Array,
+    actions: Numbers,
     limit: int,
-    rewards: Array,
+    rewards: Numbers,
     start: int,
     stop: int,
-    own: Array,
-    others: Array,
-    flips: Array,
+    own: Numbers,
+    others: Numbers,
+    flips: Numbers,
 ) -> bool:
     """Write the actions in both histories; False unless all are under `limit`, a power of 2."""
     seen = 0
@@ -317,13 +314,13 @@ def _speak(
 
 @kernel
 def _shoot(
-    actions: Array,
+    actions: Numbers,
     limit: int,
-    wins: Array,
-    shots: Array,
-    fields: Array,
-    guns: Array,
-    targets: Array,
+    wins: Numbers,
+    shots: Numbers,
+    fields: Numbers,
+    guns: Numbers,
+    targets: Numbers,
 ) -> bool:
     """Judge the actions' lowest bits as shots; False unless all are under `limit`."""
     seen = 0
@@ -335,7 +332,7 @@ def _shoot(
 
 
 @kernel
-def _judge(wins: Array, shots: Array, fields: Array, guns: Array, targets: Array) -> None:
+def _judge(wins: Numbers, shots: Numbers, fields: Numbers, guns: Numbers, targets: Numbers) -> None:
     """Record the cell under each gun, and 1.0 where the shot equals it."""
     if fields.shape[1] == 2:  # The usual field is one number, so its loop vectorises.
         numbers = fields.reshape(-1).view(np.uint16)

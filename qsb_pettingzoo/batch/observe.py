@@ -16,14 +16,14 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.support.jit import kernel
 
 _MOST_KEPT = 4
 _CACHE_LINE = 64
 _UNUSED = 2  # references: the list's, and the argument of getrefcount
-Array = NDArray[Any]
 U64 = np.uint64
 
 FLOATS_PER_THREAD = 2**21  # less work than this is over before a thread has paid for itself
@@ -38,9 +38,9 @@ class Buffers:
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
         self._shape = shape
         self._dtype = np.dtype(dtype)
-        self._kept: list[NDArray[Any]] = []
+        self._kept: list[Numbers] = []
 
-    def take(self) -> NDArray[Any]:
+    def take(self) -> Numbers:
         """Return an uninitialised array that shares memory with no living array."""
         # Every view refers to the kept array as its base, however it was derived.
         kept = self._kept
@@ -53,7 +53,7 @@ class Buffers:
     def __reduce__(self) -> tuple[Any, ...]:
         return Buffers, (self._shape, self._dtype)
 
-    def _allocate(self) -> NDArray[Any]:
+    def _allocate(self) -> Numbers:
         size = self._dtype.itemsize * math.prod(self._shape)
         raw = np.empty(size + _CACHE_LINE, np.uint8)
         aligned = raw[-raw.ctypes.data % _CACHE_LINE :][:size].data
@@ -68,7 +68,9 @@ def writer(count: int, size: int) -> Callable[..., None]:
     return write if count * size < 2 * FLOATS_PER_THREAD else partial(_in_threads, write)
 
 
-def _in_threads(write: Callable[..., None], out: Array, start: int, stop: int, *view: Any) -> None:
+def _in_threads(
+    write: Callable[..., None], out: Numbers, start: int, stop: int, *view: Any
+) -> None:
     """Share the rows among up to NUMBA_NUM_THREADS threads."""
     threads = min(numba.config.NUMBA_NUM_THREADS, out.size // FLOATS_PER_THREAD, stop - start)
     own, *others = pairwise(
@@ -105,7 +107,13 @@ _spread_byte = intrinsic(_spread_byte_signature)
 
 @kernel
 def _write(
-    out: Array, start: int, stop: int, fields: Array, guns: Array, history: Array, plan: Array
+    out: Numbers,
+    start: int,
+    stop: int,
+    fields: Numbers,
+    guns: Numbers,
+    history: Numbers,
+    plan: Numbers,
 ) -> None:
     """Write rows `start` to `stop`. `plan` holds the numbers that a `View` lists.
 
@@ -148,7 +156,13 @@ def _write(
 
 @kernel
 def _write_narrow(
-    out: Array, start: int, stop: int, fields: Array, guns: Array, history: Array, plan: Array
+    out: Numbers,
+    start: int,
+    stop: int,
+    fields: Numbers,
+    guns: Numbers,
+    history: Numbers,
+    plan: Numbers,
 ) -> None:
     """`_write` for rows of 8 to 64 floats: build each as the bits of a word, and store it once."""
     is_alice, cells, gun_at, history_at, role_at, turn_at = plan[:6]
@@ -186,7 +200,7 @@ def _write_narrow(
 
 
 @kernel
-def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -> None:
+def _store(floats: Numbers, first_row: np.uint64, words: Numbers, size: np.uint64) -> None:
     """Store the lowest `size` bits of each word as a row."""
     last_eight = size - U64(8)
     for i in range(len(words)):
@@ -200,7 +214,7 @@ def _store(floats: Array, first_row: np.uint64, words: Array, size: np.uint64) -
 
 
 @kernel
-def _store_default(floats: Array, first_row: np.uint64, words: Array) -> None:
+def _store_default(floats: Numbers, first_row: np.uint64, words: Numbers) -> None:
     """`_store` for the default game's 36 floats: two rows are nine whole, aligned stores."""
     for i in range(len(words) // 2):
         first = words[2 * i]

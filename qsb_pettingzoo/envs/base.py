@@ -8,9 +8,8 @@ from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits
+from qsb_pettingzoo.game.arrays import Bits, Observations
 from qsb_pettingzoo.game.config import FixedGame, GameConfig, GameKeywords
 from qsb_pettingzoo.game.fields import chosen_field, chosen_gun
 from qsb_pettingzoo.game.match import Match
@@ -110,7 +109,7 @@ class TwoAgents(SingleGame):
         """The agent's action space; ValueError for an unknown agent."""
         return self.action_spaces[known(agent)]
 
-    def state(self) -> NDArray[np.float32]:
+    def state(self) -> Observations:
         """Alice's flat observation followed by Bob's, shape (2 D,), for centralised critics."""
         return np.concatenate([self._match.observe(agent) for agent in AGENTS])
 

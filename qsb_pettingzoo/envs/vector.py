@@ -6,19 +6,16 @@ from typing import Any, Unpack
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.envs.base import action_space, chosen_position, observation_space
 from qsb_pettingzoo.envs.gym import Seats, WithSpec, unsealed
-from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.arrays import Flags, Floats
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.stream import NpRandom, stream_from
 from qsb_pettingzoo.game.turns import ALICE
 from qsb_pettingzoo.support.checks import BadValueError, one_of
-
-Flags = NDArray[np.bool_]
 
 
 class QSeaBattleVectorEnv(WithSpec, NpRandom, VectorEnv[Any, Any, Any]):

@@ -14,9 +14,8 @@ from scipy.special import chdtrc
 
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation.thresholds import CALLS
-from qsb_pettingzoo.game.arrays import Numbers
+from qsb_pettingzoo.game.arrays import Numbers, Observations
 from qsb_pettingzoo.game.player import Player
-from qsb_pettingzoo.game.policy import Observations
 from qsb_pettingzoo.support.checks import BadValueError
 
 Ask = Callable[[Observations], Numbers]

@@ -7,10 +7,10 @@ import numpy as np
 
 from qsb_pettingzoo.batch.games import Games, View
 from qsb_pettingzoo.evaluation import determinism, thresholds
-from qsb_pettingzoo.game.arrays import Bits, Numbers
+from qsb_pettingzoo.game.arrays import Bits, Numbers, Observations
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.player import Player
-from qsb_pettingzoo.game.policy import Observations, Policy, Stochastic
+from qsb_pettingzoo.game.policy import Policy, Stochastic
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, Turn
 
 

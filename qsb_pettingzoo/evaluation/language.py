@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import hadamard
 from scipy.sparse import csr_array
 from scipy.special import comb, entr
@@ -120,7 +119,7 @@ class Language:
         pairs: Floats = krawtchouk @ by_weight / count
         return np.where(pairs > 1e-13 * pairs.sum(), pairs, 0)
 
-    def _words(self) -> tuple[NDArray[np.intp], Integers]:
+    def _words(self) -> tuple[Integers, Integers]:
         """Each row's place among the messages that occur, and the Hamming distances of those."""
         words, word = np.unique(self.symbols, axis=0, return_inverse=True)
         return word.ravel(), (words[:, None] != words).sum(axis=2)

@@ -4,10 +4,10 @@ import numpy as np
 
 from qsb_pettingzoo.evaluation import tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.game.arrays import Numbers, to_bits
+from qsb_pettingzoo.game.arrays import Numbers, Observations, to_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.player import Player, side_of
-from qsb_pettingzoo.game.policy import Observations, Policy, PolicyFunction
+from qsb_pettingzoo.game.policy import Policy, PolicyFunction
 from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import ALICE, Turn, other
 from qsb_pettingzoo.strategies.scripted import Scripted

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from qsb_pettingzoo.batch.games import Games
 from qsb_pettingzoo.evaluation import tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.reports import Evaluation
-from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Flags, Floats, Numbers, from_bits
 from qsb_pettingzoo.game.core import count_games
 from qsb_pettingzoo.game.rewards import known_means, positions, rewards_of
 from qsb_pettingzoo.game.turns import BOB
@@ -61,7 +60,7 @@ class Tally:
         mean = total / most
         return float(betaincinv(mean * precision, (1 - mean) * precision, 0.025))
 
-    def _add(self, wins: NDArray[np.bool_]) -> None:
+    def _add(self, wins: Flags) -> None:
         per_field = wins.sum(axis=1, dtype=np.int32).astype(np.int64)
         self.fields += len(wins)
         self._guns = wins.shape[1]

@@ -15,6 +15,8 @@ Numbers = NDArray[Any]  # NumPy's, of any type
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Bits = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+Observations = NDArray[np.float32]
 MAX_INTEGER_BITS = 62
 
 

@@ -9,9 +9,8 @@ from functools import cache, reduce
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Array, Floats, library_of
+from qsb_pettingzoo.game.arrays import Array, Floats, Integers, Numbers, library_of
 from qsb_pettingzoo.game.qubits import SharedQubits, action_size, anticommute
 
 POSITIVE = 1e-6  # an eigenvalue must exceed this share of the action's length
@@ -30,7 +29,7 @@ def directions(actions: Array) -> Array:
     return _divided(actions, _lengths(actions))
 
 
-def distinct(rows: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def distinct(rows: Floats) -> tuple[Integers, Integers]:
     """One of each set of rows (B, K) that are equal to 12 decimals, and for each row its set."""
     rounded = np.rint(rows * 1e12)
     # Sorting by one number a row is much faster than by all; a tie in it merely splits a set.
@@ -42,7 +41,7 @@ def distinct(rows: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 @cache
-def pauli_matrices(qubits: SharedQubits) -> NDArray[np.complex128]:
+def pauli_matrices(qubits: SharedQubits) -> Numbers:
     """P₀, P₁, ... (A, d, d), where d = 2**pairs."""
     strings = ([np.array(_PAULI[letter], complex) for letter in name] for name in qubits.operators)
     return np.array([reduce(np.kron, factors) for factors in strings])

@@ -6,10 +6,8 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, Literal, TypedDict, Unpack, cast
 
-import numpy as np
-from numpy.typing import NDArray
-
 from qsb_pettingzoo.game import sharing as _old_pickles  # noqa: F401
+from qsb_pettingzoo.game.arrays import Observations
 from qsb_pettingzoo.game.born import Born, born_rule
 from qsb_pettingzoo.game.boxes import SharedBoxes
 from qsb_pettingzoo.game.fields import FieldGenerator
@@ -313,7 +311,7 @@ def as_plain_keywords(config: GameConfig) -> dict[str, Any] | None:
     return keywords | {"task": tasks[0] if shared else None} if is_plain else None
 
 
-def as_observed(flat: NDArray[np.float32], config: GameConfig, agent: str | None) -> Any:
+def as_observed(flat: Observations, config: GameConfig, agent: str | None) -> Any:
     """Flat observations (..., D) in the form that `config.spaces` asks for."""
     if config.spaces == "uniform":
         return flat

@@ -10,14 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from qsb_pettingzoo.game.arrays import Floats, Numbers
+from qsb_pettingzoo.game.arrays import Floats, Integers, Numbers
 from qsb_pettingzoo.game.channel import transmit
 from qsb_pettingzoo.game.layout import GameLayout, field_shape
 from qsb_pettingzoo.support.checks import BadTypeError
-
-Ints = NDArray[np.int_]
 
 
 class GameEnv:
@@ -34,30 +32,30 @@ class GameEnv:
             raise BadTypeError(f"rng must be a numpy.random.Generator or None, got {rng!r}")
         self.game_layout = GameLayout() if game_layout is None else game_layout
         self.rng = rng
-        self._field: Ints | None = None
-        self._gun: Ints | None = None
+        self._field: Integers | None = None
+        self._gun: Integers | None = None
         # Making and searching the two grids is slow, so it waits until someone asks for one.
         self._lacks_grids = False
 
     @property
-    def field(self) -> Ints | None:
+    def field(self) -> Integers | None:
         """(rows, cols) ints of 0 and 1, or None before `reset`. May be assigned to."""
         self._make_grids()
         return self._field
 
     @field.setter
-    def field(self, field: Ints | None) -> None:
+    def field(self, field: Integers | None) -> None:
         self._make_grids()
         self._field = field
 
     @property
-    def gun(self) -> Ints | None:
+    def gun(self) -> Integers | None:
         """(rows, cols) ints with a single 1, or None before `reset`. May be assigned to."""
         self._make_grids()
         return self._gun
 
     @gun.setter
-    def gun(self, gun: Ints | None) -> None:
+    def gun(self, gun: Integers | None) -> None:
         self._make_grids()
         self._gun = gun
 
@@ -69,7 +67,7 @@ class GameEnv:
         self._gun_cell = int(draws.item(-1) * (rows * cols))
         self._lacks_grids = True
 
-    def provide(self) -> tuple[Ints, Ints]:
+    def provide(self) -> tuple[Integers, Integers]:
         """Return copies of the field and the gun, each of shape (N,).
 
         Raises:
@@ -95,14 +93,14 @@ class GameEnv:
         count_games(1)
         return float(int(shoot) == target)
 
-    def apply_channel_noise(self, comm: ArrayLike) -> Ints:
+    def apply_channel_noise(self, comm: ArrayLike) -> Integers:
         """Return a new int array like `comm`, each entry flipped with probability `channel_noise`.
 
         Neither the length nor the values of `comm` are checked.
         """
         return self._with_noise(comm, float(self.game_layout.channel_noise))
 
-    def _with_noise(self, comm: ArrayLike, noise: float) -> Ints:
+    def _with_noise(self, comm: ArrayLike, noise: float) -> Integers:
         bits = np.array(comm, dtype=int)
         if noise <= 0.0:
             return bits

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Numbers
+from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, Observations
 from qsb_pettingzoo.game.config import GameConfig, as_observed
-from qsb_pettingzoo.game.core import GameEnv, Ints
+from qsb_pettingzoo.game.core import GameEnv
 from qsb_pettingzoo.game.fields import draw_fields
 from qsb_pettingzoo.game.moves import Seat
 from qsb_pettingzoo.game.resources import Results
@@ -50,7 +49,7 @@ class InPlay:
         if not self.dealt:
             raise RuntimeError("there is no game yet: call reset() first")
 
-    def observe(self, agent: str) -> NDArray[np.float32]:
+    def observe(self, agent: str) -> Observations:
         """Return what an agent sees now, new and flat."""
         raise NotImplementedError
 
@@ -135,7 +134,7 @@ class Match(InPlay):
         """A new info for a player: empty until the game is over."""
         return self._info.copy()
 
-    def observe(self, agent: str) -> NDArray[np.float32]:
+    def observe(self, agent: str) -> Observations:
         """Return a new flat observation (D,)."""
         if not self.dealt:  # Asking first spares every observation a call.
             self.require_deal()
@@ -172,7 +171,7 @@ class Match(InPlay):
         self.mover = self._movers[self.played]
         return not self.mover
 
-    def position(self) -> tuple[Ints, tuple[int, int]]:
+    def position(self) -> tuple[Integers, tuple[int, int]]:
         """Return a copy of the field (rows, cols), and the gun's (row, col)."""
         self.require_deal()
         field, gun = self.core.provide()

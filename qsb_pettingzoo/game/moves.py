@@ -7,7 +7,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import (
     MAX_INTEGER_BITS,
@@ -175,7 +174,7 @@ class OperatorMoves:
         action = action.astype(float)
         return scaled(xp.where(xp.isfinite(action).all(), action, 0))
 
-    def as_actions(self, moves: Array) -> NDArray[np.float32]:
+    def as_actions(self, moves: Array) -> Numbers:
         return np.asarray(scaled(moves), np.float32)
 
     def _checked(self, actions: Any, shape: tuple[int, ...], turn: Turn) -> Floats:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats, Numbers, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Floats, Numbers, Observations, from_bits, to_bits
 from qsb_pettingzoo.game.config import GameConfig, GameKeywords
 from qsb_pettingzoo.game.policy import (
     GamePolicy,
-    Observations,
     Policy,
     PolicyFunction,
     Stochastic,

@@ -5,16 +5,14 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers
+from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, Observations
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.stream import Stream, stream_from
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, as_numbers, one_of
 
-Observations = NDArray[np.float32]
 PolicyFunction = Callable[[Observations], Any]
 Step = Callable[[Any, Observations], tuple[Any, Any]]
 Start = Callable[[int], Any]

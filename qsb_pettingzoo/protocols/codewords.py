@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.evaluation import tables, thresholds
 from qsb_pettingzoo.evaluation.examiner import Examiner
@@ -45,7 +44,7 @@ class Grids(NamedTuple):
 
     title: str
     names: list[str]
-    labels: NDArray[np.str_]
+    labels: Numbers
     shades: Numbers
     colours: str
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, to_bits
 from qsb_pettingzoo.game.turns import ALICE, BOB, Turn
 from qsb_pettingzoo.protocols.protocol import Protocol, digits
 from qsb_pettingzoo.support.figures import new_figure
@@ -123,7 +122,7 @@ def _normal_form(table: Bits) -> Bits:
     return terms
 
 
-def _independent_sets(terms: NDArray[np.intp]) -> list[int]:
+def _independent_sets(terms: Integers) -> list[int]:
     """The smallest sets of variables, as bit masks, that no product crosses."""
     masks = []
     left = int(np.bitwise_or.reduce(terms))

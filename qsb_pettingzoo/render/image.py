@@ -3,10 +3,9 @@
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from qsb_pettingzoo.game.arrays import Floats
+from qsb_pettingzoo.game.arrays import Floats, Integers, Numbers
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.render.scene import Scene
 from qsb_pettingzoo.support.checks import counted
@@ -66,15 +65,13 @@ class Canvas:
         font = _font(round(size * _SCALE))
         self._draw.text((x * _SCALE, y * _SCALE), words, colour, font, anchor="mm")
 
-    def pixels(
-        self, x: float, y: float, width: float, height: float, colours: NDArray[np.uint8]
-    ) -> None:
+    def pixels(self, x: float, y: float, width: float, height: float, colours: Numbers) -> None:
         """Stretch a (rows, cols, 3) array over a rectangle."""
         left, top, across, down = _scaled(x, y, max(width, 1), max(height, 1))
         stretched = Image.fromarray(colours).resize((across, down), Image.Resampling.BOX)
         self._image.paste(stretched, (left, top))
 
-    def finish(self) -> NDArray[np.uint8]:
+    def finish(self) -> Numbers:
         """Return the (height, width, 3) image."""
         return np.array(self._image.reduce(_SCALE))
 
@@ -88,7 +85,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
-def draw_image(scene: Scene) -> NDArray[np.uint8]:
+def draw_image(scene: Scene) -> Numbers:
     """Return Alice's field, the channel, Bob's gun and the verdict as (height, width, 3)."""
     height = 496 if len(scene.panels) > 1 else 416
     canvas = Canvas(height)
@@ -112,7 +109,7 @@ def _heading(canvas: Canvas, middle: float, name: str, remark: str) -> None:
 
 
 def _grid(
-    canvas: Canvas, left: float, enemies: NDArray[np.int_], water: Floats
+    canvas: Canvas, left: float, enemies: Integers, water: Floats
 ) -> tuple[float, float, float]:
     """Draw a grid centred in its square, and return its corner and the size of a cell."""
     rows, cols = enemies.shape

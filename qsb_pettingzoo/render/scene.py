@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Floats, from_bits
+from qsb_pettingzoo.game.arrays import Floats, Integers, from_bits
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.rewards import positions
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
@@ -20,7 +19,7 @@ NAMES = {ALICE: "Alice", BOB: "Bob"}
 class Scene:
     """One moment of a game, as a spectator sees it."""
 
-    field: NDArray[np.int_]
+    field: Integers
     gun: tuple[int, int]
     exposure: Floats  # for each cell, the probability that a hazard acts on a shot there
     panels: list[str]  # the parts of the history that the game has, and "qubits" if it has any
@@ -47,7 +46,7 @@ def scene_of(match: Match) -> Scene:
     if isinstance(model, HazardModel):
         exposure = model.exposure(positions(np.arange(field.size), match.config.shape))
 
-    def seen(agent: str, name: str) -> NDArray[np.int64]:
+    def seen(agent: str, name: str) -> Integers:
         place = schedule.seen(agent, match.played).get(name, slice(0))
         return match.observe(agent)[place].astype(np.int64)
 

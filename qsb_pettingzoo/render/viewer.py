@@ -4,8 +4,8 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.render.scene import draw_text, scene_of
 from qsb_pettingzoo.support.checks import one_of, require_extra
@@ -24,7 +24,7 @@ class Viewer:
         self.mode = mode
         self._shown: Any = None  # the frame in the window
 
-    def render(self, match: Match) -> str | NDArray[np.uint8] | None:
+    def render(self, match: Match) -> str | Numbers | None:
         """Return text or an image, or show the image in a window for half a second."""
         if self.mode is None:  # stock environments warn, and trainers call this regardless
             warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}", stacklevel=3)
@@ -48,7 +48,7 @@ class Viewer:
             pygame.display.quit()
             self._shown = None
 
-    def _show(self, frame: NDArray[np.uint8]) -> None:
+    def _show(self, frame: Numbers) -> None:
         import pygame
 
         pygame.display.init()

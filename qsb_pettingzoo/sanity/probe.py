@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from qsb_pettingzoo.game.arrays import Numbers
+from qsb_pettingzoo.game.arrays import Numbers, Observations
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
 from qsb_pettingzoo.game.turns import AGENTS, BOB, check_by_agent, known
 from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
@@ -128,7 +127,7 @@ class FlatProbe(Probe):
         observations = spaces.Box(0, 1, (self._size,), np.float32)
         super().__init__(name, length, observations, spaces.Discrete(num_actions))
 
-    def _observe(self, agent: str) -> NDArray[np.float32]:
+    def _observe(self, agent: str) -> Observations:
         observation = np.zeros(self._size, np.float32)
         for part, ones in {**self._sees(agent), "role": AGENTS.index(agent)}.items():
             observation[self.observation_slices[part]][ones] = 1

@@ -4,16 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits
+from qsb_pettingzoo.game.arrays import Bits, Numbers
 from qsb_pettingzoo.support.jit import kernel
-
-Array = NDArray[Any]
 
 
 @kernel
-def place_fleets(fields: Bits, ships: NDArray[Any], rng: np.random.Generator, budget: int) -> bool:
+def place_fleets(fields: Bits, ships: Numbers, rng: np.random.Generator, budget: int) -> bool:
     """Fill zeroed fields (B, rows, cols); False if more than `budget` cells had to be tried.
 
     An overlap starts the whole fleet again. Retrying the last ship alone would favour some
@@ -65,7 +62,7 @@ _compiled_law = kernel(hazard_law)
 
 
 @kernel
-def exposure(row: int, col: int, centres: Array, reach: float, decays: bool) -> float:
+def exposure(row: int, col: int, centres: Numbers, reach: float, decays: bool) -> float:
     """The probability that the hazard acts on a shot at (row, col)."""
     nearest = math.inf
     for zone in range(len(centres)):
@@ -77,12 +74,12 @@ def exposure(row: int, col: int, centres: Array, reach: float, decays: bool) -> 
 
 @kernel
 def rewards(
-    out: Array,
-    cells: Array,
-    guns: Array,
-    shots: Array,
-    draws: Array,
-    centres: Array,
+    out: Numbers,
+    cells: Numbers,
+    guns: Numbers,
+    shots: Numbers,
+    draws: Numbers,
+    centres: Numbers,
     reach: float,
     decays: bool,
     penalty: float,
@@ -95,7 +92,7 @@ def rewards(
 
 
 @kernel
-def exposures(out: Array, guns: Array, centres: Array, reach: float, decays: bool) -> None:
+def exposures(out: Numbers, guns: Numbers, centres: Numbers, reach: float, decays: bool) -> None:
     """Write each gun's exposure to `out`."""
     for i in range(len(out)):
         out[i] = exposure(guns[i, 0], guns[i, 1], centres, reach, decays)

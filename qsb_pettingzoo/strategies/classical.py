@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Numbers, from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.fields import draw_fields
@@ -58,7 +57,7 @@ class BlockCode:
             messages[:, bit : bit + used] = bits.reshape(len(fields), used)
         return messages
 
-    def decode(self, messages: Bits, guns: NDArray[np.intp], first: Any = 0) -> Bits:
+    def decode(self, messages: Bits, guns: Integers, first: Any = 0) -> Bits:
         """Turn messages (B, width) and guns (B,) into shots (B,). Each run begins at `first`."""
         shots = self._guesses[guns]
         guns = guns - first

@@ -1,9 +1,8 @@
 """The best strategy that we know for qubits."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Numbers, from_bits
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, from_bits
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.qubits import SharedQubits, anticommute
@@ -88,7 +87,7 @@ class _Sums:
         enemies = np.add.reduceat(fields, self._starts, axis=1, dtype=np.int64)
         return np.asarray((2 * enemies - self._sizes) @ self._weighted)
 
-    def bob(self, places: NDArray[np.intp], messages: Bits) -> Floats:
+    def bob(self, places: Integers, messages: Bits) -> Floats:
         groups = np.searchsorted(self._starts, places, side="right") - 1
         return np.asarray((2.0 * messages - 1) * self._operators[groups])
 
@@ -103,7 +102,7 @@ class _Lookup:
     def alice(self, fields: Bits, sent: Bits) -> Floats:
         return np.asarray(self._alice[from_bits(fields), 2 ** sent.shape[1] - 1 + from_bits(sent)])
 
-    def bob(self, places: NDArray[np.intp], messages: Bits) -> Floats:
+    def bob(self, places: Integers, messages: Bits) -> Floats:
         return self._bob[places, from_bits(messages)]
 
 
@@ -117,7 +116,7 @@ class _Unmeasured:
         bits = self._code.encode(fields, self._width)[:, sent.shape[1]]
         return np.outer(2.0 * bits - 1, self._identity)
 
-    def bob(self, places: NDArray[np.intp], messages: Bits) -> Floats:
+    def bob(self, places: Integers, messages: Bits) -> Floats:
         return np.outer(2.0 * self._code.decode(messages, places) - 1, self._identity)
 
 

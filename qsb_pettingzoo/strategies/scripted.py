@@ -4,9 +4,8 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Numbers
+from qsb_pettingzoo.game.arrays import Bits, Integers, Numbers
 from qsb_pettingzoo.game.config import GameConfig
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.seen import Seen
@@ -23,8 +22,8 @@ class Scripted(GamePolicy):
     def _own(self, seen: Seen) -> Bits:
         return np.asarray(seen.own, np.uint8)
 
-    def _gun(self, seen: Seen) -> NDArray[np.intp]:
-        guns: NDArray[np.intp] = seen.own.argmax(axis=1)
+    def _gun(self, seen: Seen) -> Integers:
+        guns: Integers = seen.own.argmax(axis=1)
         return guns
 
     def _message(self, seen: Seen) -> Bits:

@@ -41,7 +41,7 @@ def default_bob(config: GameConfig) -> Bob:
     if config.qubits:  # Even with one bit, Bob's measurement has to depend on the gun.
         return "crossed"
     # One bit alone needs no products, and very many make the network too slow.
-    return "crossed" if config.layout.cells < _products(config) <= _MOST_PRODUCTS else "plain"
+    return "crossed" if config.cells < _products(config) <= _MOST_PRODUCTS else "plain"
 
 
 def features(config: GameConfig, loudness: float, bob: Bob) -> dict[str, Any]:
@@ -141,7 +141,7 @@ class Crossed(BaseFeaturesExtractor):
     @staticmethod
     def size(config: GameConfig) -> int:
         """How many inputs the network gets."""
-        cells, bits = config.layout.cells, config.comms_size
+        cells, bits = config.cells, config.comms_size
         return cells + 2 * bits + (cells << bits) + 2
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -157,7 +157,7 @@ class Crossed(BaseFeaturesExtractor):
 
 def _products(config: GameConfig) -> int:
     questions = 2**config.question_size if config.question_size else 0
-    return config.layout.cells * (config.comms_size + questions)
+    return config.cells * (config.comms_size + questions)
 
 
 def _number(bits: Tensor) -> Tensor:

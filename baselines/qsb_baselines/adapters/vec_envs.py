@@ -235,7 +235,7 @@ class _Native(SharedVecEnv):
         observations, rewards, dones, _, info = self._games.step(self._actions)
         infos: list[dict[str, Any]]
         if dones[0]:
-            turns = len(self._games.config.schedule.turns)
+            turns = len(self._games.config.turns)
             seconds = round(time.time() - self._started, 6)
             ends = info["final_obs"], info["final_info"]["win"].tolist(), rewards.tolist()
             infos = [

@@ -140,7 +140,7 @@ class Actors(Team):
         self.message = Categorical(config.comms_size, symbol_bits)
         self._question = Categorical(config.question_size, max(1, config.question_size))
         self.log_stds: dict[str, Tensor] = {}
-        turns = config.schedule.turns
+        turns = config.turns
         self.heads = {turn: self._head(turn) for turn in turns}
         # If Alice sends her message over several turns, she reads what has gone so far.
         self._readers = AGENTS if sum(turn.kind == "send" for turn in turns) > 1 else (BOB,)
@@ -153,7 +153,7 @@ class Actors(Team):
             self.networks[agent] = Mlp(example, hidden, sizes, gain)
         if tabled:
             size = self.heads[turns[0]].size
-            self.networks["question"] = QuestionTable(config.layout.cells, size, gain)
+            self.networks["question"] = QuestionTable(config.cells, size, gain)
 
     def inputs(self, agent: str, observations: Tensor, message: Tensor | None = None) -> Inputs:
         """Read observations (B, D): bits as ±1, and any question and the message as one-hots.
@@ -263,11 +263,11 @@ def _check_size(
         if turn.agent == BOB
     )
     inner = schedule.size + message + sum(layers) + 2 * (questions - 1)
-    outer = message * questions + config.layout.cells * per_cell
+    outer = message * questions + config.cells * per_cell
     if options.bob == "plain":
         outer = message + per_cell
     weights = inner * max(layers, default=0) + outer * max(layers, default=message + 2)
-    weights += message * questions * config.layout.cells
+    weights += message * questions * config.cells
     game = len(schedule.turns) * (2 * bytes_per_game(config) + 16 * (inner + outer))
     remedy = "use a smaller game, batch_size or network"
     fits_memory("training on this game", 32 * weights + options.batch_size * game, remedy)
@@ -280,7 +280,7 @@ def default_symbol_bits(config: GameConfig) -> int:
 
 def signal(config: GameConfig) -> float:
     """Roughly what a message can tell of one cell, which is the scale for an entropy bonus."""
-    return abs(1 - 2 * config.channel_noise) * math.sqrt(config.comms_size / config.layout.cells)
+    return abs(1 - 2 * config.channel_noise) * math.sqrt(config.comms_size / config.cells)
 
 
 def normalized(advantages: Tensor) -> Tensor:

@@ -73,7 +73,7 @@ class Measurers(Team):
         super().__init__()
         self.arguments = {}
         self._config = config
-        cells = config.layout.cells
+        cells = config.cells
         size = config.schedule.width
         messages = 2**config.comms_size
         self.alice = nn.Parameter(torch.zeros(restarts, messages - 1, cells + 1, size))
@@ -121,8 +121,8 @@ class BornRule(StagedLearner):
             raise BadValueError(
                 f"batch_size must be at least 2 for each of the {options.restarts} restarts"
             )
-        rows = (config.layout.cells + 1) << min(config.comms_size, 64)
-        game = 8 * rows + 4 * len(config.schedule.turns) * bytes_per_game(config)
+        rows = (config.cells + 1) << min(config.comms_size, 64)
+        game = 8 * rows + 4 * len(config.turns) * bytes_per_game(config)
         fits_memory(
             "born on this game",
             48 * options.restarts * rows * config.schedule.width + options.batch_size * game,
@@ -160,7 +160,7 @@ class BornRule(StagedLearner):
         The outcome 0 of an action is the outcome 1 of its negative, which is returned in its place.
         """
         signed = []
-        for turn in self.config.schedule.turns:
+        for turn in self.config.turns:
             actions = self.model.operators(turn, games.observe(), restarts)
             noisy = actions.detach().clone()
             noisy[..., 0] += torch.rand(noisy.shape[:2]).logit(eps=1e-7)

@@ -91,7 +91,7 @@ class Group:
 def split_message(config: GameConfig, group_bits: int) -> list[Group]:
     """Cut the message into near-equal groups that a softmax can cover, and the field with it."""
     bits = config.comms_size
-    cells = config.layout.cells
+    cells = config.cells
     count = math.ceil(bits / group_bits)
     ends = pairwise(group * bits // count for group in range(count + 1))
     return [Group(slice(a, b), slice(a * cells // bits, b * cells // bits)) for a, b in ends]
@@ -111,7 +111,7 @@ class Codebook(Team):
         self._config = config
         self._groups = split_message(config, group_bits)
         messages = max(group.shape[0] for group in self._groups)
-        cells = config.layout.cells
+        cells = config.cells
         fits_memory("the codebook", 9 * messages * cells, "use a smaller field or fewer bits")
         self.register_buffer("weight", torch.zeros(messages, cells))
         self.register_buffer("bias", torch.zeros(messages, len(self._groups)))
@@ -161,7 +161,7 @@ class CodebookSearch(StagedLearner):
             raise BadValueError(
                 "codebook needs a game without boxes or qubits; use reinforce, born or seesaw"
             )
-        cells = config.layout.cells
+        cells = config.cells
         tuned: Values = {"restarts": 1, "batch_size": max(16, min(1024, 2**22 // cells))}
         options = self.Options(**tuned | given)
         self._groups = split_message(config, options.group_bits)

@@ -63,7 +63,7 @@ class Dru(ActorLearner):
         """Play a batch of fresh games, with this share of the run still to come."""
         players = self.actors
         options = self.options
-        send, shoot = self.config.schedule.turns
+        send, shoot = self.config.turns
         outputs = players.outputs(send, players.inputs(ALICE, batch.observe(ALICE)))
         logits = players.message.logits(outputs)
         sigma = options.final_sigma + (options.sigma - options.final_sigma) * remaining

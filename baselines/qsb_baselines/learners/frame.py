@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from pydantic.fields import FieldInfo
 from torch import Tensor, nn
 
@@ -17,6 +16,7 @@ from qsb_baselines.learners.options import Values, defaults
 from qsb_baselines.learners.seeds import STAGE, isolated, seed_for, seed_globally
 from qsb_baselines.learners.source import Source
 from qsb_pettingzoo import GameConfig
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.policy import GamePolicy
 from qsb_pettingzoo.game.seen import Seen
 from qsb_pettingzoo.game.turns import Turn
@@ -185,7 +185,7 @@ class TeamPolicy(GamePolicy):
         if team.symbol_bits:
             self.symbol_bits = team.symbol_bits
 
-    def _move(self, turn: Turn, seen: Seen) -> NDArray[Any]:
+    def _move(self, turn: Turn, seen: Seen) -> Numbers:
         with torch.no_grad(), torch.device("cpu"):
             moves = self._team(turn, torch.from_numpy(seen.observations.astype(np.float64)))
         return np.asarray(moves[:, : turn.width].numpy())

@@ -54,7 +54,7 @@ def known_payoffs(config: GameConfig, algo: str) -> Tensor:
     Raises:
         ValueError: The reward model is random and does not give its expectation.
     """
-    rewards = payoffs(config.reward_model, config.layout.shape)
+    rewards = payoffs(config.reward_model, config.shape)
     if rewards is None:
         raise BadValueError(
             f"{algo} needs a reward_model with expected_reward, got {config.reward_model!r}; "

@@ -36,7 +36,7 @@ class GumbelOptions(ActorOptions):
 
 def tuned(config: GameConfig) -> Values:
     """The defaults that are formulas. defaults.toml has the rest."""
-    cells = config.layout.cells
+    cells = config.cells
     bias = abs(1 - 2 * config.enemy_probability)
     return {
         "learning_rate": min(0.1, 0.3 / math.sqrt(cells)),
@@ -76,7 +76,7 @@ class Gumbel(ActorLearner):
         """Play a batch of fresh games, with this share of the run still to come."""
         players = self.actors
         head = players.message
-        send, shoot = self.config.schedule.turns
+        send, shoot = self.config.turns
         logits = head.logits(players.outputs(send, players.inputs(ALICE, batch.observe(ALICE))))
         noisy = logits - (-torch.rand_like(logits).clamp_(min=1e-20).log()).log()
         soft = (noisy / self.options.temperature).softmax(dim=1)

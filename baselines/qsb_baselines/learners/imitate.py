@@ -65,9 +65,9 @@ def clone(
     `tolerance` of the moves still differ, there is a warning.
     """
     config = expert.config
-    games = Games(config, max(16, min(options.imitate_batch, 2**22 // config.layout.cells)), rng)
+    games = Games(config, max(16, min(options.imitate_batch, 2**22 // config.cells)), rng)
     players = {agent: Player(expert, agent, config, rng) for agent in AGENTS}
-    flawless = dict.fromkeys(config.schedule.turns, 0)
+    flawless = dict.fromkeys(config.turns, 0)
     errors: dict[Turn, float] = {}
     for update in range(options.imitate_updates):
         shown = _demonstrate(games, players, rng)

@@ -230,7 +230,7 @@ class Reinforce(StagedLearner):
         per_turn = 2 * bytes_per_game(config) + 40 * (sum(options.hidden) + config.schedule.width)
         fits_memory(
             f"reinforce with {options.restarts} restart(s) of {options.batch_size} games",
-            games * len(config.schedule.turns) * per_turn,
+            games * len(config.turns) * per_turn,
             "use a smaller game or fewer restarts",
         )
         self.set_up(config, options, steps or options.updates * games, games, equal=True)
@@ -282,7 +282,7 @@ class Reinforce(StagedLearner):
     ) -> tuple[list[Step], Tensor]:
         """Play a batch of games for each restart, and return its turns and its rewards (R, B)."""
         steps = []
-        for turn in self.config.schedule.turns:
+        for turn in self.config.turns:
             logits = team.logits(turn, games.observe())
             bits = choose(logits.detach())
             steps.append((turn, logits, bits))

@@ -138,7 +138,7 @@ class Sb3Learner(StagedLearner):
         self._teacher = teacher(options.imitate, config) if options.imitate else None
         self._per_bit = getattr(options, "per_bit", None) is True
         self.unit = "steps" if options.vec == "native" else "agent steps"
-        self._steps_per_game = _ROWS_PER_GAME[options.vec] * len(config.schedule.turns)
+        self._steps_per_game = _ROWS_PER_GAME[options.vec] * len(config.turns)
         steps = steps or self.default_steps(config, options.vec)
         self.set_up(config, options, steps, options.rows * options.rollout)
         self._check_memory()
@@ -169,14 +169,14 @@ class Sb3Learner(StagedLearner):
         """The options, rounded to suit the game; ValueError if it cannot play that."""
         # A rollout holds whole games, so no value is ever guessed from a partner's observation.
         values["rows"] -= values["rows"] % _ROWS_PER_GAME[values["vec"]]
-        values["rollout"] += -values["rollout"] % len(config.schedule.turns)
+        values["rollout"] += -values["rollout"] % len(config.turns)
         values.pop("per_bit" if config.qubits else "log_std_init", None)
         return values
 
     def default_steps(self, config: GameConfig, vec: str) -> int:
         """The length of a run that is given none."""
         if config.qubits:
-            return 2**17 * min(config.layout.cells, 16) * self._steps_per_game
+            return 2**17 * min(config.cells, 16) * self._steps_per_game
         return 573_440
 
     @classmethod
@@ -379,7 +379,7 @@ class Dqn(Sb3Learner):
             learning_starts=0,
             train_freq=self.options.rollout,
             # One-step DQN oscillates, since Alice's reward comes only after Bob's move.
-            n_steps=len(self.config.schedule.turns),
+            n_steps=len(self.config.turns),
             target_update_interval=_NEVER,
             **common,
         )

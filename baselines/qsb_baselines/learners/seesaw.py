@@ -52,7 +52,7 @@ class Seesaw(StagedLearner):
     @classmethod
     def fit_budget(cls, config: GameConfig, budget: str, given: Values) -> tuple[int, Values]:
         # It has no budget of games, but a random start on 4 × 4 takes up to half a minute.
-        return 0, {"restarts": 2} if config.layout.cells >= 16 else {}
+        return 0, {"restarts": 2} if config.cells >= 16 else {}
 
     def given(self) -> dict[str, str]:
         words = "also starts from the scripted strategies"

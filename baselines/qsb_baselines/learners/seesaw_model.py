@@ -37,7 +37,7 @@ class SeesawOptions(Options):
 
 def weighted_payoffs(config: GameConfig) -> Tensor:
     """The reward (2**N, N, 2) by field, gun and shot, times the probability of the first two."""
-    cells = config.layout.cells
+    cells = config.cells
     listed = listed_fields(config)
     if listed is None:
         raise BadValueError(

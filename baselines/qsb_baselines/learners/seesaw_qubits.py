@@ -31,7 +31,7 @@ _BATCH_FLOATS = 2**19
 
 def floats(config: GameConfig) -> int:
     """The numbers that one restart holds; ValueError if the see-saw would not fit in memory."""
-    cells = min(config.layout.cells, 64)
+    cells = min(config.cells, 64)
     messages = 2 ** min(config.comms_size, 64)
     size: int = 2**cells * messages * max(config.born.floats, messages)
     fits_memory("seesaw on this game", 64 * (size + 2**cells * cells), "use born")
@@ -50,7 +50,7 @@ class OperatorTables(Team):
         floats(config)
         self.arguments = {}
         self._config = config
-        cells = config.layout.cells
+        cells = config.cells
         messages = 2**config.comms_size
         size = config.born.size
         self.register_buffer("alice", torch.zeros(2**cells, messages - 1, size))
@@ -91,7 +91,7 @@ class QubitSolver:
         return OperatorTables(self._config)
 
     def from_random(self, restarts: int) -> tuple[Team, Tensor]:
-        shape = restarts, self._config.layout.cells, self._messages, self._born.size
+        shape = restarts, self._config.cells, self._messages, self._born.size
         # In about half of the starts, some of Bob's guns begin classical.
         classical = (torch.rand(shape[:2]) < 2 * torch.rand(restarts, 1) - 1).numpy()
         identity = self._born.identity
@@ -106,7 +106,7 @@ class QubitSolver:
             with contextlib.suppress(ValueError):  # It needs another game.
                 policies.append(strategy(name, config=self._config))
         for policy in policies:
-            guns = np.arange(self._config.layout.cells)
+            guns = np.arange(self._config.cells)
             (actions,) = walk(Examiner(policy, self._config, 0), BOB, guns).moves
             yield self._climb(self._born.effects(actions.swapaxes(0, 1))[None], policy)
 
@@ -144,7 +144,7 @@ class QubitSolver:
         if self._messages == 2 or self._anticommuting:  # Her exact response needs no real start.
             return np.tile(born.identity / 2, (restarts, fields, self._messages, 1))
         if policy is not None:
-            cells = to_bits(np.arange(fields), self._config.layout.cells)
+            cells = to_bits(np.arange(fields), self._config.cells)
             examiner = Examiner(policy, self._config, 0)
             return np.reshape(alice_table(examiner, cells), (1, fields, self._messages, -1))
         # The vectors of a random basis are dealt out to the messages.

@@ -21,7 +21,7 @@ from qsb_baselines.learners.seesaw_model import SeesawOptions, weighted_payoffs
 from qsb_pettingzoo import ALICE, BOB, GameConfig, SharedBoxes
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import walk
-from qsb_pettingzoo.game.arrays import from_bits, to_bits
+from qsb_pettingzoo.game.arrays import Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.boxes import box_kernel
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.policy import GamePolicy
@@ -43,7 +43,7 @@ def branches(config: GameConfig, turn: Turn) -> tuple[int, int]:
 
 def tree_sizes(config: GameConfig, agent: str) -> list[int]:
     """The number of a player's histories before each of their turns, and after the last."""
-    cells = config.layout.cells
+    cells = config.cells
     sizes = [2**cells if agent == ALICE else cells << config.comms_size]
     for turn in config.schedule.turns_of(agent):
         sizes.append(sizes[-1] * math.prod(branches(config, turn)))
@@ -53,7 +53,7 @@ def tree_sizes(config: GameConfig, agent: str) -> list[int]:
 def entries(config: GameConfig) -> int:
     """The numbers that one restart holds; ValueError if the see-saw would not fit in memory."""
     schedule = config.schedule
-    cells = config.layout.cells
+    cells = config.cells
     size = shots = 2**64
     if cells + schedule.boxes - schedule.coins <= 64:  # This spares sums of enormous integers.
         tree = max(tree_sizes(config, agent)[-1] for agent in AGENTS)
@@ -74,7 +74,7 @@ class Tables(Team):
         entries(config)
         self.arguments = {}
         self._config = config
-        for played, turn in enumerate(config.schedule.turns):
+        for played, turn in enumerate(config.turns):
             histories = tree_sizes(config, turn.agent)[turn.number]
             self.register_buffer(f"turn{played}", torch.zeros(histories, dtype=torch.int64))
 
@@ -88,7 +88,7 @@ class Tables(Team):
         settings = np.stack(np.unravel_index(choices, _settings(self._config, turn)), axis=1)
         return torch.from_numpy(to_bits(settings, schedule.setting_bits).reshape(-1, turn.width))
 
-    def _history(self, seen: np.ndarray, now: Turn) -> np.ndarray:
+    def _history(self, seen: Numbers, now: Turn) -> Numbers:
         schedule = self._config.schedule
         field, gun, comm = (seen[:, schedule.slices[part]] for part in ("field", "gun", "comm"))
         index = from_bits(field)
@@ -100,8 +100,8 @@ class Tables(Team):
 
 
 def history(
-    config: GameConfig, now: Turn, contexts: np.ndarray, settings: np.ndarray, outcomes: np.ndarray
-) -> np.ndarray:
+    config: GameConfig, now: Turn, contexts: Numbers, settings: Numbers, outcomes: Numbers
+) -> Numbers:
     """The place in a tree of contexts (B,) with a player's settings and outcomes (B, K) so far."""
     index = contexts
     for turn in config.schedule.turns_of(now.agent)[: now.number]:
@@ -165,7 +165,7 @@ class TreeSolver:
         schedule = config.schedule
         bits = config.comms_size
         own = policy.config.schedule.boxes
-        contexts, runs = np.indices((config.layout.cells << bits, 2**schedule.boxes)).reshape(2, -1)
+        contexts, runs = np.indices((config.cells << bits, 2**schedule.boxes)).reshape(2, -1)
         outcomes = to_bits(runs, schedule.boxes)
         settings = np.zeros(outcomes.shape, np.int64)
         examiner = Examiner(policy, policy.config, 0)

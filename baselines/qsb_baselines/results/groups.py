@@ -103,7 +103,7 @@ class Group:
         if without == "talk" or flags["talk"]:
             hidden += ["comms_size", "question_size"]
         if without not in ("field_size", "field_width"):
-            words.append("{} × {}".format(*self.config.layout.shape))
+            words.append("{} × {}".format(*self.config.shape))
             hidden += ["field_size", "field_width"]
         for key, value in flags.items():
             if key not in hidden and value != usual[key]:

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 import tomli_w
-from numpy.typing import NDArray
 
 from qsb_baselines.learners.options import OWN_WEIGHTS
 from qsb_baselines.runs import upgrade
@@ -21,13 +20,14 @@ from qsb_baselines.runs.job import Job, Settings, Table, as_stored, difference
 from qsb_baselines.runs.stamps import check_stamp, checksum, damage_named, read_stamped, stamped
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.reports import Evaluation
+from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.support.checks import BadValueError, check_float
 from qsb_pettingzoo.support.files import write_file
 
 SCORES = "win_rate", "low", "high", "mean_reward"
 METRICS = "step", *SCORES, "games"
 
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, Numbers]
 Metrics = list[Table]
 
 

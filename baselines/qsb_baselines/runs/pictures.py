@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from qsb_baselines.runs.folder import Metrics
 from qsb_baselines.runs.limits import main_limits
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.examiner import Examiner
 from qsb_pettingzoo.evaluation.tables import replies
+from qsb_pettingzoo.game.arrays import Bits, Floats
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.protocols.codewords import (
     MOST_CODEWORDS,
@@ -44,15 +44,15 @@ def save_curve(path: Path, metrics: Metrics, config: GameConfig, label: str, uni
     save_figure(figure, path)
 
 
-def codewords(policy: Policy, config: GameConfig, count: int) -> NDArray[np.uint8]:
+def codewords(policy: Policy, config: GameConfig, count: int) -> Bits:
     """Bob's shots (count, rows, cols) for the first messages of a game with nothing shared."""
-    guns = np.arange(config.layout.cells)
+    guns = np.arange(config.cells)
     (shots,) = replies(Examiner(policy, config, 0), guns, np.arange(count))
-    return np.reshape(shots.T, (count, *config.layout.shape))
+    return np.reshape(shots.T, (count, *config.shape))
 
 
 def save_code_picture(
-    path: Path, policy: Policy, config: GameConfig, information: NDArray[np.float64] | None
+    path: Path, policy: Policy, config: GameConfig, information: Floats | None
 ) -> bool:
     """Draw up to 256 codewords beside the heat map of `information`, and say if that was possible.
 

@@ -36,7 +36,7 @@ class Manifest:
 def run_stem(job: Job) -> str:
     """A name by which a reader can tell what a run is."""
     config = job.settings.training_game
-    words = [short_name(job.settings.algo), "{}x{}".format(*config.layout.shape)]
+    words = [short_name(job.settings.algo), "{}x{}".format(*config.shape)]
     if name := name_of(config.fields):
         words.append(name)
     if config.question_size:

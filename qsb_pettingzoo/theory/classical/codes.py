@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers, from_bits, to_bits
 from qsb_pettingzoo.game.channel import through_channel
@@ -35,7 +34,7 @@ class Code(ABC):
         """Turn fields (B, cells) into messages (B, bits)."""
 
     @abstractmethod
-    def decode(self, messages: Bits, places: NDArray[np.intp]) -> Bits:
+    def decode(self, messages: Bits, places: Integers) -> Bits:
         """Turn messages (B, bits) and cell numbers (B,) into shots (B,)."""
 
     @abstractmethod
@@ -54,7 +53,7 @@ class TableCode(Code):
     def encode(self, fields: Bits, strength: float) -> Bits:
         return to_bits(_replies(self, strength)[0][from_bits(fields)], self.bits)
 
-    def decode(self, messages: Bits, places: NDArray[np.intp]) -> Bits:
+    def decode(self, messages: Bits, places: Integers) -> Bits:
         return (self.words[from_bits(messages)] >> places & 1).astype(np.uint8)
 
     def margin(self, probability: float, strength: float) -> float:
@@ -141,7 +140,7 @@ class GroupedCode(Code):
             margins += np.outer(2 * run.sum(axis=1, dtype=np.int32) - run.shape[1], means)
         return to_bits(margins.argmax(axis=1), self.bits)
 
-    def decode(self, messages: Bits, places: NDArray[np.intp]) -> Bits:
+    def decode(self, messages: Bits, places: Integers) -> Bits:
         runs = np.arange(len(self.masks)).repeat(self.lengths)[places]
         return (self._shots()[runs, from_bits(messages)] > 0).astype(np.uint8)
 
@@ -234,7 +233,7 @@ class LinearCode(Code):
             left[rows] ^= syndromes[cell]
         return words[:, : self.bits]
 
-    def decode(self, messages: Bits, places: NDArray[np.intp]) -> Bits:
+    def decode(self, messages: Bits, places: Integers) -> Bits:
         shots: Bits = messages[np.arange(len(places)), np.minimum(places, self.bits - 1)]
         rows = np.flatnonzero(places >= self.bits)
         checks = np.bitwise_xor.reduce(messages[rows] * self.columns.astype(np.int32), axis=1)

@@ -13,7 +13,6 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
 from qsb_pettingzoo.game.channel import channel_matrix
@@ -211,7 +210,7 @@ class Repetition(Code):
     def encode(self, fields: Bits, strength: float) -> Bits:
         return fields.repeat(self.bits, axis=1)
 
-    def decode(self, messages: Bits, places: NDArray[np.intp]) -> Bits:
+    def decode(self, messages: Bits, places: Integers) -> Bits:
         return np.asarray(messages.sum(axis=1) >= self.needed, np.uint8)
 
     def margin(self, probability: float, strength: float) -> float:

@@ -1,9 +1,8 @@
 """The inner loops of both searches. Each adds in a fixed order, so all machines round alike."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
+from qsb_pettingzoo.game.arrays import Bits, Floats, Integers, Numbers
 from qsb_pettingzoo.support.jit import kernel
 
 
@@ -12,7 +11,7 @@ def anneal(
     words: Integers,
     cells_by_field: Bits,
     weights: Floats,
-    channel: NDArray[np.int32],
+    channel: Numbers,
     flips: Integers,
     allowances: Floats,
 ) -> None:

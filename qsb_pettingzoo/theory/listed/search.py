@@ -11,9 +11,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qsb_pettingzoo.game.arrays import Bits, Floats, Integers
+from qsb_pettingzoo.game.arrays import Bits, Flags, Floats, Integers
 from qsb_pettingzoo.game.channel import channel_matrix
 from qsb_pettingzoo.game.fields import field_probs
 from qsb_pettingzoo.theory.classical.blocks import channel_strength
@@ -212,7 +211,7 @@ class Search:
                 return False
         return True
 
-    def _may_join(self, bound: float, savings: Floats, picks: Integers) -> NDArray[np.bool_]:
+    def _may_join(self, bound: float, savings: Floats, picks: Integers) -> Flags:
         """Whether each word may be in a better code, standing in for the last of the picks."""
         bounds = bound + np.maximum(savings[picks[-1]] - savings, 0)
         return ~np.asarray(self._problem.rules_out(bounds, self._loss), bool)
