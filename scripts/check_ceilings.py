@@ -30,8 +30,8 @@ def margins(layout: qsb.GameLayout) -> Iterator[float]:
     qubits = richest(layout), qsb.SharedQubits(1), qsb.SharedQubits(2, "all", 0.9)
     uses = [best_use(layout, each) for each in qubits]
     rates = [classical, *(use.win_rate for use in uses if use)]
-    boxed = assisted.hybrid_win_rate, assisted.pyramid_win_rate, assisted.tiebreak_win_rate
-    rates += [rate for formula in boxed if (rate := formula(layout, TSIRELSON_P_HIGH))]
+    boxed = assisted.assisted_win_rates(qsb.GameConfig(layout=layout), TSIRELSON_P_HIGH)
+    rates += filter(None, boxed.values())
     yield from ((quantum_bound(layout) or 0) - rate for rate in rates)
 
 

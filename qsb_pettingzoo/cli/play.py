@@ -11,13 +11,13 @@ from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.turns import ALICE, BOB
 from qsb_pettingzoo.render.labels import describe_game
 from qsb_pettingzoo.render.scene import (
+    Scene,
     box_lines,
     draw_text,
     field_lines,
     gun_lines,
     labelled,
     question_lines,
-    scene_of,
 )
 from qsb_pettingzoo.settings.command import GameCommand
 from qsb_pettingzoo.strategies.catalog import STRATEGIES
@@ -65,7 +65,7 @@ class PlayCommand(GameCommand):
             match.deal(rng)
             if not _play_game(match, seats):
                 break
-            print(f"\n{draw_text(scene_of(match))}")
+            print(f"\n{draw_text(Scene(match))}")
             wins += match.win
             played += 1
         print(f"\nYou won {wins} of {played}.")
@@ -86,7 +86,7 @@ def _play_game(match: Match, seats: Seats) -> bool:
 
 
 def _own_view(match: Match) -> list[str]:
-    scene = scene_of(match)
+    scene = Scene(match)
     agent = match.turn.agent
     lines = field_lines(scene) if agent == ALICE else gun_lines(scene)
     lines += question_lines(scene, agent)

@@ -89,11 +89,10 @@ def talk_figure(policy: Policy, config: GameConfig) -> "Figure":
     Raises:
         ValueError: The field has over `MOST_TALK_CELLS` cells.
     """
-    cells = check_int("for a picture of a talk, the cells", config.cells, 1, MOST_TALK_CELLS)
+    check_int("for a picture of a talk, the cells", config.cells, 1, MOST_TALK_CELLS)
     rows, cols = config.shape
     examiner = Examiner(policy, config, 0)
-    messages = np.arange(min(2**config.comms_size, _MOST_BEGINNINGS))
-    codebook = tables.replies(examiner, np.arange(cells), messages).T.reshape(-1, rows, cols)
+    codebook = first_codewords(examiner, _MOST_BEGINNINGS)
     sections = [*_turns(examiner), _codewords(codebook, config.comms_size, "yellow")]
     counts = np.array([len(grids.names) for grids in sections])
     across = int(counts.max().clip(4, 8))
@@ -104,6 +103,14 @@ def talk_figure(policy: Policy, config: GameConfig) -> "Figure":
     ):
         _draw(axes, grids, across)
     return figure
+
+
+def first_codewords(examiner: Examiner, most: int) -> Bits:
+    """Bob's shots (messages, rows, cols) for the first messages of a game with nothing shared."""
+    config = examiner.config
+    messages = np.arange(min(2**config.comms_size, most))
+    (shots,) = tables.replies(examiner, np.arange(config.cells), messages)
+    return np.reshape(shots.T, (-1, *config.shape))
 
 
 def draw_codewords(axes: "Axes", codebook: Bits, bits: int) -> None:

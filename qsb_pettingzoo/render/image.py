@@ -87,16 +87,21 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 def draw_image(scene: Scene) -> Numbers:
     """Return Alice's field, the channel, Bob's gun and the verdict as (height, width, 3)."""
-    height = 496 if len(scene.panels) > 1 else 416
+    config = scene.config
+    height = 496 if config.question_size or config.shared else 416
     canvas = Canvas(height)
     zones = "; hazards are red" if scene.exposure.any() else ""
     _heading(canvas, _LEFT[ALICE] + GRID / 2, "Alice", "sees the field")
     _heading(canvas, _LEFT[BOB] + GRID / 2, "Bob", f"sees the gun{zones}")
     _grid(canvas, _LEFT[ALICE], scene.field, np.broadcast_to(SEA, (*scene.field.shape, 3)))
     _bobs_grid(canvas, scene)
-    painters = {"comm": _channel, "question": _question, "outcomes": _boxes, "qubits": _qubits}
-    for panel in scene.panels:
-        painters[panel](canvas, scene)
+    _channel(canvas, scene)
+    if config.question_size:
+        _question(canvas, scene)
+    if config.boxes:
+        _boxes(canvas, scene)
+    if config.qubits:
+        _qubits(canvas, scene, config.qubits.pairs)
     colour = FAINT if scene.win is None else WIN if scene.win else DANGER
     canvas.box(MARGIN, height - 64, WIDTH - 2 * MARGIN, 44, PANEL, 10)
     canvas.text(WIDTH / 2, height - 42, scene.caption, 20, colour)
@@ -160,17 +165,18 @@ def _bobs_grid(canvas: Canvas, scene: Scene) -> None:
 
 def _channel(canvas: Canvas, scene: Scene) -> None:
     middle = WIDTH / 2
+    bits = scene.config.comms_size
     sent_y = GRID_TOP + 64
     received_y = GRID_TOP + 192
     flips = [a != b for a, b in zip(scene.sent, scene.received, strict=False)]
-    _heading(canvas, middle, "Channel", counted(scene.bits, "bit") + _cut(scene.bits))
+    _heading(canvas, middle, "Channel", counted(bits, "bit") + _cut(bits))
     canvas.text(middle, sent_y - 40, "sent", 15, FAINT)
     canvas.text(middle, received_y + 40, "received", 15, FAINT)
     if any(flips):
         canvas.text(middle, received_y + 59, f"{sum(flips)} flipped", 14, DANGER)
     colours = [DANGER if flip else SIGNAL for flip in flips]
-    _chips(canvas, middle, sent_y, scene.bits, scene.sent, [SIGNAL] * len(scene.sent), 44)
-    places, size = _chips(canvas, middle, received_y, scene.bits, scene.received, colours, 44)
+    _chips(canvas, middle, sent_y, bits, scene.sent, [SIGNAL] * len(scene.sent), 44)
+    places, size = _chips(canvas, middle, received_y, bits, scene.received, colours, 44)
     top = sent_y + size / 2 + 6
     bottom = received_y - size / 2 - 6
     for place, x in enumerate(places):
@@ -193,7 +199,7 @@ def _question(canvas: Canvas, scene: Scene) -> None:
     """The question as it arrived, on a line from beneath Bob's grid to beneath Alice's."""
     top = GRID_TOP + GRID + 10
     y = GRID_TOP + GRID + 52
-    bits = scene.question_bits
+    bits = scene.config.question_size
     arrived = scene.question[ALICE]
     flips = [a != b for a, b in zip(arrived, scene.question[BOB], strict=True)]
     flipped = f", {sum(flips)} flipped" if any(flips) else ""
@@ -208,22 +214,23 @@ def _question(canvas: Canvas, scene: Scene) -> None:
 
 
 def _boxes(canvas: Canvas, scene: Scene) -> None:
+    boxes = scene.config.schedule.boxes
     top = GRID_TOP + GRID + 30
     for y, name, values in (
         (top, "settings", scene.settings),
         (top + 36, "outcomes", scene.outcomes),
     ):
-        canvas.text(WIDTH / 2, y, f"box {name}{_cut(scene.boxes)}", 15, QUANTUM)
+        canvas.text(WIDTH / 2, y, f"box {name}{_cut(boxes)}", 15, QUANTUM)
         for agent, left in _LEFT.items():
             row = values[agent]
-            _chips(canvas, left + GRID / 2, y, scene.boxes, row, [QUANTUM] * len(row), 30)
+            _chips(canvas, left + GRID / 2, y, boxes, row, [QUANTUM] * len(row), 30)
 
 
-def _qubits(canvas: Canvas, scene: Scene) -> None:
+def _qubits(canvas: Canvas, scene: Scene, pairs: int) -> None:
     """The link between the players' qubits, and each one's last two moves."""
     y = GRID_TOP + GRID + 48
     middle = WIDTH / 2
-    canvas.text(middle, y - 22, counted(scene.pairs, "entangled pair"), 15, QUANTUM)
+    canvas.text(middle, y - 22, counted(pairs, "entangled pair"), 15, QUANTUM)
     along = np.linspace(-48, 48, 97)
     wave = np.stack([middle + along, y + 6 + 5 * np.sin(along * np.pi / 12)], axis=1)
     canvas.line(QUANTUM, 2, *wave.ravel())

@@ -1,11 +1,10 @@
 """What a picture shows, apart from how it is drawn, and the same as plain text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from qsb_pettingzoo.game.arrays import Floats, Integers, from_bits
+from qsb_pettingzoo.game.arrays import from_bits
 from qsb_pettingzoo.game.match import Match
 from qsb_pettingzoo.game.rewards import positions
 from qsb_pettingzoo.game.turns import AGENTS, ALICE, BOB
@@ -15,69 +14,39 @@ from qsb_pettingzoo.scenarios.hazards import HazardModel
 NAMES = {ALICE: "Alice", BOB: "Bob"}
 
 
-@dataclass(frozen=True)
 class Scene:
-    """One moment of a game, as a spectator sees it."""
+    """One moment of a match that has been dealt, as a spectator sees it.
 
-    field: Integers
-    gun: tuple[int, int]
-    exposure: Floats  # for each cell, the probability that a hazard acts on a shot there
-    panels: list[str]  # the parts of the history that the game has, and "qubits" if it has any
-    question_bits: int
-    question: dict[str, list[int]]  # by agent, Bob's bits so far: as he sent them, or as they came
-    bits: int
-    sent: list[int]  # so far
-    received: list[int]  # A turn's bits arrive together.
-    boxes: int
-    settings: dict[str, list[int]]  # by agent, for the boxes measured so far; coins have none
-    outcomes: dict[str, list[int]]
-    pairs: int  # of qubits
-    measurements: dict[str, list[str]]  # by agent, what each move on the qubits was
-    win: bool | None  # None until Bob shoots
-    caption: str
+    Attributes:
+        exposure: For each cell, the probability that a hazard acts on a shot there.
+        sent, received: Alice's bits so far. A turn's bits arrive together.
+        question, settings, outcomes: By agent, these parts so far, as that player knows them.
+        measurements: By agent, what each move on the qubits was.
+        win: None until Bob shoots.
+    """
+
+    def __init__(self, match: Match) -> None:
+        self.config = config = match.config
+        self.field, self.gun = match.position()
+        self.exposure = np.zeros(config.shape)
+        if isinstance(model := config.reward_model, HazardModel):
+            self.exposure.flat[:] = model.exposure(positions(np.arange(config.cells), config.shape))
+        self.sent, self.received = _seen(match, "comm").values()
+        self.question = _seen(match, "question")
+        self.settings = _seen(match, "settings", config.schedule.setting_bits)
+        self.outcomes = _seen(match, "outcomes")
+        self.measurements = _measurements(match) if config.qubits else {}
+        self.win = bool(match.win) if match.over else None
+        self.caption = _caption(match, bool(self.field[self.gun]))
 
 
-def scene_of(match: Match) -> Scene:
-    """Take a snapshot of a match that has been dealt."""
-    field, gun = match.position()
-    schedule = match.schedule
-    model = match.config.reward_model
-    exposure = np.zeros(field.size)
-    if isinstance(model, HazardModel):
-        exposure = model.exposure(positions(np.arange(field.size), match.config.shape))
-
-    def seen(agent: str, name: str) -> Integers:
-        place = schedule.seen(agent, match.played).get(name, slice(0))
-        return match.observe(agent)[place].astype(np.int64)
-
-    settings = {
-        agent: from_bits(seen(agent, "settings").reshape(-1, schedule.setting_bits)).tolist()
-        for agent in AGENTS
-    }
-    qubits = match.config.qubits
-    panels: list[str] = [
-        part for part in ("comm", "question", "outcomes") if part in schedule.parts(None)
-    ]
-    if qubits:
-        panels.append("qubits")
-    return Scene(
-        field=field,
-        gun=gun,
-        exposure=exposure.reshape(field.shape),
-        panels=panels,
-        question_bits=match.config.question_size,
-        question={agent: seen(agent, "question").tolist() for agent in AGENTS},
-        bits=match.config.comms_size,
-        sent=seen(ALICE, "comm").tolist(),
-        received=seen(BOB, "comm").tolist(),
-        boxes=schedule.boxes,
-        settings=settings,
-        outcomes={agent: seen(agent, "outcomes").tolist() for agent in AGENTS},
-        pairs=qubits.pairs if qubits else 0,
-        measurements=_measurements(match) if qubits else {},
-        win=bool(match.win) if match.over else None,
-        caption=_caption(match, bool(field[gun])),
-    )
+def _seen(match: Match, part: str, bits: int = 1) -> dict[str, list[int]]:
+    """By agent, the numbers of so many bits each that one part of the observation holds so far."""
+    numbers = {}
+    for agent in AGENTS:
+        places = match.schedule.seen(agent, match.played).get(part, slice(0))
+        numbers[agent] = from_bits(match.observe(agent)[places].reshape(-1, bits)).tolist()
+    return numbers
 
 
 def _measurements(match: Match) -> dict[str, list[str]]:

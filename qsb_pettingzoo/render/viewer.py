@@ -7,7 +7,7 @@ import numpy as np
 
 from qsb_pettingzoo.game.arrays import Numbers
 from qsb_pettingzoo.game.match import Match
-from qsb_pettingzoo.render.scene import draw_text, scene_of
+from qsb_pettingzoo.render.scene import Scene, draw_text
 from qsb_pettingzoo.support.checks import one_of, require_extra
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
@@ -29,7 +29,7 @@ class Viewer:
         if self.mode is None:  # stock environments warn, and trainers call this regardless
             warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}", stacklevel=3)
             return None
-        scene = scene_of(match)
+        scene = Scene(match)
         if self.mode == "ansi":
             return draw_text(scene)
         from qsb_pettingzoo.render.image import draw_image

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from qsb_pettingzoo.game.arrays import Numbers, Observations
 from qsb_pettingzoo.game.stream import NpRandom, Stream, stream_from
 from qsb_pettingzoo.game.turns import AGENTS, BOB, check_by_agent, known
-from qsb_pettingzoo.support.checks import BadTypeError, BadValueError
+from qsb_pettingzoo.support.checks import BadTypeError, BadValueError, as_numbers
 
 Infos = dict[str, dict[str, Any]]
 Ones = dict[str, int | list[int]]
@@ -146,10 +146,9 @@ def _move(name: str, action: Any, space: Any) -> Any:
         if set(action) != set(space):
             raise BadValueError(f"{name} must have the keys {list(space)}, got {list(action)}")
         return {key: _move(f"{key!r} in {name}", action[key], space[key]) for key in space}
-    array = np.asarray(action, dtype=object)
-    value: Any = array.item() if array.size == 1 else None
-    is_number = isinstance(value, int | float | np.integer | np.floating | np.bool_)
-    if is_number and 0 <= value < space.n and value == int(value):
-        return int(value)
-    error = BadValueError if is_number or array.size != 1 else BadTypeError
-    raise error(f"{name} must be an integer from 0 to {space.n - 1}, got {action!r}")
+    wanted = f"{name} must be an integer from 0 to {space.n - 1}"
+    if (array := as_numbers(action)) is None:
+        raise BadTypeError(f"{wanted}, got {action!r}")
+    if array.size != 1 or array.item() not in range(space.n):
+        raise BadValueError(f"{wanted}, got {action!r}")
+    return int(array.item())

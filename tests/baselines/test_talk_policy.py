@@ -87,7 +87,7 @@ def test_its_probabilities_give_the_win_rate_of_its_sampled_play():
     answer.hidden.data[0, :, 0] = torch.tensor([9.0, 0, 0, 0])
     answer.output.data[0, 0] = torch.tensor([0.0] * 4 + [1.0] * 4)
     shot.output_bias.data[0, 0, 8:] = torch.tensor([-3.0] * 4 + [3.0] * 4)
-    score = score = qsb.evaluate(qsb.stochastic(probs), config=ASK)
+    score = qsb.evaluate(qsb.stochastic(probs), config=ASK)
     batch = qsb.batch_env(100_000, config=ASK)
     rows = batch.reset(seed=0)
     for _ in ASK.turns:

@@ -22,7 +22,8 @@ from qsb_baselines import load_policy
 from qsb_baselines.cli.train import _new_folder
 from qsb_baselines.learners import find_learner
 from qsb_baselines.runs.folder import RunFolder
-from qsb_baselines.runs.pictures import codewords
+from qsb_pettingzoo.evaluation.examiner import Examiner
+from qsb_pettingzoo.protocols.codewords import first_codewords
 from support import near, play
 
 pytestmark = pytest.mark.slow
@@ -254,7 +255,8 @@ def test_wide_messages_use_bits(command):
 
 def test_codewords():
     policy = qsb.strategy("majority", field_size=2, comms_size=2)
-    assert codewords(policy, policy.config, 4)[:, :, 0].tolist() == [[0, 0], [1, 0], [0, 1], [1, 1]]
+    codebook = first_codewords(Examiner(policy, policy.config, 0), 256)
+    assert codebook[:, :, 0].tolist() == [[0, 0], [1, 0], [0, 1], [1, 1]]
 
 
 class Trap:

@@ -8,11 +8,7 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import SharedBoxes
-from qsb_pettingzoo.theory.quantum.assisted import (
-    hybrid_win_rate,
-    pyramid_win_rate,
-    tiebreak_win_rate,
-)
+from qsb_pettingzoo.theory.quantum.assisted import assisted_win_rates
 from support import THREE_CELLS, THREE_TO_ONE
 
 TSIRELSON = (1 + math.sqrt(0.5)) / 2
@@ -67,15 +63,11 @@ def test_three_to_one_under_any_labels():
 
 @pytest.mark.parametrize(("p_high", "p"), list(itertools.product([0, 0.2, 0.5], [0.5, 0.35])))
 def test_the_formulas_hold_for_boxes_that_are_mostly_wrong(p_high, p):
-    for name, cells, rounds, formula in [
-        ("hybrid", 7, (1,), hybrid_win_rate),
-        ("tiebreak", 7, (1,), tiebreak_win_rate),
-        ("pyramid", 2, (1,), pyramid_win_rate),
-    ]:
-        layout = qsb.GameLayout(1, 1, p, 0.1, field_width=cells)
-        rate = score(name, layout=layout, shared=SharedBoxes.pr(p_high, rounds))
-        assert rate == pytest.approx(formula(layout, p_high), abs=1e-12)
-        assert rate == pytest.approx(formula(layout, 1 - p_high), abs=1e-12)
+    for name, cells in [("hybrid", 7), ("tiebreak", 7), ("pyramid", 2)]:
+        config = qsb.GameConfig(layout=qsb.GameLayout(1, 1, p, 0.1, field_width=cells))
+        rate = score(name, config=config, shared=SharedBoxes.pr(p_high))
+        for either in (p_high, 1 - p_high):
+            assert rate == pytest.approx(assisted_win_rates(config, either)[name], abs=1e-12)
 
 
 def test_hybrid_loses_to_majority_on_three_by_three():

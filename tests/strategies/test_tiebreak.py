@@ -5,14 +5,14 @@ import pytest
 
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import SharedBoxes
-from qsb_pettingzoo.theory.quantum.assisted import tiebreak_win_rate
+from qsb_pettingzoo.theory.quantum.assisted import assisted_win_rates
 
 
 def assert_wins(rate, layout, p_high):
     score = qsb.evaluate(qsb.strategy("tiebreak", layout=layout, shared=SharedBoxes.pr(p_high)))
     assert score.exact
     assert score.win_rate == pytest.approx(rate, abs=1e-12)
-    assert tiebreak_win_rate(layout, p_high) == pytest.approx(rate, abs=1e-12)
+    assert assisted_win_rates(score.config, p_high)["tiebreak"] == pytest.approx(rate, abs=1e-12)
 
 
 @pytest.mark.parametrize(("cells", "rate"), [(4, 0.7), (8, 0.640625), (16, 0.59949951171875)])

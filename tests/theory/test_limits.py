@@ -12,7 +12,7 @@ import qsb_pettingzoo as qsb
 from qsb_pettingzoo.scenarios import Fleet
 from qsb_pettingzoo.theory.classical.bounds import matching_bound
 from qsb_pettingzoo.theory.classical.planner import best_plan
-from qsb_pettingzoo.theory.quantum.assisted import hybrid_win_rate, pyramid_rounds, pyramid_win_rate
+from qsb_pettingzoo.theory.quantum.assisted import assisted_win_rates, pyramid_rounds
 from support import entropy, optimum_by_brute_force
 
 
@@ -54,8 +54,7 @@ def test_reference_values(row):
         shared = qsb.SharedBoxes.pr(
             p_high, (1,) if name == "hybrid" else pyramid_rounds(layout.cells)
         )
-        formula = hybrid_win_rate if name == "hybrid" else pyramid_win_rate
-        assert formula(layout, p_high) == expected
+        assert assisted_win_rates(qsb.GameConfig(layout=layout), p_high)[name] == expected
     else:
         (limit, name), shared = SOURCES[row["quantity"]], None
         assert getattr(qsb.limits(layout=layout), limit) == expected

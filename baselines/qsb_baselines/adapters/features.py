@@ -8,6 +8,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from qsb_baselines.adapters.bits import as_integers
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.game.config import GameKeywords
 from qsb_pettingzoo.support.checks import BadValueError
@@ -122,7 +123,7 @@ class Products(BaseFeaturesExtractor):
         centred = self._centred(observations)
         inputs = [centred, products.flatten(1)]
         if bits := (question := observations[:, self._parts["question"]]).shape[1]:
-            asked = one_hot(_number(question), 2**bits)[:, :, None]
+            asked = one_hot(as_integers(question), 2**bits)[:, :, None]
             inputs.append((asked * 2 * centred[:, None, self._parts["field"]]).flatten(1))
         return torch.cat(inputs, dim=1)
 
@@ -150,7 +151,7 @@ class Crossed(BaseFeaturesExtractor):
             observations[:, parts[name]] for name in ("field", "gun", "comm", "role", "turn")
         )
         check_unscaled(role)
-        together = (gun[:, :, None] * one_hot(_number(comm), 2**bits)[:, None]).flatten(1)
+        together = (gun[:, :, None] * one_hot(as_integers(comm), 2**bits)[:, None]).flatten(1)
         hers = torch.cat([field - 0.5, comm, turn], dim=1) * role[:, :1]
         return torch.cat([hers, self._loudness * together, role], dim=1)
 
@@ -158,10 +159,6 @@ class Crossed(BaseFeaturesExtractor):
 def _products(config: GameConfig) -> int:
     questions = 2**config.question_size if config.question_size else 0
     return config.cells * (config.comms_size + questions)
-
-
-def _number(bits: Tensor) -> Tensor:
-    return (bits.long() << torch.arange(bits.shape[1], device=bits.device)).sum(dim=1)
 
 
 def check_space(space: gymnasium.spaces.Box, config: GameConfig) -> None:

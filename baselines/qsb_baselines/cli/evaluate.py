@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 import tyro
 
-from qsb_pettingzoo import ALICE, BOB, GameConfig, best_reply, communication, evaluate, limits
+from qsb_pettingzoo import GameConfig, best_reply, communication, evaluate, limits
 from qsb_pettingzoo.evaluation.reports import Communication, Evaluation, describe_precision
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.game.turns import AGENTS
 from qsb_pettingzoo.render.labels import describe_game
+from qsb_pettingzoo.render.scene import NAMES
 from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.terminal import note, print_json, print_table
 
-_NAMES = {ALICE: "Alice", BOB: "Bob"}
 _METRICS = {
     "scrambled_win_rate": "win rate with the message scrambled",
     "information_sum": "information-causality sum (bits)",
@@ -121,7 +121,7 @@ def _print_score(
     rows = [("learned", score.win_rate, "", describe_precision(score))]
     if result:
         rows.append(("untrained", result["untrained"], "", describe_learning(result)))
-    others = [(f"if {_NAMES[agent]} replied best", at, "exact") for agent, at in replies.items()]
+    others = [(f"if {NAMES[agent]} replied best", at, "exact") for agent, at in replies.items()]
     for label, rate, standing in [*others, *all_limits(config).values()]:
         rows.append((label, rate, f"{round(score.win_rate - rate, 6) + 0:+.6f}", standing))
     print_table(describe_game(config), ["", "win rate", "gap", ""], rows)
@@ -134,7 +134,7 @@ def _print_communication(talk: Communication) -> None:
     shown = ("{:.6f}" if talk.exact else "{:.2f}").format
     measures = "entropy", "signalling", "listening"
     turns = [
-        (f"{number}. {_NAMES[turn.agent]}", *(shown(vars(turn)[name]) for name in measures))
+        (f"{number}. {NAMES[turn.agent]}", *(shown(vars(turn)[name]) for name in measures))
         for number, turn in enumerate(talk.by_turn, start=1)
     ]
     title = f"Communication in bits ({'exact' if talk.exact else 'sampled'})"

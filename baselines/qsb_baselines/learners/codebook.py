@@ -16,6 +16,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from qsb_baselines.adapters.bits import as_integers
 from qsb_baselines.learners.frame import StagedLearner, Team, refuse_questions, step
 from qsb_baselines.learners.games import Batch, known_payoffs
 from qsb_baselines.learners.imitate import teacher
@@ -136,7 +137,7 @@ class Codebook(Team):
         shots = torch.zeros(len(guns), 1, dtype=torch.uint8)
         for group in self._groups:
             rows = (group.cells.start <= guns) & (guns < group.cells.stop)
-            message = (comm[rows, group.bits].long() << torch.arange(group.width)).sum(dim=1)
+            message = as_integers(comm[rows, group.bits])
             shots[rows, 0] = self.shots[message, guns[rows]].to(torch.uint8)
         return shots
 

@@ -230,14 +230,16 @@ class Ippo(ActorLearner):
         """The weighted biases on one turn."""
         options = self.options
         total: Tensor | float = 0.0
-        if not isinstance(self.actors, TranscriptNetworks):
+        signals = options.signalling and turn.kind != "shoot"
+        listens = options.listening and turn.spoken
+        if not (isinstance(self.actors, TranscriptNetworks) and (signals or listens)):
             return total
         observations = inputs.features.T
         transcript = self.actors.transcript(observations)
-        if options.signalling and turn.kind != "shoot":
+        if signals:
             variety = biases.signalling(logits.log_softmax(0), transcript, turn.transcripts)
             total += options.signalling * variety
-        if options.listening and turn.spoken:
+        if listens:
             own = self.config.parse(turn, observations).own
             with torch.no_grad():
                 misled = self.actors.logits(turn, own, transcript.roll(1))

@@ -18,7 +18,7 @@ from torch import Tensor
 from qsb_baselines.learners.frame import StagedLearner, step
 from qsb_baselines.learners.games import Batch
 from qsb_baselines.learners.options import BatchSize, Count, Options, Power, Rate, Values, Weight
-from qsb_baselines.learners.transcripts import MOST_BITS, TranscriptNetworks
+from qsb_baselines.learners.transcripts import TranscriptNetworks, check_talk
 from qsb_pettingzoo import ALICE, BOB, GameConfig
 from qsb_pettingzoo.game.arrays import Bits, Numbers, distinct_rows
 from qsb_pettingzoo.game.channel import channel_matrix
@@ -149,17 +149,10 @@ def _rows(table: Tensor, rows: Numbers) -> Tensor:
 
 
 def _check_game(config: GameConfig, options: MarginalOptions) -> None:
-    if config.shared:
-        raise BadValueError("marginal has no sum over boxes or qubits; use ippo or mappo")
+    check_talk(config)
     if config.reward_model:
         raise BadValueError("marginal learns from cells, so it would ignore reward_model; use ippo")
-    bits = config.turns[-1].spoken
-    if bits > MOST_BITS:
-        raise BadValueError(
-            f"marginal sums over every transcript, so a talk may have at most {MOST_BITS} bits, "
-            f"got {bits}; use ippo"
-        )
-    sizes = len(config.turns) * config.cells + 4 * 2**bits
+    sizes = len(config.turns) * config.cells + 4 * config.turns[-1].transcripts
     floats = options.restarts * sizes * (4 * options.hidden + 8 * options.batch_size)
     floats += options.restarts * len(config.turns) * 4 * options.hidden * options.batch_size
     remedy = "use a smaller game, batch_size, hidden or restarts"

@@ -16,6 +16,7 @@ from stable_baselines3.common.logger import Logger
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss, one_hot
 
+from qsb_baselines.adapters.bits import as_integers
 from qsb_baselines.adapters.features import LOUDNESS, Bob, Centred, default_bob, extractor, features
 from qsb_baselines.adapters.vec_envs import quiet_vec_env, supersuit_vec_env
 from qsb_baselines.learners.frame import StagedLearner, Team, check_finite
@@ -263,7 +264,7 @@ class Sb3Learner(StagedLearner):
             scores = scores[:, : 2 * len(bits)].reshape(-1, 2)
             chosen = bits.T.long().flatten()
         else:
-            chosen = bits.T.long() @ 2 ** torch.arange(len(bits))
+            chosen = as_integers(bits.T)
         errors = float((scores.argmax(dim=1) != chosen).float().mean())
         if isinstance(self.agent, DQN):
             # Training would wipe out Q-values that are not on the scale of a win rate.

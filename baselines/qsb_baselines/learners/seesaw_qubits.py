@@ -57,12 +57,10 @@ class OperatorTables(Team):
         self.register_buffer("bob", torch.zeros(cells, messages, size))
 
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
-        parts = self._config.schedule.slices
-        seen = observations.numpy()
-        message = from_bits(seen[:, parts["comm"]])
+        seen = self._config.parse(turn, observations.numpy())
         if turn.agent == BOB:
-            return self.bob[seen[:, parts["gun"]].argmax(axis=1), message]
-        return self.alice[from_bits(seen[:, parts["field"]]), 2**turn.number - 1 + message]
+            return self.bob[seen.own.argmax(axis=1), seen.transcript]
+        return self.alice[from_bits(seen.own), turn.transcripts - 1 + seen.transcript]
 
 
 class QubitSolver:

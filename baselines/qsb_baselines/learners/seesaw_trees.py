@@ -81,7 +81,7 @@ class Tables(Team):
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         schedule = self._config.schedule
         seen = observations.numpy().astype(np.uint8)
-        table = self.get_buffer(f"turn{schedule.turns.index(turn)}").numpy()
+        table = self.get_buffer(f"turn{turn.index}").numpy()
         choices = table[self._history(seen, turn)]
         if turn.kind != "measure":
             return torch.from_numpy(to_bits(choices, turn.width))

@@ -8,6 +8,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from qsb_baselines.adapters.bits import as_integers
 from qsb_baselines.learners.actors import Inputs, whole_symbol
 from qsb_baselines.learners.frame import Team
 from qsb_baselines.learners.heads import Categorical
@@ -15,7 +16,7 @@ from qsb_pettingzoo import ALICE, GameConfig
 from qsb_pettingzoo.game.turns import Turn
 from qsb_pettingzoo.support.checks import BadValueError, fits_memory
 
-MOST_BITS = 12
+_MOST_BITS = 12
 
 
 class TurnNetwork(nn.Module):
@@ -64,11 +65,7 @@ class TranscriptNetworks(Team):
 
     def __init__(self, config: GameConfig, hidden: int, restarts: int = 1, gain: float = 1) -> None:
         super().__init__()
-        if config.shared or config.turns[-1].spoken > MOST_BITS:
-            raise BadValueError(
-                f"an output layer for each transcript needs a talk of at most {MOST_BITS} bits, "
-                f"and no boxes or qubits; got {config.spelled_talk!r} with shared={config.shared}"
-            )
+        check_talk(config)
         self._sizes = sum(config.cells + (turn.transcripts << turn.bits) for turn in config.turns)
         weights = restarts * hidden * self._sizes
         fits_memory("these networks", 16 * weights, "use a smaller game or fewer units")
@@ -94,8 +91,7 @@ class TranscriptNetworks(Team):
     def transcript(self, observations: Tensor) -> Tensor:
         """`Seen.transcript` (B,), in a few calls to torch and not in several for each bit."""
         # Bits that are still to be spoken are 0, so one sum serves every turn.
-        bits = observations.index_select(1, self._spoken.to(observations.device))
-        return (bits.long() << torch.arange(bits.shape[1], device=bits.device)).sum(dim=1)
+        return as_integers(observations.index_select(1, self._spoken.to(observations.device)))
 
     def logits(self, turn: Turn, own: Tensor, transcript: Tensor) -> Tensor:
         """The logits (moves, B) for fields or one-hot guns (B, N), after transcripts (B,)."""
@@ -108,6 +104,16 @@ class TranscriptNetworks(Team):
     def forward(self, turn: Turn, observations: Tensor) -> Tensor:
         head = self.heads[turn]
         return head.moves(head.mode(self.outputs(turn, Inputs(observations.T))))
+
+
+def check_talk(config: GameConfig) -> None:
+    """Raise ValueError unless these networks can play the game."""
+    if config.shared or config.turns[-1].spoken > _MOST_BITS:
+        raise BadValueError(
+            f"an output layer for each transcript needs a talk of at most {_MOST_BITS} bits, and "
+            f"no boxes or qubits; got {config.spelled_talk!r} with shared={config.shared}. ippo "
+            "and ppo play this game with an MLP"
+        )
 
 
 def are_few(config: GameConfig) -> bool:

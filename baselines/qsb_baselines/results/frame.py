@@ -15,25 +15,6 @@ from qsb_pettingzoo.support.checks import BadValueError
 from qsb_pettingzoo.support.files import printable
 
 Value = TypeVar("Value")
-_COPIED = (
-    "algo",
-    "version",
-    "learns_from",
-    "coupling",
-    "division",
-    "tries",
-    "seed",
-    "win_rate",
-    "low",
-    "high",
-    "exact",
-    "mean_reward",
-    "unit",
-    "seconds",
-    "untrained",
-    "games_counted",
-    "source_hash",
-)
 
 
 @dataclass(frozen=True)
@@ -93,8 +74,7 @@ def run_frame(runs: Mapping[str, StoredRun]) -> pd.DataFrame:
     groups: dict[str, int] = {}
     for name, run in runs.items():
         result = run.result
-        row = {key: result[key] for key in _COPIED}
-        row.update(
+        row = result | dict(
             run=name,
             group=groups.setdefault(run.job.with_seed(0).key(), len(groups)),
             label=result["label"] or result["algo"],

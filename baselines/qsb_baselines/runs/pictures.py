@@ -2,20 +2,19 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from qsb_baselines.runs.folder import Metrics
 from qsb_baselines.runs.limits import main_limits
 from qsb_pettingzoo import GameConfig
 from qsb_pettingzoo.evaluation.examiner import Examiner
-from qsb_pettingzoo.evaluation.tables import replies
-from qsb_pettingzoo.game.arrays import Bits, Floats
+from qsb_pettingzoo.game.arrays import Floats
 from qsb_pettingzoo.game.policy import Policy
 from qsb_pettingzoo.protocols.codewords import (
     MOST_CODEWORDS,
     MOST_TALK_CELLS,
     draw_codewords,
+    first_codewords,
     talk_figure,
 )
 from qsb_pettingzoo.protocols.protocol import Protocol
@@ -44,13 +43,6 @@ def save_curve(path: Path, metrics: Metrics, config: GameConfig, label: str, uni
     save_figure(figure, path)
 
 
-def codewords(policy: Policy, config: GameConfig, count: int) -> Bits:
-    """Bob's shots (count, rows, cols) for the first messages of a game with nothing shared."""
-    guns = np.arange(config.cells)
-    (shots,) = replies(Examiner(policy, config, 0), guns, np.arange(count))
-    return np.reshape(shots.T, (count, *config.shape))
-
-
 def save_code_picture(
     path: Path, policy: Policy, config: GameConfig, information: Floats | None
 ) -> bool:
@@ -72,11 +64,11 @@ def save_code_picture(
             figure = new_figure(5)
             draw_heat_map(information, figure.subplots())
     else:
-        count = min(2**config.comms_size, MOST_CODEWORDS)
-        side = 4.6 if count <= 16 else 10
+        codebook = first_codewords(Examiner(policy, config, 0), MOST_CODEWORDS)
+        side = 4.6 if len(codebook) <= 16 else 10
         figure = new_figure(side + 4.9, side)
         left, right = figure.subplots(1, 2, width_ratios=(side, 4))
-        draw_codewords(left, codewords(policy, config, count), config.comms_size)
+        draw_codewords(left, codebook, config.comms_size)
         draw_heat_map(information, right)
     save_figure(figure, path)
     return True

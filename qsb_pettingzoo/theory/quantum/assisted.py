@@ -20,15 +20,18 @@ _TIE = 1e-12
 
 
 def assisted_win_rates(config: GameConfig, p_high: float) -> dict[str, float | None]:
-    """The strategies' win rates by name. The formulas need independent cells and no question."""
-    formulas = {
-        "hybrid": hybrid_win_rate,
-        "tiebreak": tiebreak_win_rate,
-        "pyramid": pyramid_win_rate,
-    }
-    if config.fields or config.question_size:
-        return dict.fromkeys(formulas)
-    return {name: formula(config.layout, p_high) for name, formula in formulas.items()}
+    """The strategies' win rates by name. They need one bit about several independent cells."""
+    rates: dict[str, float | None] = dict.fromkeys(["hybrid", "tiebreak", "pyramid"])
+    if config.fields or config.question_size or config.comms_size > 1 or config.cells < 2:
+        return rates
+    layout = config.layout
+    strength = abs(2 * p_high - 1)
+    rates["hybrid"] = hybrid_blocks(layout, strength)[1]
+    rates["tiebreak"] = as_rate(tiebreak_cells(layout, strength)[1], layout)
+    if rounds := pyramid_rounds(config.cells):  # Each level acts as one more noisy channel.
+        survives = channel_strength(config.channel_noise) * strength ** len(rounds)
+        rates["pyramid"] = (1 + survives) / 2
+    return rates
 
 
 def pyramid_rounds(cells: int) -> tuple[int, ...] | None:
@@ -38,26 +41,11 @@ def pyramid_rounds(cells: int) -> tuple[int, ...] | None:
     return tuple(cells >> level for level in range(1, cells.bit_length()))
 
 
-def pyramid_win_rate(layout: GameLayout, p_high: float) -> float | None:
-    """Each level of boxes acts as one more noisy channel. None where there is no pyramid."""
-    rounds = pyramid_rounds(layout.cells)
-    if rounds is None or layout.comms_size != 1:
-        return None
-    return (1 + channel_strength(layout.channel_noise) * abs(2 * p_high - 1) ** len(rounds)) / 2
-
-
 def hybrid_blocks(layout: GameLayout, box_strength: float) -> tuple[list[Blocks], float]:
     """The best two majority blocks, of which one box lets Bob read either, and their win rate."""
     strength = channel_strength(layout.channel_noise) * box_strength
     plan = Majorities(layout, strength).plan(layout.cells, 2)
     return plan, win_rate(plan, layout, strength)
-
-
-def hybrid_win_rate(layout: GameLayout, p_high: float) -> float | None:
-    """The win rate of `hybrid_blocks`. None where the strategy does not fit."""
-    if layout.cells < 2 or layout.comms_size != 1:
-        return None
-    return hybrid_blocks(layout, abs(2 * p_high - 1))[1]
 
 
 def tiebreak_cells(layout: GameLayout, box_strength: float) -> tuple[int, float]:
@@ -78,10 +66,3 @@ def tiebreak_cells(layout: GameLayout, box_strength: float) -> tuple[int, float]
     gains -= abs(2 * probability - 1)  # Guessing the box's two cells would gain this much.
     best = int(voters[gains >= gains.max() - _TIE][-1])
     return (best + 2, gains[best]) if gains[best] >= 0 else (0, 0.0)
-
-
-def tiebreak_win_rate(layout: GameLayout, p_high: float) -> float | None:
-    """The win rate of `tiebreak_cells`. None where the strategy does not fit."""
-    if layout.cells < 2 or layout.comms_size != 1:
-        return None
-    return as_rate(tiebreak_cells(layout, abs(2 * p_high - 1))[1], layout)
