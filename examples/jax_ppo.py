@@ -3,10 +3,10 @@
     python jax_ppo.py --task 4x4-4bit --seeds 5
     qsb-baselines benchmark --algo jax_ppo:jax_ppo --out runs/jax
 
-It needs the jax extra and optax, and plays any talk. The networks are those of general `ippo`: each
-turn has a hidden layer on the player's own input, an output layer for each transcript so far, and a
-linear critic. It adds no bias to PPO. In every array the games lie along the last axis, where a CPU
-can work on many at once.
+It needs the jax extra and optax. The networks are those of general `ippo`: each turn has a hidden
+layer on the player's own input, an output layer for each transcript so far, and a linear critic. So
+they double in size with each bit of the talk. It adds no bias to PPO. In every array the games lie
+along the last axis, where a CPU can work on many at once.
 """
 
 import argparse
