@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ["JAX_NUM_CPU_DEVICES"] = "4"  # so that games can be sharded
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run in parallel
 # With these, glibc reuses freed memory in the workers, where fresh pages would cost far more.
 os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))

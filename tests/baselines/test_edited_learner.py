@@ -11,6 +11,7 @@ import qsb_baselines as qb
 from learning import SCRIPTED_LEARNER, hold_fire
 from qsb_baselines.learners import find_learner
 from qsb_baselines.learners.users import imported
+from qsb_baselines.sweeps import workers
 
 pytestmark = pytest.mark.usefixtures("own_modules")
 
@@ -182,12 +183,15 @@ def test_the_source_is_what_ran_and_not_what_the_file_holds(edit):
         qb.report("runs")
 
 
-@pytest.mark.slow
-@pytest.mark.usefixtures("scratch")
-def test_a_worker_does_not_run_an_edit_that_its_sweep_has_not_loaded():
+@pytest.mark.usefixtures("scratch", "in_this_process")
+def test_a_worker_does_not_run_an_edit_that_its_sweep_has_not_loaded(monkeypatch):
+    def after_an_edit(*task, run_job=workers.run_job):
+        loaded(False, ("SHOT = 0", "SHOT = 1"))
+        return run_job(*task)
+
+    monkeypatch.setattr(workers, "run_job", after_an_edit)
     grid = {"algo": loaded(False), "field_size": 1, "grid": {"seed": [0]}}
-    Path("deeper.py").write_text("SHOT = 1\n")
-    assert "deeper has changed" in qb.sweep(grid, "sweep", workers=1)["error"][0]
+    assert "deeper has changed" in qb.sweep(grid, "sweep")["error"][0]
 
 
 @pytest.mark.usefixtures("scratch")

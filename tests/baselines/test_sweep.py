@@ -2,7 +2,6 @@ import _thread
 import errno
 import json
 import os
-import pickle
 import re
 import shutil
 import signal
@@ -25,7 +24,7 @@ from qsb_baselines.sweeps import workers
 from qsb_baselines.sweeps.grid import read_grid
 from qsb_pettingzoo.support import terminal
 
-FIXED = 'algo = "a2c"\nfield_size = 2\nsteps = 8192\noptions.vec = "native"\n'
+FIXED = 'algo = "codebook"\nfield_size = 2\nsteps = 4096\n'
 GRID = FIXED + "[grid]\nchannel_noise = [0, 0.1]\nseed = [0, 1]\n"
 SWEEP = "qsb-baselines sweep grid.toml --out sweep"
 
@@ -242,14 +241,14 @@ def test_without_flock_the_refusal_names_the_file_that_frees_the_folder(tmp_path
 
 # These two scripts draw out the short moments in which Ctrl-C can do harm.
 INTERRUPTED = """
-import importlib, pathlib, pickle, sys, threading, time
+import importlib, pathlib, sys, threading, time
 from qsb_baselines.sweeps import workers
 
 synchronize = importlib.import_module("loky.backend.synchronize")
 
-class Job:
-    def __reduce__(self):
-        return exec, ("import time; open('job', 'w').close(); time.sleep(60)",)
+def long_job(task, scratch):
+    open("job", "w").close()
+    time.sleep(60)
 
 def unlink_slowly(name, unlink=synchronize.sem_unlink):
     unlink(name)
@@ -260,10 +259,11 @@ def feed_and_linger(*parts, feed=workers.loky.backend.queues.Queue._feed):
     feed(*parts)
     time.sleep(0.02)
 
+workers.run_job = long_job
 synchronize.sem_unlink = unlink_slowly
 workers.loky.backend.queues.Queue._feed = feed_and_linger
 try:
-    list(workers.run_locally({"job": pickle.dumps(Job())}, 1, pathlib.Path()))
+    list(workers.run_locally({"job": b""}, 1, pathlib.Path()))
 except KeyboardInterrupt:
     time.sleep(0.1)
     sys.exit("interrupted")
@@ -296,17 +296,14 @@ def test_after_ctrl_c_neither_a_worker_nor_loky_prints_anything(tmp_path, monkey
 
 
 @pytest.mark.slow
-def test_ctrl_c_is_noticed_where_it_cannot_break_a_wait(tmp_path):
-    class Job:
-        def __reduce__(self):
-            return time.sleep, (20,)
-
+def test_ctrl_c_is_noticed_where_it_cannot_break_a_wait(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "run_job", lambda task, scratch: time.sleep(20))
     # Like Ctrl-C on Windows, this only sets a flag, which Python reads when it next runs.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(1, _thread.interrupt_main).start()
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
-        list(workers.run_locally({"job": pickle.dumps(Job())}, 1, tmp_path))
+        list(workers.run_locally({"job": b""}, 1, tmp_path))
     signal.signal(signal.SIGINT, before)
     assert time.monotonic() - start < 15
 

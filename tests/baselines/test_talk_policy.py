@@ -129,3 +129,10 @@ def test_it_is_monitored_saved_by_a_callback_and_loaded_in_another_process(tmp_p
 def test_refusals(wrap, game, config, words):
     with pytest.raises((TypeError, ValueError), match=words):
         model_on(wrap(qb.native_vec_env(4, config=ASK, **game)), config=config).learn(1)
+
+
+def test_another_talk_with_the_same_spaces_is_refused():
+    other = qsb.GameConfig(field_size=2, talk="B2 A1")
+    ours = qsb.GameConfig(field_size=2, talk="B1 A2")
+    with pytest.raises(ValueError, match="plays the talk 'B1 A2'"):
+        model_on(qb.native_vec_env(64, config=other), config=ours).learn(1)

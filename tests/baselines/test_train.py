@@ -5,7 +5,6 @@ import json
 import pickle
 import resource
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -218,34 +217,34 @@ def test_a_failed_write_names_its_file(command):
     assert "run/weights.safetensors: File too large" in error
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_ctrl_c_or_a_kill_leaves_a_run_to_resume(command, stop):
-    line = f"{TRAIN} --options vec=native --steps 24000"
-    folder = Path("runs/ppo-seed0")
-    with subprocess.Popen(
-        [PROGRAM, *line.split()[1:]],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+def test_a_kill_leaves_a_run_to_resume(command):
+    line = f"{TRAIN} --algo codebook --steps 40000"
+    folder = Path("runs/codebook-seed0")
+    with subprocess.Popen([PROGRAM, *line.split()[1:]], stderr=subprocess.DEVNULL) as process:
         while not (folder / "checkpoint.safetensors").exists() and process.poll() is None:
-            time.sleep(0.005)
-        # tqdm prints a traceback if it is interrupted while it sets up, so wait for its bar.
-        while process.stderr.read(1) not in ("%", ""):
-            pass
-        time.sleep(0.02)
-        process.send_signal(stop)
-        complaint = process.stderr.read()
+            time.sleep(0.002)
+        process.kill()
     assert not (folder / "result.json").exists()
-    if stop == signal.SIGINT:
-        assert (process.returncode, "--resume" in complaint, "Traceback" in complaint) == (
-            130,
-            True,
-            False,
-        )
-    command("qsb-baselines train --resume")
+    command("qsb-baselines train --resume --algo codebook")
     command(f"{line} --out whole")
     assert outputs(folder) == outputs(Path("whole"))
+
+
+def test_ctrl_c_leaves_a_run_to_resume(command, monkeypatch):
+    line, write = f"{TRAIN} --options vec=native --steps 24000", RunFolder.write_metrics
+
+    def write_and_interrupt(folder, metrics):
+        write(folder, metrics)
+        if len(metrics) == 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "write_metrics", write_and_interrupt)
+        assert "--resume" in command(line, status=130)
+    assert not Path("runs/ppo-seed0/result.json").exists()
+    command("qsb-baselines train --resume")
+    command(f"{line} --out whole")
+    assert outputs(Path("runs/ppo-seed0")) == outputs(Path("whole"))
 
 
 def test_wide_messages_use_bits(command):

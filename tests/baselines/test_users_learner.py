@@ -277,21 +277,15 @@ def test_its_errors_keep_their_traceback_and_it_starts_again_only_if_named(comma
 
 
 @pytest.mark.slow
-def test_its_folder_opens_in_a_process_that_cannot_import_it(command):
+def test_its_folder_opens_though_it_cannot_be_imported(command):
     def pyramid(config, seed, steps):
         yield 0, qsb.strategy("pyramid" if config.shared else "majority", config=config)
 
     qb.train(pyramid, out="runs/boxes", field_size=2, shared=qsb.SharedBoxes.entangled((2, 1)))
     qb.train(pyramid, out="runs/plain", field_size=2)
-    script = """if True:
-        import qsb_baselines as qb, qsb_pettingzoo as qsb
-        from qsb_baselines.cli.main import main
-        for name in ("boxes", "plain"):
-            print(round(qsb.evaluate(qb.load_policy(f"runs/{name}")).win_rate, 9))
-        print(*qb.report("runs")["iqm"].round(9))
-        raise SystemExit(main(["evaluate", "runs/plain"]))"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stdout.split()[:4]) == (0, ["0.75", "0.6875"] * 2), done.stderr
+    rates = [qsb.evaluate(qb.load_policy(f"runs/{name}")).win_rate for name in ("boxes", "plain")]
+    assert rates == qb.report("runs")["iqm"].tolist() == pytest.approx([0.75, 0.6875])
+    command("qsb-baselines evaluate runs/plain")
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import runpy
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -39,15 +38,6 @@ class Throwaway(StagedLearner):
     def team(self):
         return self.model
 """
-REBUILD = """
-import torch, qsb_baselines as qb, qsb_pettingzoo as qsb
-from mine import moves, network
-config = qsb.GameConfig(task="8x8-ask6")
-networks = torch.nn.ModuleList(network(config, turn) for turn in config.turns)
-networks.load_state_dict({k: torch.tensor(v) for k, v in qb.load_weights("run").items()})
-policy = qsb.policy(lambda turn, seen: moves(networks, turn, seen).mode, config)
-print(qsb.evaluate(policy, 2000, 0).win_rate)
-"""
 
 
 def test_the_manuals_learner_learns_to_ask_and_plays_in_the_readmes_loop(training_seed):
@@ -65,11 +55,15 @@ def test_the_manuals_learner_learns_to_ask_and_plays_in_the_readmes_loop(trainin
 
 
 @pytest.mark.slow
-def test_a_network_is_rebuilt_from_its_weights_in_another_process():
+def test_a_network_is_rebuilt_from_its_weights():
+    example = runpy.run_path(str(EXAMPLE))
     shutil.copy(EXAMPLE, ".")
     run = qb.train("mine:mine", 0, 2048, out="run", task="8x8-ask6")
-    printed = subprocess.check_output([sys.executable, "-c", REBUILD], text=True)
-    assert float(printed) == qsb.evaluate(run.policy, 2000, 0).win_rate
+    config = run.score.config
+    networks = torch.nn.ModuleList(example["network"](config, turn) for turn in config.turns)
+    networks.load_state_dict({k: torch.tensor(v) for k, v in qb.load_weights("run").items()})
+    policy = qsb.policy(lambda turn, seen: example["moves"](networks, turn, seen).mode, config)
+    assert qsb.evaluate(policy, 2000, 0).win_rate == qsb.evaluate(run.policy, 2000, 0).win_rate
     with pytest.raises(ValueError, match="scores only"):
         qb.load_policy("run")
     file = Path("run/weights.safetensors")

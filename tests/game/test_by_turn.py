@@ -10,6 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 import qsb_pettingzoo as qsb
 from qsb_pettingzoo import ALICE, BOB
 from qsb_pettingzoo.scenarios import ConstantHazard, FieldSet, Fleet
+from quick_jit import quick_jit
 from support import GAMES, near
 
 LINES = qsb.GameConfig(task="4x4-lines")
@@ -43,7 +44,7 @@ def test_parse_gives_what_each_player_said_and_heard_in_every_library(seed):
         for found, kind in [
             (parsed(rows), np.ndarray),
             (parsed(torch.tensor(rows)), torch.Tensor),
-            (jax.jit(parsed)(rows), jax.Array),
+            (quick_jit(parsed)(rows), jax.Array),
         ]:
             assert all(isinstance(part, kind) for part in found)
             assert "int" in str(found[2].dtype)

@@ -1,11 +1,7 @@
 """What JAX's users do with any environment, on each kind of game."""
 
 import contextlib
-import os
 import pickle
-import subprocess
-import sys
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -77,9 +73,10 @@ def test_a_step_keeps_the_types_of_the_state(game):
     assert jax.eval_shape(game.step, state, action_for(game), KEY) == state
 
 
-def rewards_on_four_devices():
+@pytest.mark.slow
+def test_shard_map_gives_the_rewards_of_one_device():
     """Tracing finds a type that does not vary over the devices, so only two kinds are run."""
-    mesh = jax.make_mesh((4,), ("games",), axis_types=(jax.sharding.AxisType.Auto,))
+    mesh = jax.sharding.Mesh(jax.devices("cpu"), "games")
     keys, split = jax.random.split(KEY, 64), jax.P("games")
     for name in KINDS:
         batch = jax.vmap(jax.tree_util.Partial(play, qsb.jax_env(**GAMES[name])))
@@ -89,17 +86,6 @@ def rewards_on_four_devices():
             rewards = quick_jit(spread)(keys)
             assert len(rewards.devices()) == 4
             np.testing.assert_array_equal(rewards, quick_jit(batch)(keys))
-
-
-@pytest.mark.slow
-def test_shard_map_gives_the_rewards_of_one_device():
-    here = Path(__file__)
-    script = f"import runpy; runpy.run_path({str(here)!r})['rewards_on_four_devices']()"
-    variables = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=here.parents[1], env=variables, capture_output=True
-    )
-    assert done.returncode == 0, done.stderr.decode()
 
 
 def test_a_pickled_game_is_equal(game):

@@ -12,7 +12,6 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from qsb_baselines.adapters.features import check_space, check_unscaled
-from qsb_baselines.learners.actors import Inputs
 from qsb_baselines.learners.heads import draw
 from qsb_baselines.learners.transcripts import TranscriptNetworks
 from qsb_pettingzoo import GameConfig
@@ -107,9 +106,17 @@ class TalkPolicy(ActorCriticPolicy):
         indices = schedule.turn_indices(obs.numpy(force=True))
         for turn in schedule.turns:
             rows = torch.from_numpy(np.flatnonzero(indices == turn.index)).to(obs.device)
-            if len(rows):
-                logits = self.actors.outputs(turn, Inputs(obs.index_select(0, rows).T))
-                yield turn, rows, logits.log_softmax(dim=0)
+            if not len(rows):
+                continue
+            moving = obs.index_select(0, rows)
+            transcript = self.actors.transcript(moving)
+            if transcript.max() >= turn.transcripts:  # Another talk can have the same spaces.
+                raise BadValueError(
+                    f"this TalkPolicy plays the talk {self.config.spelled_talk!r}, but these "
+                    "observations are of another; use the game in model.policy.config"
+                )
+            logits = self.actors.logits(turn, self.config.parse(turn, moving).own, transcript)
+            yield turn, rows, logits.log_softmax(dim=0)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         names = "observation_space", "action_space", "config", "hidden", "shot_entropy"

@@ -149,8 +149,8 @@ class Entrant:
                     and job.key() == job_on(task_played(job)).with_seed(job.settings.seed).key()
                 ):
                     raise BadValueError(
-                        f"{out} holds runs of another learner, version, options or budget; choose "
-                        f"another folder, or give {FRESH}"
+                        f"{out} holds runs of another learner, version, options or budget; give "
+                        f"the options in their config.toml, another folder, or {FRESH}"
                     )
             note["tasks"] = sorted(judged.union(note["tasks"]))
             note["seeds"] |= {task: max(seeds, note["seeds"].get(task, 0)) for task in played}

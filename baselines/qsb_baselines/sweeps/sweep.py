@@ -66,7 +66,10 @@ def sweep(
             raise BadValueError(f"{out} holds a benchmark's runs; use another folder, or {FRESH}")
         names = [held.name_of(job) for job in planned.jobs]
         if dropped := set(held.manifest.runs) & set(held.runs) - set(names):
-            note(f"{len(dropped)} earlier run(s) are not in the grid, so reports leave them out.")
+            note(
+                f"{len(dropped)} earlier run(s) are not in the grid, or had another version or "
+                "other defaults. They are kept, but reports leave them out."
+            )
         labels = {algo: learner.label for algo, learner in planned.learners.items()}
         held.folder.write_manifest(Manifest(planned.name, names, labels))
         kept = set(held.runs)
