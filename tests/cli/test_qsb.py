@@ -2,6 +2,7 @@ import csv
 import io
 import re
 import sys
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,11 @@ from PIL import Image
 from qsb_pettingzoo.cli.main import main
 from qsb_pettingzoo.support.files import replacing, write_file
 from support import near
+
+
+def test_the_overview_and_the_version(command):
+    assert {"limits", "tournament", "play", "render"} <= set(command("qsb --help").split())
+    assert command("qsb --version") == f"{version('qsb-pettingzoo')}\n"
 
 
 def test_limits(command):

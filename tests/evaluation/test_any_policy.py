@@ -189,6 +189,19 @@ def test_recurrent_probabilities_get_an_exact_score():
     assert score.win_rate == pytest.approx(win_rate_by_hand(remembering, config), abs=1e-12)
 
 
+@pytest.mark.parametrize(("waits", "win_rate"), [(False, 1), (True, 0)])
+def test_recurrent_actions_get_an_exact_score(waits, win_rate):
+    """She sends her cell. He repeats it, but flips it for each earlier step that he remembers."""
+    config = qsb.GameConfig(field_size=1)
+    parts = config.observation_slices
+
+    def step(steps, rows):
+        return steps + 1, (rows[:, parts["field"]] + rows[:, parts["comm"]] + steps)[:, 0] % 2
+
+    score = qsb.evaluate(qsb.recurrent(step, lambda count: 0, config=config, waits=waits))
+    assert (score.exact, score.win_rate) == (True, win_rate)
+
+
 def best_by_search(probs, config, agent):
     """Try all of one player's strategies. Those for different fields or guns are independent."""
     role = config.observation_slices["role"].start + (agent == BOB)

@@ -123,3 +123,17 @@ def test_a_generator_and_a_policy_may_use_their_arrays_again():
     actions[:] = 0
     assert batch._games.message(qsb.BOB).all()
     assert batch.step(actions + 1)[1].all()
+
+
+def test_a_strategy_guesses_the_likelier_value_of_a_generators_cells():
+    def mostly_ones(rng, count, shape):
+        return rng.random((count, *shape)) < 0.9
+
+    score = qsb.evaluate(qsb.strategy("simple", field_size=2, fields=mostly_ones), 10_000, 0)
+    assert score.win_rate == pytest.approx((1 + 3 * 0.9) / 4, abs=0.01)
+
+
+def test_a_printed_score_has_the_mean_reward():
+    hazard = ConstantHazard([(0, 0)], penalty=0.5)
+    score = qsb.evaluate(qsb.strategy("simple", field_size=1, reward_model=hazard))
+    assert "mean reward 0.750000 (exact)" in str(score)  # He always wins, and fires half the time.
