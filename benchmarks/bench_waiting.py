@@ -1,5 +1,6 @@
 """What users wait for, beside what they cannot avoid: their own network, and the imports."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -71,6 +72,9 @@ for config in qsb.GameConfig(), qsb.GameConfig(field_size=13, comms_size=3):
     scoring = partial(qsb.evaluate, Network(config), config=config)
     over_the_networks_time(f"evaluate on {config.cells} cells", scoring, 3)
 
+# pip has compiled the libraries. An editable install has no bytecode if Python may write none.
+for package in qsb, qb:
+    compileall.compile_dir(package.__path__[0], quiet=1)
 ours, imports = best_seconds(
     partial(run, Path(sys.executable).with_name("qsb-baselines"), "leaderboard"),
     partial(run, sys.executable, "-c", "import pandas, pettingzoo, scipy.special, tyro"),

@@ -302,7 +302,8 @@ def enumerate_game(examiner: Examiner) -> Enumeration | None:
     def chunks() -> Iterator[Chunk]:
         for fields, probs, table in alice_chunks(examiner, *listed):
             fires = (table @ at_her_end.reshape(-1, len(his))).clip(0, 1)
-            worst_cases.append(float(np.where(fields, fires, 1 - fires).min()))
+            fires -= 1 - fields  # Up to its sign, this is the probability of winning.
+            worst_cases.append(float(np.abs(fires, out=fires).min()))
             yield fields, probs, table
 
     hers = AliceSums.of(chunks(), config)

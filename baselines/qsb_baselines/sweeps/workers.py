@@ -34,6 +34,9 @@ _ENVIRONMENT = {
     "NUMBA_NUM_THREADS": "1",
     # By default, the first worker to use JAX on a GPU would take three quarters of its memory.
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    # With these, glibc reuses the memory of freed arrays, where fresh pages would cost far more.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
 _RAY_RETRIES = 3  # This many follow the death of a worker or a node. A job's own error gets none.
 _CANNOT_TRAVEL = (
