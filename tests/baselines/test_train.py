@@ -283,6 +283,16 @@ def test_damaged_folders_are_named_and_nothing_is_unpickled(command):
     assert "format 9" in command("qsb-baselines evaluate run", status=2)
 
 
+def test_weights_from_earlier_in_the_same_run_are_refused(command):
+    interrupted(Path("run"), algo="codebook", field_size=2, steps=4000)
+    early = Path("run/weights.safetensors").read_bytes()
+    command("qsb-baselines train --resume --out run")
+    Path("run/weights.safetensors").write_bytes(early)
+    for read in load_policy, qb.load_weights, lambda path: RunFolder(Path(path)).read():
+        with pytest.raises(ValueError, match="players that were scored"):
+            read("run")
+
+
 def test_a_damaged_checkpoint_is_refused(command):
     interrupted(Path("run"), algo="codebook", field_size=2, steps=4000)
     checkpoint = Path("run/checkpoint.safetensors")

@@ -29,6 +29,7 @@ def test_version_1_never_changes():
     for name, rates in FROZEN.items():
         assert found[name] == pytest.approx(rates, abs=1e-6)
     assert qsb.tasks()["4x4-1bit-biased"].score(0.709375) == pytest.approx(0.5)
+    assert qsb.tasks()["4x4-4bit-noisy"].score(0.66875) == pytest.approx(1)  # under its ceiling
 
 
 def test_every_task_is_in_one_track():

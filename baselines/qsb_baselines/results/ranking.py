@@ -20,7 +20,7 @@ from qsb_baselines.results.aggregate import (
 )
 from qsb_pettingzoo import tasks
 from qsb_pettingzoo.theory.classical.planner import best_plan
-from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS
+from qsb_pettingzoo.theory.tasks import BUDGETS, TRACKS, Task
 
 STORED = Path(__file__).parents[1] / "leaderboard.csv"
 SEEDS = 5
@@ -220,11 +220,10 @@ class Track:
 
 def rank(runs: pd.DataFrame, names: Collection[str], budget: str) -> list[Track]:
     """The standings on the tasks with these names, on each track that has more than references."""
-    floors = runs["task"].map({name: task.floor for name, task in tasks().items()})
-    spans = runs["task"].map({name: task.reference for name, task in tasks().items()}) - floors
     runs = runs.astype({"win_rate": float, "untrained": float})
-    runs["score"] = (runs["win_rate"] - floors) / spans
-    runs["first_score"] = (runs["untrained"] - floors) / spans
+    scales = runs["task"].map(tasks())
+    runs["score"] = [*map(Task.score, scales, runs["win_rate"])]
+    runs["first_score"] = [*map(Task.score, scales, runs["untrained"])]
     tracks = []
     for track in TRACKS:
         judged = [task for task in tasks(track) if task in names]
