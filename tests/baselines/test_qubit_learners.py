@@ -66,7 +66,7 @@ def test_borns_smooth_probabilities_are_those_of_the_engine_under_its_noise(bits
 
 
 def test_ppo_beats_classical_play(training_seed):
-    options = {"stages": 5, "rows": 1024}
+    options = {"stages": 2, "rows": 512, "batch_size": 512}
     run = qb.train("ppo", training_seed, 220_000, options, field_size=2, shared=SharedQubits(2))
     assert run.score.win_rate > 0.7  # the classical optimum is 0.6875
 

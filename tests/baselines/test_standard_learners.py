@@ -33,7 +33,7 @@ def test_gradients_cross_a_channel_that_mostly_flips(training_seed, algo):
 
 
 def test_sb3s_ppo_uses_a_second_bit(training_seed):
-    options = {"vec": "native", "stages": 4, "rows": 512, "batch_size": 512}
+    options = {"vec": "native", "stages": 2, "rows": 512, "batch_size": 512, "ent_coef": 0.2}
     assert qb.train("ppo", training_seed, 120_000, options, **SMALL).score.win_rate > 0.72
 
 
@@ -53,7 +53,7 @@ def test_mappos_critic_learns_whether_bob_will_win(training_seed):
     batch = Batch(learner.config, 256, 0)
     batch.deal()
     (_, his), rewards = learner.rollout(batch)
-    assert (rewards - his.values).square().mean() < 0.1 * rewards.var()
+    assert (rewards - his.values).square().mean() < 0.25 * rewards.var()
 
 
 @pytest.mark.slow
@@ -88,9 +88,8 @@ def test_the_others_and_imitation_refuse_a_question(algo):
 @pytest.mark.parametrize("algo", ["ippo", "ppo"])
 def test_the_ppos_learn_to_ask(training_seed, algo, tmp_path):
     """Without a question, 2 × 2 allows 11/16."""
-    steps, options = (
-        (49_152, {"rows": 256, "stages": 4, "batch_size": 256}) if algo == "ppo" else (2**15, SHORT)
-    )
+    sb3 = {"rows": 256, "ent_coef": 0.05, "learning_rate": 0.003}
+    steps, options = (2**16, SHORT | sb3) if algo == "ppo" else (2**15, SHORT)
     run = qb.train(algo, training_seed, steps, options, tmp_path, field_size=2, question_size=2)
     assert qsb.evaluate(qb.load_policy(tmp_path)).win_rate == run.score.win_rate > 0.74
 

@@ -46,7 +46,7 @@ def rows_of_a_game(env):
 
 @pytest.mark.parametrize("algorithm", [PPO, A2C])
 def test_it_learns_to_ask(training_seed, algorithm):
-    settings = {"learning_rate": lambda left: 0.01 * left, "ent_coef": 0.02}
+    settings = {"learning_rate": lambda left: 0.003 * left, "ent_coef": 0.05}
     env = VecNormalize(qb.native_vec_env(256, config=ASK), norm_obs=False)
     model = model_on(env, algorithm, seed=training_seed, normalize_advantage=True, **settings)
     assert win_rate(model.learn(100_000)) > 0.74  # Without the question, the optimum is 0.6875.
