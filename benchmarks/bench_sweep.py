@@ -25,7 +25,12 @@ with tempfile.TemporaryDirectory() as name:
     (grid := scratch / "grid.toml").write_text(
         f'options.vec = "native"\n[grid]\nseed = {[*range(16)]}'
     )
-    one, two = (seconds("sweep", grid, "--out", scratch / f"{n}", "--workers", n) for n in (1, 2))
+    # Two workers leave no core spare, so any other process slows them. Each gets a second try.
+    tries = [
+        seconds("sweep", grid, "--out", scratch / f"{number}", "--workers", workers)
+        for number, workers in enumerate((1, 2, 1, 2))
+    ]
+    one, two = min(tries[::2]), min(tries[1::2])
     print(f"16 runs: {one:.0f} s on one worker, {two:.0f} s on two")
     check("two workers against one", one / two, 1.6)
 

@@ -11,7 +11,7 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Generator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, Pipe
@@ -127,6 +127,10 @@ def run_locally(tasks: Mapping[str, bytes], workers: int, scratch: Path) -> Outc
                     else:
                         idle.append(pool)
                         yield name, future.result()
+            # A worker with torch takes a second to exit, so they all do that at once.
+            with ThreadPoolExecutor(workers) as threads:
+                for pool in idle:
+                    threads.submit(pool.shutdown)
         except BaseException:
             our_end.close()  # This ends the workers, so that Ctrl-C waits for no job.
             raise
