@@ -85,9 +85,10 @@ def exact_score(name):
     return [score.win_rate, score.mean_reward, score.worst_case, score.by_cell[-1, -1]]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "form", [*list(FORMS)[:-1], pytest.param("in_jax", marks=pytest.mark.slow)]
+)
 def test_seeded_games(form):
-    """JAX compiles each game anew, so its part of the file has only one game of each kind."""
     released = json.loads(RELEASED.read_text())[form]
     assert {name: checksum(name, form) for name in released} == released
 

@@ -48,12 +48,12 @@ def test_with_a_box_ppo_reaches_the_classical_optimum(training_seed):
 
 
 def test_mappos_critic_learns_whether_bob_will_win(training_seed):
-    learner = built("mappo", 2**16, SHORT, training_seed, **SMALL)
+    learner = built("mappo", 2**16, SHORT | {"batch_size": 128}, training_seed, **SMALL)
     list(learner.points(0, training_seed))
     batch = Batch(learner.config, 256, 0)
     batch.deal()
     (_, his), rewards = learner.rollout(batch)
-    assert (rewards - his.values).square().mean() < 0.25 * rewards.var()
+    assert (rewards - his.values).square().mean() < 0.1 * rewards.var()
 
 
 @pytest.mark.slow

@@ -34,22 +34,27 @@ def answer(folder, first=""):
     return done.stdout.split()
 
 
-def empty(folder, suffix):
-    for file in folder.rglob(f"*.{suffix}"):
-        file.write_bytes(b"")
-
-
-def test_empty_files_failed_writes_and_edits_never_give_old_code(tmp_path):
+@pytest.fixture
+def kernels(tmp_path):
     (tmp_path / "inner.py").write_text(KERNEL.format("", "inner", 1))
     (tmp_path / "outer.py").write_text(KERNEL.format("from inner import inner", "outer", "inner()"))
     assert answer(tmp_path) == ["1", "0"]
-    empty(tmp_path, "nbc")
-    assert [answer(tmp_path), answer(tmp_path)] == [["1", "0"], ["1", "1"]]
+    return tmp_path
 
-    (tmp_path / "inner.py").write_text(KERNEL.format("", "inner", 2))
-    assert [answer(tmp_path, FULL_DISK), answer(tmp_path)] == [["2", "0"], ["2", "0"]]
-    empty(tmp_path, "nbi")
-    assert answer(tmp_path, FULL_DISK) == ["2", "0"]
+
+def test_an_empty_file_is_written_anew(kernels):
+    for suffix in ("nbi", "nbc"):
+        for file in kernels.rglob(f"*.{suffix}"):
+            file.write_bytes(b"")
+        assert [answer(kernels), answer(kernels)] == [["1", "0"], ["1", "1"]], suffix
+
+
+def test_an_edit_reaches_a_kernel_and_its_callers_even_after_a_failed_write(kernels):
+    (kernels / "inner.py").write_text(KERNEL.format("", "inner", 2))
+    assert [answer(kernels, FULL_DISK), answer(kernels)] == [["2", "0"], ["2", "0"]]
+    for file in kernels.rglob("*.nbi"):
+        file.write_bytes(b"")
+    assert answer(kernels, FULL_DISK) == ["2", "0"]
 
 
 def test_a_disabled_compiler_is_named(tmp_path):
