@@ -20,9 +20,8 @@ class CompiledQubits(Resource):
 
     def __init__(self, born: Born, count: int) -> None:
         self._visibility = born.qubits.visibility
-        self._hers: Numbers = np.zeros(
-            (count, born.size)
-        )  # This is her action, but for its offset.
+        # This is her action, but for its offset.
+        self._hers: Numbers = np.zeros((count, born.size))
         self._scales = np.zeros(count)  # These are ± 1 / its length by her outcome, or 0 if fixed.
 
     def effects(self) -> Floats:
